@@ -1,0 +1,1 @@
+"""Real GPU bugs, and a checker that finds them without a GPU."""

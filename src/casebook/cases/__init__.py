@@ -1,0 +1,1 @@
+"""One folder a case. Nothing outside this package imports one by name."""

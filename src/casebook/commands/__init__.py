@@ -1,0 +1,4 @@
+"""Subcommands: each has a one-line docstring, `add_arguments(parser)` and `run(arguments)`.
+
+All are imported at start-up, so each imports what it needs inside `run`.
+"""

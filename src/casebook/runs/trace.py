@@ -1,0 +1,85 @@
+"""Every memory access of a run. Only the checker can make one; hardware gives no trace."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Space = Literal["global", "shared", "local", "const"]
+Operation = Literal["read", "write", "atomic"]
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """One allocation. A shared or local array is one Buffer, though each owner has a copy."""
+
+    id: int
+    name: str  # the variable, or the kernel parameter through which it was first passed
+    space: Space
+    dtype: str
+    shape: tuple[int, ...]
+    size: int  # in items
+    itemsize: int
+    address: int  # in bytes on the model's heap; 0 unless global
+    reserved: int  # bytes, slack included
+
+
+class Access(NamedTuple):
+    launch: int  # position in Run.launches
+    block: int  # linear, x fastest
+    thread: int  # linear within the block; its warp is thread // 32
+    phase: int  # block barriers passed so far
+    operation: Operation
+    buffer: int  # a Buffer's id
+    index: int  # items from the start of the buffer: negative or past its size if it strayed
+    value: int | float | complex  # what was read or stored
+    file: str
+    line: int
+    fault: str | None  # the kind of finding that this access raised
+
+
+class Barrier(NamedTuple):
+    """The block barrier that ended `phase`."""
+
+    launch: int
+    block: int
+    phase: int
+    file: str
+    line: int
+
+
+@dataclass
+class Trace:
+    """Accesses in the order they ran, for example `trace.select("window", operation="read")`."""
+
+    buffers: dict[int, Buffer] = field(default_factory=dict)
+    accesses: list[Access] = field(default_factory=list)
+    barriers: list[Barrier] = field(default_factory=list)
+    # By launch: the id of the buffer behind each array parameter.
+    arguments: dict[int, dict[str, int]] = field(default_factory=dict)
+    # Accesses left out once the trace was full. A finding's first access is always kept.
+    dropped: int = 0
+
+    def buffer(self, name: str, launch: int | None = None) -> Buffer:
+        """The first buffer with this name, or the one passed as this parameter of `launch`."""
+        if launch is not None and name in self.arguments.get(launch, {}):
+            return self.buffers[self.arguments[launch][name]]
+        for buffer in self.buffers.values():
+            if buffer.name == name:
+                return buffer
+        known = ", ".join(sorted({buffer.name for buffer in self.buffers.values()}))
+        raise KeyError(f"the trace has no buffer named {name!r}; it has: {known}")
+
+    def select(self, buffer: str | Buffer | None = None, **fields: object) -> list[Access]:
+        """The accesses to `buffer` whose other fields have the given values."""
+        if unknown := fields.keys() - set(Access._fields):
+            raise TypeError(f"an access has no field {min(unknown)!r}")
+        if isinstance(buffer, str):
+            launch = fields.get("launch")
+            buffer = self.buffer(buffer, launch if isinstance(launch, int) else None)
+        if buffer is not None:
+            fields["buffer"] = buffer.id
+        return list(self._matching(fields))
+
+    def _matching(self, fields: dict[str, object]) -> Iterator[Access]:
+        wanted = [(Access._fields.index(name), value) for name, value in fields.items()]
+        return (a for a in self.accesses if all(a[at] == value for at, value in wanted))

@@ -1,0 +1,93 @@
+"""Child processes with a time limit, no more of them at once than there are cores."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.02
+_cores = threading.Semaphore(os.cpu_count() or 1)
+_interrupted = threading.Event()  # Ctrl-C reaches only the main thread; this tells the others
+
+
+@dataclass(frozen=True)
+class Exit:
+    status: int | None  # None if it ran out of time; negative for a signal
+    stdout: str
+    stderr: str
+
+
+def run(
+    command: Sequence[str | Path],
+    timeout: float,
+    *,
+    env: Mapping[str, str] | None = None,
+    echo: bool = False,
+) -> Exit:
+    """Run `command`, then kill whatever it started. `echo` shows its output as it comes."""
+    with _cores, tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as files:
+        # Files, because a pipe blocks when it is full or when a grandchild holds it open.
+        paths = [Path(folder, name) for name in ("stdout", "stderr")]
+        stdout, stderr = (files.enter_context(path.open("wb")) for path in paths)
+        readers = [files.enter_context(p.open(encoding="utf-8", errors="replace")) for p in paths]
+        texts = ["", ""]
+
+        def collect() -> None:
+            for number, stream in enumerate((sys.stdout, sys.stderr)):
+                text = readers[number].read()
+                texts[number] += text
+                if echo and text:
+                    print(text, end="", file=stream, flush=True)
+
+        child = subprocess.Popen(
+            command,
+            env=env,
+            stdin=None if echo else subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+        )
+        deadline = time.monotonic() + timeout
+        try:
+            while (status := child.poll()) is None and time.monotonic() < deadline:
+                if _interrupted.wait(_POLL_SECONDS):
+                    raise KeyboardInterrupt
+                collect()
+        finally:
+            _kill_group(child)
+        collect()
+        return Exit(status, *texts)
+
+
+def in_parallel(tasks: Sequence[Callable[[], T]]) -> list[T]:
+    """The results of tasks that wait on `run`, in order. Ctrl-C ends all of their children."""
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        return list(pool.map(lambda task: task(), tasks))
+    except KeyboardInterrupt:
+        _interrupted.set()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+        if threading.current_thread() is threading.main_thread():
+            _interrupted.clear()
+
+
+def _kill_group(child: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        child.kill()
+    else:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)
+    child.wait()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,8 +17,10 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
 _POLL_SECONDS = 0.02
-_cores = threading.Semaphore(os.cpu_count() or 1)
+_cores = threading.Semaphore(CORES)
 _interrupted = threading.Event()  # Ctrl-C reaches only the main thread; this tells the others
 
 
@@ -72,7 +75,7 @@ def run(
 
 def in_parallel(tasks: Sequence[Callable[[], T]]) -> list[T]:
     """The results of tasks that wait on `run`, in order. Ctrl-C ends all of their children."""
-    pool = ThreadPoolExecutor(os.cpu_count())
+    pool = ThreadPoolExecutor(CORES)
     try:
         return list(pool.map(lambda task: task(), tasks))
     except KeyboardInterrupt:
@@ -82,6 +85,10 @@ def in_parallel(tasks: Sequence[Callable[[], T]]) -> list[T]:
         pool.shutdown(cancel_futures=True)
         if threading.current_thread() is threading.main_thread():
             _interrupted.clear()
+
+
+def without_colour(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
 
 
 def _kill_group(child: subprocess.Popen[bytes]) -> None:

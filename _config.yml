@@ -1,0 +1,30 @@
+title: GPU Casebook
+author: the GPU Casebook contributors
+copyright: "2026"
+only_build_toc_files: false  # so that a page missing from _toc.yml is an error
+exclude_patterns: [_build, reproducers]
+
+execute:
+  execute_notebooks: "off"  # `casebook build` has run them, through papermill
+  stderr_output: remove
+
+parse:
+  # No dollarmath or amsmath: TeX loads MathJax from the network.
+  myst_enable_extensions: [colon_fence, deflist, html_image]
+
+sphinx:
+  config:
+    # Jupyter Book's list without sphinx_thebe, which logs an error on every page.
+    extensions:
+      - sphinx_togglebutton
+      - sphinx_copybutton
+      - myst_nb
+      - jupyter_book
+      - sphinx_comments
+      - sphinx_external_toc
+      - sphinx_design
+      - sphinx_book_theme
+    html_context:
+      default_mode: auto
+    myst_heading_anchors: 3
+    nb_merge_streams: true

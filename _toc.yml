@@ -1,0 +1,39 @@
+format: jb-book
+root: chapters/index
+parts:
+  - caption: Start
+    chapters:
+      - file: chapters/primer
+  - caption: Indices and launch sizes
+    chapters:
+      - file: chapters/shared_buffer_oob
+      - file: chapters/non_monotonic_grid
+      - file: chapters/empty_bit_range
+      - file: chapters/negative_padding_index
+  - caption: Bugs that pass their tests
+    chapters:
+      - file: chapters/reused_reduction_buffer
+      - file: chapters/colliding_adds
+      - file: chapters/wrong_slot_cleared
+      - file: chapters/partial_warp_shuffle
+  - caption: Your own code
+    chapters:
+      - file: chapters/check_your_kernel
+      - file: chapters/symptoms
+      - file: chapters/checklist
+  - caption: Labs
+    chapters:
+      - file: notebooks/shared_buffer_oob
+      - file: notebooks/non_monotonic_grid
+      - file: notebooks/empty_bit_range
+      - file: notebooks/negative_padding_index
+      - file: notebooks/reused_reduction_buffer
+      - file: notebooks/colliding_adds
+      - file: notebooks/wrong_slot_cleared
+      - file: notebooks/partial_warp_shuffle
+  - caption: Reference
+    chapters:
+      - file: chapters/checker
+      - file: chapters/recordings
+      - file: chapters/real_libraries
+      - file: chapters/add_a_case

@@ -1,0 +1,67 @@
+"""Turn pages whose notebooks have run into a site, with Jupyter Book."""
+
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+from casebook.book import BuildError, sources
+from casebook.runs import process
+
+TIMEOUT = 900.0
+
+_JUPYTER_BOOK = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()"]
+_LINK_WARNINGS = ("[myst.xref_missing]", "[ref.doc]", "[ref.ref]")
+
+
+def render(book: Path, executed: Path, target: Path, only: Collection[str] = ()) -> list[str]:
+    """Make the site at `target`, which must not exist. `executed` mirrors `book`'s notebooks.
+
+    Any warning raises BuildError. The exception is a link that leads nowhere in a site of `only`
+    some pages, since it may lead to a page left out: those warnings are returned.
+    """
+    pages = sources.pages(book, only)
+    with tempfile.TemporaryDirectory() as folder:
+        stage = Path(folder, "book").resolve()
+        stage.mkdir()
+        sources.stage(book, stage)
+        sources.copy_reproducers(stage)
+        for page in pages:
+            shutil.copyfile((executed if page.suffix == ".ipynb" else book) / page, stage / page)
+        if only:
+            (stage / "_toc.yml").write_text(_contents(pages), encoding="utf-8")
+
+        strict = [] if only else ["--warningiserror", "--keep-going"]
+        options = ["--nitpick", "--quiet", *strict]
+        ended = process.run([*_JUPYTER_BOOK, "build", str(stage), *options], TIMEOUT)
+        messages = _messages(ended.stderr.replace(f"{stage}/", ""))
+        links = [line for line in messages if only and line.endswith(_LINK_WARNINGS)]
+        warned = any(
+            level in line and line not in links
+            for line in messages
+            for level in ("WARNING: ", "ERROR: ", "CRITICAL: ")
+        )
+        if ended.status is None:
+            raise BuildError(f"Jupyter Book did not finish in {TIMEOUT:g} s")
+        if ended.status != 0 or warned:
+            said = "\n".join(messages) or ended.stdout.strip()
+            raise BuildError(f"Jupyter Book failed; warnings count as errors:\n{said}")
+        shutil.move(stage / "_build" / "html", target)
+    sources.copy_reproducers(target)
+    (target / ".nojekyll").touch()  # or GitHub Pages hides _static
+    return links
+
+
+def _contents(pages: list[Path]) -> str:
+    first, *others = map(sources.docname, pages)
+    chapters = {"chapters": [{"file": name} for name in others]} if others else {}
+    return json.dumps({"format": "jb-book", "root": first, **chapters})  # JSON is YAML
+
+
+def _messages(stderr: str) -> list[str]:
+    """What Sphinx said, without the traceback that Jupyter Book adds after any warning."""
+    said, _, traceback = process.without_colour(stderr).partition("Traceback (most recent call")
+    causes = [line for line in traceback.splitlines()[1:] if line.strip() and line[0] not in " ="]
+    return [line for line in said.splitlines() if line.strip()] or causes

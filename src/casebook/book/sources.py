@@ -1,0 +1,69 @@
+"""Where the book's pages are, in a clone or in an installed wheel."""
+
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+from casebook.book import BuildError
+from casebook.case import case_names
+
+FOLDERS = ("chapters", "notebooks")
+SETTINGS = ("_config.yml", "_toc.yml")
+
+
+def root() -> Path:
+    """The folder that holds _config.yml, _toc.yml, chapters and notebooks."""
+    here = Path(__file__).resolve().parent
+    for folder in (here / "content", here.parent.parent.parent):
+        if (folder / "_config.yml").is_file():
+            return folder
+    raise BuildError("this installation does not hold the book's pages; install it again")
+
+
+def pages(book: Path, only: Collection[str] = ()) -> list[Path]:
+    """Every page, relative to `book`, or those named: as "primer", or "chapters/primer"."""
+    found = [
+        file.relative_to(book)
+        for folder in FOLDERS
+        for file in sorted((book / folder).glob("*"))
+        if file.suffix in (".md", ".ipynb") and not file.name.startswith(".")
+    ]
+    chosen: list[Path] = []
+    for name in only:
+        named = [page for page in found if name in (page.stem, docname(page), page.as_posix())]
+        if not named:
+            known = ", ".join(dict.fromkeys(page.stem for page in found))
+            raise BuildError(f"there is no page {name!r}; the pages are: {known}")
+        chosen += named
+    return list(dict.fromkeys(chosen)) or found
+
+
+def notebooks(book: Path, only: Collection[str] = ()) -> list[Path]:
+    return [page for page in pages(book, only) if page.suffix == ".ipynb"]
+
+
+def docname(page: Path) -> str:
+    """The page's name in _toc.yml."""
+    return page.with_suffix("").as_posix()
+
+
+def stage(book: Path, target: Path) -> None:
+    """Copy into `target` all that Jupyter Book reads, except the pages."""
+    for name in SETTINGS:
+        shutil.copyfile(book / name, target / name)
+    for folder in FOLDERS:
+        if (book / folder).is_dir():
+            ignore = shutil.ignore_patterns("*.md", "*.ipynb", ".*", "__pycache__")
+            shutil.copytree(book / folder, target / folder, ignore=ignore, dirs_exist_ok=True)
+    # Jupyter Book loads every style sheet and script in a _static folder at the top.
+    if (static := target / "chapters" / "_static").is_dir():
+        shutil.copytree(static, target / "_static")
+
+
+def copy_reproducers(target: Path) -> None:
+    """Each case's program, as reproducers/<case>.py."""
+    (target / "reproducers").mkdir()
+    for name in case_names():
+        # Not through the case's own code, which an author may be half-way through writing.
+        for program in (Path(__file__).parent.parent / "cases" / name).glob("reproducer.py"):
+            shutil.copyfile(program, target / "reproducers" / f"{name}.py")

@@ -157,9 +157,8 @@ class Explorer:
         from casebook.draw.figures import panels_html  # matplotlib is slow to import
 
         opening = self.at()
-        still = (
-            f'<p class="cb-sentence">{with_code(opening.sentence)}</p>'
-            + panels_html(opening.panels, self.alt, opening.legend)
+        still = f'<p class="cb-sentence">{with_code(opening.sentence)}</p>' + panels_html(
+            opening.panels, self.alt, opening.legend
         )
         return Html(
             f'<div class="cb-frame"><div class="cb-heading">{escape(self.title)}</div>'

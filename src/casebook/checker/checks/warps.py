@@ -1,0 +1,55 @@
+"""warp-misuse: a mask that does not match the lanes that really take part."""
+
+from collections.abc import Callable, Sequence
+
+from casebook.checker.state import Site, now, site_of
+from casebook.checker.threads import WARP_SIZE, Thread
+
+_MASK = "A mask must name exactly the lanes that make the call, and each must pass the same mask."
+
+
+def report_not_in_mask(call: str, mask: int, site: Site) -> None:
+    message = f"lane {now.thread.lane} calls {call} with mask {mask:#010x}, which leaves it out"
+    now.session.report("warp-misuse", "error", site, message, _MASK)
+
+
+def report_never_came(call: str, mask: int, waiting: Sequence[Thread]) -> None:
+    first = waiting[0]
+    missing = mask & first.warp.alive & ~sum(1 << thread.lane for thread in waiting)
+    lane = (missing & -missing).bit_length() - 1
+    other = first.block.threads[first.index // WARP_SIZE * WARP_SIZE + lane]
+    doing = f"waits at line {site_of(other.frame).line}"
+    for (other_call, other_mask), group in first.warp.meetings.items():
+        if other in group and isinstance(other_mask, int):
+            doing = f"calls {other_call} with mask {other_mask:#010x}"
+    now.session.report(
+        "warp-misuse",
+        "error",
+        site_of(first.frame),
+        f"lane {first.lane} calls {call} with mask {mask:#010x}, but lane {lane} {doing}",
+        _MASK,
+        [site_of(other.frame)],
+        thread=first,
+    )
+
+
+def absent_lane(call: str, mask: int, taker: Thread, lane: int) -> Callable[[Site], None]:
+    """What to do if the value is ever used. Taking it and throwing it away is common, and fine."""
+    site = site_of(taker.frame)
+    exists = taker.index - taker.lane + lane < len(taker.block.threads)
+    why = "has finished" if mask >> lane & 1 else "is not in the mask"
+
+    def report(use: Site) -> None:
+        now.session.report(
+            "warp-misuse",
+            "error",
+            site,
+            f"{call} gives lane {taker.lane} the value of lane {lane}, which "
+            f"{why if exists else 'does not exist'}; line {use.line} uses the result",
+            "The value is undefined. Launch whole warps and keep idle lanes in, holding a neutral "
+            "value, or ignore what comes from a lane that is absent.",
+            [use],
+            thread=taker,
+        )
+
+    return report

@@ -1,0 +1,1 @@
+"""What a kernel means: compiled numba's arithmetic, in plain Python."""

@@ -82,3 +82,9 @@ def load_case(name: str) -> Case:
         raise LookupError(f"there is no case {name!r}; the cases are: {', '.join(case_names())}")
     case: Case = importlib.import_module(f"casebook.cases.{name}").CASE
     return case
+
+
+def case_for(kind: Kind) -> Case | None:
+    """The case that is most about this kind of fault."""
+    cases = [case for case in map(load_case, case_names()) if kind in case.kinds]
+    return min(cases, key=lambda case: (case.kinds.index(kind), len(case.kinds)), default=None)

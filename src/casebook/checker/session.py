@@ -83,6 +83,10 @@ class Session:
             tally.sites.update(others)
         self.fault = (kind, new)
 
+    def start_afresh(self) -> None:
+        """Forget the results, and keep the memory."""
+        self.launches, self.stopped, self._tallies = [], None, {}
+
     def as_run(self, program: str, **result: Any) -> Run:
         """What has been seen so far. A Stop outranks the ending that the caller saw."""
         if self.stopped:

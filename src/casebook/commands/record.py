@@ -1,0 +1,69 @@
+"""Run the book's programs on a GPU, and save the results for readers who have none."""
+
+import argparse
+import sys
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="cases, corpus or gallery (default: all)")
+    add("--check", action="store_true", help="run nothing; exit with 1 if a recording is stale")
+    add("--all", action="store_true", help="record the current ones again too")
+    add("--upstream", action="store_true", help="build and record the real libraries instead")
+    add("--download", action="store_true", help="with --upstream: fill the cache, and stop")
+    add("--cache", type=Path, metavar="DIR", help="for --upstream (default: ~/.cache/gpu-casebook)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from casebook.runs.gpu import Unavailable
+    from casebook.upstream import UpstreamError
+
+    try:
+        if (arguments.download or arguments.cache) and not arguments.upstream:
+            raise LookupError("--download and --cache go with --upstream")
+        if arguments.check:
+            return _check(arguments.names, arguments.upstream)
+        return _upstream(arguments) if arguments.upstream else _programs(arguments)
+    except (LookupError, ValueError, OSError, Unavailable, UpstreamError) as error:
+        print(f"casebook record: {error}", file=sys.stderr)
+        return 2
+
+
+def _report(line: str) -> None:
+    print(f"{line}\n", end="", flush=True)  # in one write, since threads call it
+
+
+def _check(names: list[str], only_upstream: bool) -> int:
+    from casebook import catalogue
+
+    stale = [
+        f"{name} (--upstream): {problem}"
+        for name, study in catalogue.studies(names, lenient=not only_upstream).items()
+        if (problem := study.problem())
+    ]
+    for name, recordings in ({} if only_upstream else catalogue.recordings(names)).items():
+        stale += [f"{name}/{missing.name}: {missing.reason}" for missing in recordings.stale()]
+    _report("\n".join(stale) or "Every recording is current.")
+    return 1 if stale else 0
+
+
+def _programs(arguments: argparse.Namespace) -> int:
+    from casebook import catalogue
+    from casebook.runs.recorder import record
+
+    failed = record(catalogue.recordings(arguments.names), everything=arguments.all, report=_report)
+    _report(f"Not recorded: {', '.join(failed)}" if failed else "Every recording is current.")
+    return 1 if failed else 0
+
+
+def _upstream(arguments: argparse.Namespace) -> int:
+    from casebook import catalogue
+    from casebook.upstream import recorder
+
+    studies = catalogue.studies(arguments.names)
+    cache = arguments.cache or recorder.default_cache()
+    if arguments.download:
+        recorder.download(studies, cache, _report)
+        return 0
+    return 1 if recorder.record(studies, cache, arguments.all, _report) else 0

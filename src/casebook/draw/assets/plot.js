@@ -1,0 +1,69 @@
+// A Plot panel: lines, levels and markers on a pair of axes.
+
+const PLOT_HEIGHT = 230;
+
+function roundTicks(low, high, wanted) {
+  const rough = (high - low) / wanted, power = 10 ** Math.floor(Math.log10(rough));
+  const step = [1, 2, 5, 10].find((factor) => factor * power >= rough) * power;
+  const first = Math.ceil(low / step), count = Math.floor(high / step) - first + 1;
+  return Array.from({ length: count }, (_, at) => (first + at) * step);
+}
+
+function extent(numbers, margin) {
+  const finite = numbers.filter((number) => number !== null);
+  const low = Math.min(...finite), high = Math.max(...finite), pad = (high - low) * margin || 1;
+  return [low - pad, high + pad];
+}
+
+function drawPlot(canvas, { lines, levels, markers, x_label, y_label, log_x, y_range }) {
+  const left = 54, right = canvas.width - 22, top = canvas.y + 6, bottom = canvas.y + PLOT_HEIGHT - 38;
+  const scaled = log_x ? Math.log10 : (x) => x;
+  const [x0, x1] = extent(lines.flatMap((line) => line.x).map(scaled), 0.02);
+  const heights = [...lines.flatMap((line) => line.y), ...levels.map((level) => level.y)];
+  const [y0, y1] = y_range.length ? y_range : extent(heights, 0.12);
+  const X = (x) => left + ((scaled(x) - x0) / (x1 - x0)) * (right - left);
+  const Y = (y) => bottom - ((y - y0) / (y1 - y0)) * (bottom - top);
+  const note = (fill) => ({ fill, stroke: "#fff", "stroke-width": 3, "paint-order": "stroke" });
+
+  for (const y of roundTicks(y0, y1, 5)) {
+    canvas.add("path", { d: `M${left} ${Y(y)}H${right}`, stroke: "#e9ecef" });
+    canvas.text(left - 6, Y(y), spelt(y), "end");
+  }
+  const across = roundTicks(x0, x1, Math.max(3, canvas.width / 110));
+  for (const x of log_x ? across.filter(Number.isInteger).map((power) => 10 ** power) : across) {
+    canvas.add("path", { d: `M${X(x)} ${bottom}v4`, stroke: MUTED });
+    canvas.text(X(x), bottom + 12, spelt(x));
+  }
+  canvas.add("path", { d: `M${left} ${top}V${bottom}H${right}`, fill: "none", stroke: MUTED, "stroke-width": 0.8 });
+  canvas.text((left + right) / 2, bottom + 28, x_label, "middle", { "font-size": 11 });
+  const turned = { transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle" };
+  canvas.add("text", { ...turned, "font-size": 11, fill: MUTED }, y_label);
+
+  let legendY = top + 8;
+  for (const line of lines) {
+    const points = line.x.map((x, at) => [X(x), Y(line.y[at])]);
+    const ink = canvas.widget.roles[line.role].ink;
+    const move = ([x, y], at) => (!at ? `M${x} ${y}` : line.style === "steps" ? `H${x}V${y}` : `L${x} ${y}`);
+    if (line.style === "points") canvas.marks(line.role, points, 7, ink);
+    else canvas.stroke(points.map(move).join(""), line.role);
+    if (line.label) {
+      if (line.style === "points") canvas.marks(line.role, [[left + 20, legendY]], 7, ink);
+      else canvas.stroke(`M${left + 10} ${legendY}h20`, line.role);
+      canvas.text(left + 36, legendY, line.label, "start", note(INK));
+      legendY += 15;
+    }
+  }
+  for (const level of levels) {
+    const ink = canvas.widget.roles[level.role].ink, y = Y(level.y);
+    if (level.shade) canvas.add("path", { d: `M${left} ${top}H${right}V${y}H${left}z`, fill: ink, opacity: 0.08 });
+    canvas.stroke(`M${left} ${y}H${right}`, level.role);
+    canvas.text(left + 5, y - 8, level.label, "start", note(ink));
+  }
+  markers.forEach((marker, number) => {
+    const x = X(marker.x), y = Y(marker.y), along = (x - left) / (right - left);
+    canvas.marks(marker.role, [[x, y]], 10, canvas.widget.roles[marker.role].ink);
+    const anchor = along < 0.2 ? "start" : along > 0.8 ? "end" : "middle";
+    canvas.text(x, y + (number % 2 ? 15 : -14), marker.label, anchor, note(INK));
+  });
+  canvas.y += PLOT_HEIGHT;
+}

@@ -1,0 +1,212 @@
+// Draws a scene's panels as SVG. The layout follows layout.py, which the static figures use.
+
+const CHARACTER = 6.2, LARGEST = 34, SMALLEST = 9.5, SPAN_ROOM = 20, TICK_ROOM = 15;
+const GAP = 12, LINK_ROOM = 30, INK = "#1f2328", MUTED = "#59636e", RULE = "#d5dae0";
+
+const longest = (texts) => texts.reduce((most, text) => Math.max(most, text.length), 0);
+
+class Canvas {
+  constructor(widget) {
+    this.widget = widget;
+    this.width = widget.width;
+    this.y = 2;
+    this.hits = [];
+    this.node = svg("svg", { class: "cb-art", role: "img", "aria-label": widget.sentence.textContent });
+    const hit = (event) => {
+      const box = this.node.getBoundingClientRect();
+      const x = event.clientX - box.left, y = event.clientY - box.top;
+      return this.hits.find((h) => x >= h.x && x < h.x + h.w && y >= h.y && y < h.y + h.h);
+    };
+    this.node.addEventListener("pointermove", (event) => {
+      const found = hit(event);
+      widget.tip.textContent = found?.tip ?? "";
+      this.node.style.cursor = found?.pick ? "pointer" : "";
+    });
+    this.node.addEventListener("click", (event) => hit(event)?.pick?.());
+  }
+
+  finish() {
+    return fill(this.node, { width: this.width, height: Math.max(8, this.y - GAP + 4) }, []);
+  }
+
+  add(tag, attributes, ...children) {
+    return this.node.appendChild(svg(tag, attributes, ...children));
+  }
+
+  text(x, y, text, anchor = "middle", style = {}) {
+    const half = (text.length * CHARACTER) / 2;
+    if (anchor === "middle") x = Math.min(Math.max(x, half), this.width - half);
+    const usual = { x, y: y + 3.5, "text-anchor": anchor, "font-size": 10, fill: MUTED };
+    if (text) this.add("text", { ...usual, ...style }, text);
+  }
+
+  title(title) {
+    const wrap = new RegExp(`\\S.{0,${Math.floor(this.width / 6.6)}}(?=\\s|$)|\\S+`, "g");
+    for (const line of title.match(wrap) ?? []) {
+      this.text(1, this.y + 8, line, "start", { "font-size": 12, fill: INK });
+      this.y += 17;
+    }
+    this.y += title ? 3 : 0;
+  }
+
+  stroke(d, name, style = {}) {
+    const { ink, dashes } = this.widget.roles[name];
+    const usual = { d, fill: "none", stroke: ink, "stroke-width": 1.4, "stroke-dasharray": dashes.join(" ") };
+    this.add("path", { ...usual, ...style });
+  }
+
+  boxes(name, boxes) {
+    if (name === "blank") return;
+    const { fill } = this.widget.roles[name];
+    const stroke = ["idle", "slack", "unwritten"].includes(name) ? RULE : fill;
+    const d = boxes.map(([x, y, w, h]) => `M${x} ${y}h${w}v${h}h${-w}z`).join("");
+    this.add("path", { d, fill, stroke, "stroke-width": 0.7, "data-role": name, "data-count": boxes.length });
+  }
+
+  marks(name, places, size, colour) {
+    const role = this.widget.roles[name];
+    const stroke = colour ?? role.markColour;
+    const at = (x, y) => role.mark.replace(/([\d.]+) ([\d.]+)/g, (_, u, v) => `${x + (u - 0.5) * size} ${y + (v - 0.5) * size}`);
+    const d = places.map(([x, y]) => at(x, y)).join("");
+    const style = { "stroke-width": Math.max(0.8, size / 7), "stroke-linecap": "round" };
+    if (d) this.add("path", { d, stroke, fill: role.solid ? stroke : "none", ...style });
+  }
+
+  // Returns each index's cell, for links.
+  cells(cells) {
+    const { roles, labels, rows, columns } = cells, count = roles.length;
+    const indices = cells.indices.length ? cells.indices : roles.map((_, at) => at);
+    const left = rows.length ? longest(rows) * CHARACTER + 10 : 1, room = this.width - left - 1;
+    const label = longest(labels), needed = Math.max(SMALLEST, label ? label * CHARACTER + 7 : 0);
+    let across = Math.max(1, Math.min(columns, count));
+    while (across > 1 && room / across < needed) across = Math.ceil((across * 2 > columns ? columns : across) / 2);
+    const w = Math.min(Math.max(LARGEST, needed + 8), room / across);
+    const h = label ? 26 : Math.min(Math.max(w, 13), 26);
+    const digits = Math.min(6, longest(indices.map((index) => String(index ?? ""))));
+    const every = 2 ** Math.max(0, Math.ceil(Math.log2((digits * CHARACTER + 22) / w)));
+    const placed = [], labelled = new Set();
+    for (let group = 0; group < count; group += columns) {
+      const end = Math.min(group + columns, count);
+      for (let start = group; start < end; start += across) {
+        const line = indices.slice(start, Math.min(start + across, end));
+        this.spans(cells.spans, line, left, w, labelled);
+        if (rows.length && start === group) this.text(1, this.y + h / 2, rows[group / columns], "start");
+        line.forEach((index, at) => {
+          placed.push({ x: left + at * w, y: this.y, w, h, index });
+          const ticked = index !== null && (index % every === 0 || indices[start + at - 1] === null);
+          if (cells.ticks && !rows.length && ticked) this.text(left + (at + 0.5) * w, this.y + h + 7, String(index));
+        });
+        this.y += h + (cells.ticks && !rows.length ? TICK_ROOM : 0);
+      }
+      this.y += rows.length && across < columns ? 4 : 0;
+    }
+    if (cells.ticks && rows.length && across >= Math.min(columns, count)) {
+      for (let at = 0; at < across; at += every) this.text(left + (at + 0.5) * w, this.y + 7, String(at));
+      this.y += TICK_ROOM;
+    }
+    this.paintCells(cells, placed, w, h);
+    return new Map(placed.map((cell) => [cell.index, cell]));
+  }
+
+  spans(spans, line, left, w, labelled) {
+    const over = spans
+      .map((span) => [span, line.flatMap((i, at) => (i !== null && i >= span.start && i < span.stop ? [at] : []))])
+      .filter(([, inside]) => inside.length);
+    this.y += over.length ? SPAN_ROOM : 0;
+    for (const [span, inside] of over) {
+      const from = left + inside[0] * w + 1, to = left + (inside.at(-1) + 1) * w - 1;
+      this.add("path", { d: `M${from} ${this.y - 2}v-3H${to}v3`, fill: "none", stroke: MUTED, "stroke-width": 0.8 });
+      const fits = span.label.length * CHARACTER <= to - from + 14;
+      if (fits || !labelled.has(span)) this.text((from + to) / 2, this.y - 12, span.label);
+      labelled.add(span);
+    }
+  }
+
+  paintCells({ roles, labels, tips, pick, picked }, placed, w, h) {
+    for (const name of new Set(roles)) {
+      const own = placed.map((cell, at) => ({ ...cell, label: labels[at] })).filter((_, at) => roles[at] === name);
+      this.boxes(name, own.map(({ x, y }) => [x + 1, y + 1, w - 2, h - 2]));
+      this.marks(name, own.filter((c) => c.label).map(({ x, y }) => [x + 5.5, y + 5.5]), 5);
+      this.marks(name, own.filter((c) => !c.label).map(({ x, y }) => [x + w / 2, y + h / 2]), Math.min(w, h) * 0.42);
+      for (const { x, y, label } of own) {
+        if (label) this.text(x + w / 2, y + h / 2 + 2.5, label, "middle", { fill: this.widget.roles[name].text });
+      }
+    }
+    placed.forEach((cell, at) => {
+      if (cell.index === null) return;
+      this.hits.push({ ...cell, tip: tips[at], pick: pick && (() => pick(cell.index)) });
+      if (cell.index === picked) {
+        this.add("rect", { x: cell.x, y: cell.y, width: w, height: h, fill: "none", stroke: INK, "stroke-width": 2 });
+      }
+    });
+  }
+
+  links({ pairs }, above, below) {
+    for (const name of new Set(pairs.map((pair) => pair[2]))) {
+      const curves = pairs.filter(([a, b, role]) => role === name && above.has(a) && below.has(b)).map(([a, b]) => {
+        const from = above.get(a), to = below.get(b);
+        const x0 = from.x + from.w / 2, y0 = from.y + from.h - 1, x1 = to.x + to.w / 2, y1 = to.y + 1;
+        return `M${x0} ${y0}C${x0} ${(y0 + y1) / 2} ${x1} ${(y0 + y1) / 2} ${x1} ${y1}`;
+      });
+      this.stroke(curves.join(""), name, { "stroke-width": 1, opacity: pairs.length <= 64 ? 0.75 : 0.25 });
+    }
+  }
+
+  bars({ bars, maximum }) {
+    const wanted = longest(bars.map((bar) => bar.label)) * CHARACTER + 10, stacked = wanted > this.width * 0.4;
+    const left = stacked ? 1 : wanted, right = longest(bars.map((bar) => bar.text)) * CHARACTER + 10;
+    const largest = Math.max(maximum, ...bars.map((bar) => bar.value)) || 1;
+    for (const bar of bars) {
+      this.text(1, this.y + 9, bar.label, "start", { fill: INK });
+      this.y += stacked ? 17 : 0;
+      const length = Math.max(1, ((this.width - left - right) * bar.value) / largest);
+      this.boxes(bar.role, [[left, this.y + 1, length, 17]]);
+      if (length > 14) this.marks(bar.role, [[left + 8, this.y + 9.5]], 8);
+      this.text(left + length + 5, this.y + 9, bar.text, "start");
+      this.y += 22;
+    }
+  }
+}
+
+const tag = (role, text) =>
+  html("span", { class: "cb-tag" }, html("img", { class: "cb-swatch cb-art dark-light", alt: "", src: role.swatch }), text);
+
+function table(widget, { title, header, rows }) {
+  const entry = (value) => (typeof value === "string" ? withCode(value) : [tag(widget.roles[value.role], value.text)]);
+  const row = (cell, values) => html("tr", {}, ...values.map((value) => html(cell, {}, ...entry(value))));
+  const body = html("table", { class: "cb-table" }, row("th", header), ...rows.map((values) => row("td", values)));
+  return html("div", { class: "cb-scroll" }, html("div", { class: "cb-title" }, title), body);
+}
+
+function drawScene(widget, sentence, panels, words) {
+  widget.sentence.replaceChildren(...withCode(sentence));
+  const parts = [], placed = [], used = new Set();
+  let canvas = null;
+  panels.forEach((panel, at) => {
+    if (panel.type === "Table") {
+      canvas = null;
+      return parts.push(table(widget, panel));
+    }
+    if (!canvas) parts.push((canvas = new Canvas(widget)));
+    if (panel.type === "Links") return (canvas.y += LINK_ROOM - GAP);
+    const links = panels[at - 1]?.type === "Links" && panels[at - 1];
+    if (!links) canvas.title(panel.title);
+    if (panel.type === "Cells") {
+      placed[at] = canvas.cells(panel);
+      panel.roles.forEach((name) => used.add(name));
+    } else if (panel.type === "Bars") canvas.bars(panel);
+    else drawPlot(canvas, panel);
+    if (links) {
+      canvas.links(links, placed[at - 2], placed[at]);
+      canvas.title(panel.title);
+    }
+    canvas.y += GAP;
+  });
+  const entries = Object.values(widget.roles)
+    .map((role) => [role, words[role.name] ?? role.meaning])
+    .filter(([role, meaning]) => used.has(role.name) && meaning);
+  widget.stage.replaceChildren(
+    ...parts.map((part) => (part instanceof Canvas ? part.finish() : part)),
+    html("div", { class: "cb-legend" }, ...entries.map((entry) => tag(...entry))),
+  );
+}

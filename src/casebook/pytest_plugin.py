@@ -11,7 +11,11 @@ _LAUNCHES = "casebook_launches"
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("casebook", "checking numba.cuda kernels without a GPU").addoption
-    add("--casebook", action="store_true", help="run kernels on the checker; an error fails its test")
+    add(
+        "--casebook",
+        action="store_true",
+        help="run kernels on the checker; an error fails its test",
+    )
     add("--casebook-strict", action="store_true", help="the same, and a warning fails it too")
     add("--casebook-blocks", type=int, metavar="N", help="check only N blocks of each launch")
 

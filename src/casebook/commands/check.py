@@ -26,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--strict", action="store_true", help="exit with 1 for warnings too")
     add("--blocks", type=int, metavar="N", help="check only N blocks of each launch")
     add("--steps", type=int, metavar="N", help="loop turns before a kernel counts as endless")
-    add("--warp-order", type=_warp_order, metavar="ORDER", help="forward, reverse, or such as 2,0,1")
+    add(
+        "--warp-order", type=_warp_order, metavar="ORDER", help="forward, reverse, or such as 2,0,1"
+    )
     add("--interleave", choices=("none", "lanes", "warps"), help="who takes turns at each access")
     add("--timeout", type=float, metavar="SECONDS", help="for each run on the gpu backend")
 
@@ -64,7 +66,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _status(result: "Run", strict: bool) -> int:
     # On a GPU, the fault that was found is often what ended the program.
-    fatal = result.where.backend == "gpu" and (result.ending == "crashed" or result.found("invalid-launch"))
+    fatal = result.where.backend == "gpu" and (
+        result.ending == "crashed" or result.found("invalid-launch")
+    )
     if result.unchecked and not (fatal and result.errors):
         return UNCHECKED
     return FINDINGS if (result.findings if strict else result.errors) else CLEAN

@@ -26,13 +26,18 @@ _STYLE = HtmlFormatter(nowrap=True, classprefix="cb-")
 def resolved(program: Path, function: str, flags: Mapping[str, bool]) -> list[tuple[int, str]]:
     """The numbers and text of a function's lines, with each `if flag:` replaced by its live arm."""
     source = program.read_text(encoding="utf-8")
-    nodes = [n for n in ast.parse(source).body if isinstance(n, ast.FunctionDef) and n.name == function]
+    nodes = [
+        n for n in ast.parse(source).body if isinstance(n, ast.FunctionDef) and n.name == function
+    ]
     if not nodes:
         raise LookupError(f"{program.name} has no function {function}")
     start = min(node.lineno for node in [nodes[0], *nodes[0].decorator_list])
     lines = dict(list(enumerate(source.split("\n"), 1))[start - 1 : nodes[0].end_lineno])
     for branch in ast.walk(nodes[0]):
-        if isinstance(branch, ast.If) and (test := ast.unparse(branch.test)).removeprefix("not ") in flags:
+        if (
+            isinstance(branch, ast.If)
+            and (test := ast.unparse(branch.test)).removeprefix("not ") in flags
+        ):
             taken = flags[test.removeprefix("not ")] != test.startswith("not ")
             end, middle = branch.end_lineno or 0, branch.body[-1].end_lineno or 0
             live = range(branch.lineno + 1, middle + 1) if taken else range(middle + 2, end + 1)
@@ -52,14 +57,24 @@ def listing(program: Path, *functions: str, caption: str = "", **flags: bool) ->
         coloured = _coloured([text for _, text in lines])
         parts.append(
             "".join(
-                _row(number, markup, *(("\N{BLACK RIGHT-POINTING SMALL TRIANGLE}", "cb-lit") if _FAULT.search(text) else ()))
+                _row(
+                    number,
+                    markup,
+                    *(
+                        ("\N{BLACK RIGHT-POINTING SMALL TRIANGLE}", "cb-lit")
+                        if _FAULT.search(text)
+                        else ()
+                    ),
+                )
                 for (number, text), markup in zip(lines, coloured, strict=True)
             )
         )
     return _framed(_row("", "").join(parts), caption or _read_from(program, flags))
 
 
-def diff(program: Path, *functions: str, before: Mapping[str, bool], after: Mapping[str, bool]) -> Html:
+def diff(
+    program: Path, *functions: str, before: Mapping[str, bool], after: Mapping[str, bool]
+) -> Html:
     hunks = []
     for function in functions:
         old, new = (resolved(program, function, flags) for flags in (before, after))
@@ -70,15 +85,21 @@ def diff(program: Path, *functions: str, before: Mapping[str, bool], after: Mapp
                 marks = () if change == "equal" else ("-", "cb-lit")
                 rows += [_row(old[at][0], old_markup[at], *marks) for at in range(i, j)]
                 if marks:
-                    rows += [_row(new[at][0], new_markup[at], "+", "cb-added") for at in range(k, m)]
+                    rows += [
+                        _row(new[at][0], new_markup[at], "+", "cb-added") for at in range(k, m)
+                    ]
             hunks.append("".join(rows))
     if not hunks:
         raise ValueError(f"{before} and {after} give the same code")
-    return _framed("".join(hunks), "The difference between two variants of the reproducer, read from its file.")
+    return _framed(
+        "".join(hunks), "The difference between two variants of the reproducer, read from its file."
+    )
 
 
 def _read_from(program: Path, flags: Mapping[str, bool]) -> str:
-    hidden = " Gaps in the line numbers are branches that this variant does not take." if flags else ""
+    hidden = (
+        " Gaps in the line numbers are branches that this variant does not take." if flags else ""
+    )
     return f"Read from `{program.name}`.{hidden}"
 
 
@@ -92,4 +113,6 @@ def _row(number: object, markup: str, sign: str = " ", style: str = "") -> str:
 
 
 def _framed(rows: str, caption: str) -> Html:
-    return Html(f'<div class="cb-listing" tabindex="0"><div>{rows}</div></div>{caption_html(caption, None)}')
+    return Html(
+        f'<div class="cb-listing" tabindex="0"><div>{rows}</div></div>{caption_html(caption, None)}'
+    )

@@ -39,7 +39,9 @@ def _hardware_lines(run: Run) -> list[str]:
     if run.ending == "finished":
         lines = [status_line("data", "Run plainly, it finishes.")]
     else:
-        lines = [status_line("fault", f"Run plainly, it stops: {(run.error or '').splitlines()[0]}")]
+        lines = [
+            status_line("fault", f"Run plainly, it stops: {(run.error or '').splitlines()[0]}")
+        ]
     for attempt in run.sanitizer:
         if attempt.status != "ran":
             outcome = "could not run" if is_broken(attempt) else "had no whole run to judge"

@@ -22,13 +22,21 @@ def report(run: Run) -> str:
 
 def _finding(run: Run, finding: Finding) -> str:
     finder = "" if finding.found_by == "checker" else f" [{finding.found_by}]"
-    lines = [f"{finding.file}:{finding.line}: {finding.severity}: {finding.kind}: {finding.message}{finder}"]
+    lines = [
+        f"{finding.file}:{finding.line}: {finding.severity}: {finding.kind}: {finding.message}{finder}"
+    ]
     for file, number, text in wording.source_lines(run, finding):
         lines.append(f"{number if file == finding.file else f'{file}:{number}':>7} | {text}")
-    notes = {"seen": wording.first_seen(finding), "likely cause": finding.cause, "read": wording.chapter(finding)}
+    notes = {
+        "seen": wording.first_seen(finding),
+        "likely cause": finding.cause,
+        "read": wording.chapter(finding),
+    }
     for label, note in notes.items():
         if note:
-            lines += textwrap.wrap(f"{label}: {note}", 100, initial_indent=" " * 8 + "= ", subsequent_indent=" " * 10)
+            lines += textwrap.wrap(
+                f"{label}: {note}", 100, initial_indent=" " * 8 + "= ", subsequent_indent=" " * 10
+            )
     return "\n".join(lines)
 
 
@@ -51,7 +59,9 @@ class Progress:
             from tqdm import tqdm  # slow to import, and a small check never needs it
 
             interval = 0.2 if sys.stderr.isatty() else 5
-            self._bar = tqdm(desc=kernel, total=total, initial=done, unit=" blocks", mininterval=interval)
+            self._bar = tqdm(
+                desc=kernel, total=total, initial=done, unit=" blocks", mininterval=interval
+            )
         if self._bar is not None:
             self._bar.update(done - self._bar.n)
         if done == total:

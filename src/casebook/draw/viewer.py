@@ -45,7 +45,9 @@ def run_page(run: Run) -> str:
 def _data(run: Run, trace: Trace) -> dict[str, Any]:
     files = {file: number for number, file in enumerate(run.sources)}
     # Columns compress far better than rows.
-    columns: dict[str, Any] = dict(zip(Access._fields, zip(*trace.accesses, strict=True), strict=True))
+    columns: dict[str, Any] = dict(
+        zip(Access._fields, zip(*trace.accesses, strict=True), strict=True)
+    )
     columns["operation"] = list(map(_OPERATIONS.index, columns["operation"]))
     columns["file"] = [files.get(file, -1) for file in columns["file"]]
     columns["value"] = list(map(text_of, columns["value"]))
@@ -53,7 +55,9 @@ def _data(run: Run, trace: Trace) -> dict[str, Any]:
         "roles": roles_for_scripts(),
         "accesses": columns,
         "buffers": [asdict(buffer) for buffer in trace.buffers.values()],
-        "barriers": [[b.launch, b.block, b.phase, files.get(b.file, -1), b.line] for b in trace.barriers],
+        "barriers": [
+            [b.launch, b.block, b.phase, files.get(b.file, -1), b.line] for b in trace.barriers
+        ],
         "launches": [[launch.kernel, prod(launch.block)] for launch in run.launches],
         "sources": [source.split("\n") for source in run.sources.values()],
         "dropped": trace.dropped,

@@ -8,7 +8,9 @@ from casebook.runs.model import Finding, Run
 def summary(run: Run) -> str:
     """The verdict, which never calls a run clean unless it was checked."""
     warnings = len(run.findings) - len(run.errors)
-    counts = [plural(n, noun) for n, noun in ((len(run.errors), "error"), (warnings, "warning")) if n]
+    counts = [
+        plural(n, noun) for n, noun in ((len(run.errors), "error"), (warnings, "warning")) if n
+    ]
     found = " and ".join(counts)
     if run.unchecked:
         reason = run.unchecked.splitlines()[0]
@@ -38,5 +40,7 @@ def source_lines(run: Run, finding: Finding) -> list[tuple[str, int, str]]:
 
 def chapter(finding: Finding) -> str:
     case = case_for(finding.kind)
-    title, name = (case.title, case.name) if case else ("Check your own kernel", "check_your_kernel")
+    title, name = (
+        (case.title, case.name) if case else ("Check your own kernel", "check_your_kernel")
+    )
     return f'"{title}" (chapters/{name})'

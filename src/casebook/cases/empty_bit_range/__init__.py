@@ -1,0 +1,61 @@
+from pathlib import Path
+
+from casebook.case import Case, Experiment, Lead
+
+PATHS = {
+    "single tile": {"n": 24, "key_bits": 32},
+    "multi-pass": {"n": 64, "key_bits": 16},
+    "onesweep": {"n": 64, "key_bits": 32},
+}
+
+_SOURCE = "https://github.com/NVIDIA/cub/blob/c7000eeeeda2a9e7e5f6fc24c85d138a646abd0f"
+
+CASE = Case(
+    folder=Path(__file__).parent,
+    title="A sort on no bits",
+    summary="One call is right, silently wrong or an invalid launch, by the size and type of its keys.",
+    project="CUB",
+    kinds=("invalid-launch",),
+    affected="1.15.1, which we ran. The fix is first in 2.0.0.",
+    status="Fixed in August 2022.",
+    how_to_tell="You compute `end_bit` for a radix sort, it can equal `begin_bit`, and "
+    "`CUB_VERSION` is below 200000.",
+    workaround="When the two are equal, copy the input to the output and skip the sort.",
+    links={
+        "report": "https://github.com/NVIDIA/cub/issues/353",
+        "fix": "https://github.com/NVIDIA/cub/commit/9b50753fba2f4a5d31954345b315f8b330591aac",
+        "the dispatcher": f"{_SOURCE}/cub/device/dispatch/dispatch_radix_sort.cuh#L1565-L1574",
+    },
+    leads=(
+        Lead(
+            "invalid configuration",
+            "A grid's size is a count of work, and the count is 0.",
+            "the launch's own error code; `casebook check`",
+        ),
+        Lead(
+            "silently wrong",
+            "Right for small inputs only: the large path leaves its result in the wrong one of "
+            "two buffers.",
+            "a comparison with a reference; no memory checker sees it",
+        ),
+    ),
+    checklist=(
+        "Can a grid's size, or a count of passes, be 0?",
+        "Do the tests reach every path that size or type can choose, with empty work on each?",
+    ),
+    buggy="shipped",
+    fixed="fixed",
+    experiments={
+        f"{variant}, {path}{', double buffer' * overwrite}": Experiment(
+            {"variant": variant, **sizes, "overwrite": overwrite},
+            ("memcheck",) if path != "single tile" and not overwrite else (),
+        )
+        for variant in ("shipped", "fixed")
+        for path, sizes in PATHS.items()
+        for overwrite in (False, True)
+    }
+    | {
+        f"12 bits, {path}": Experiment({"variant": "fixed", **sizes, "end_bit": 12})
+        for path, sizes in PATHS.items()
+    },
+)

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+from casebook.case import Case, Experiment, Lead
+
+# By filter width: the tile that dynamicconv's backward pass uses when one is not enough.
+SHIPPED_TILES = {3: 64, 5: 64, 7: 64, 15: 64, 31: 64, 63: 64, 127: 128, 255: 256}
+
+_SOURCE = (
+    "https://github.com/facebookresearch/fairseq/blob/3d262bb25690e4eb2e7d3c1309b1e9c406ca4b99"
+)
+_WIDE = {"width": 127, "tile": 64, "padding": 126}
+_WALK = {"width": 7, "tile": 64, "padding": 3, "length": 128, "walk": True}
+_BUSY = {"width": 63, "tile": 512, "padding": 31, "length": 2048, "walk": True, "rows": 1024}
+
+CASE = Case(
+    folder=Path(__file__).parent,
+    title="The index that was not negative",
+    summary="The line that was asked about is in bounds, but it races, and its neighbour has no guard.",
+    project="fairseq",
+    kinds=("race", "out-of-bounds"),
+    affected="The CUDA kernels of lightconv and dynamicconv at `3d262bb`.",
+    status="The question is open. The two races are our own findings, not confirmed upstream.",
+    how_to_tell="You built `lightconv_layer`: racecheck reports its forward kernel. The read "
+    "before the start needs a change to dynamicconv's launch table.",
+    workaround="Leave the extensions unbuilt, and keep every tile at least as wide as the padding "
+    "if you edit the table.",
+    links={
+        "question": "https://github.com/facebookresearch/fairseq/issues/5406",
+        "the loader": f"{_SOURCE}/fairseq/modules/cuda_utils.cu#L133-L153",
+        "the launch table": f"{_SOURCE}/fairseq/modules/dynamicconv_layer/cuda_function_gen.py#L98-L100",
+    },
+    leads=(
+        Lead(
+            "silently wrong",
+            "Wrong near the start of each row: a halo is read from the end of the row before.",
+            "`casebook check`; memcheck misses it inside one allocation",
+        ),
+        Lead(
+            "differs from run to run",
+            "A shared tile is refilled while other threads still read the old one.",
+            "racecheck; `casebook check`",
+        ),
+    ),
+    checklist=(
+        "Does every branch that loads a halo guard both of its ends?",
+        "If only the launch table keeps an index in range, does an assertion say so?",
+    ),
+    buggy="shipped",
+    fixed="fixed",
+    experiments={
+        "asked about": Experiment(
+            {"variant": "shipped", "width": 7, "tile": 64, "padding": 6}, ("memcheck",)
+        ),
+        "first row": Experiment({"variant": "shipped", **_WIDE}, ("memcheck",)),
+        "second row": Experiment(
+            {"variant": "shipped", **_WIDE, "skip_rows": 1},
+            ("memcheck",),
+            {"FAULT before": "the read lands in the row before, inside the same allocation"},
+        ),
+        "races": Experiment({"variant": "shipped", **_WALK}, ("racecheck",)),
+        "races, many times": Experiment({"variant": "shipped", **_BUSY, "repeats": 50}),
+        "fixed, first row": Experiment({"variant": "fixed", **_WIDE}, ("memcheck",)),
+        "fixed, races": Experiment({"variant": "fixed", **_WALK}, ("racecheck",)),
+    },
+)

@@ -1,0 +1,94 @@
+"""A softmax with one block for each row, after llama.cpp's soft_max_f32.
+
+python reused_reduction_buffer.py --variant shipped --columns 128
+"""
+
+import argparse
+import math
+from typing import Any
+
+import numpy as np
+from numba import cuda, float32
+
+WARP = 32
+ALL_LANES = 0xFFFFFFFF
+
+
+@cuda.jit(device=True)
+def warp_max(value: Any) -> Any:
+    for distance in (16, 8, 4, 2, 1):
+        value = max(value, cuda.shfl_xor_sync(ALL_LANES, value, distance))
+    return value
+
+
+@cuda.jit(device=True)
+def warp_sum(value: Any) -> Any:
+    for distance in (16, 8, 4, 2, 1):
+        value += cuda.shfl_xor_sync(ALL_LANES, value, distance)
+    return value
+
+
+@cuda.jit
+def softmax(scores: Any, out: Any, stall: int, fixed: bool) -> None:
+    slots = cuda.shared.array(WARP, float32)
+    row, column = cuda.blockIdx.x, cuda.threadIdx.x
+    warp, lane = divmod(column, WARP)
+    score = scores[row, column] if column < scores.shape[1] else float32(-math.inf)
+
+    top = warp_max(score)
+    if cuda.blockDim.x > WARP:
+        if warp == 0:
+            slots[lane] = -math.inf
+        cuda.syncthreads()
+        if lane == 0:
+            slots[warp] = top
+        cuda.syncthreads()
+        if stall:
+            cuda.nanosleep(stall * warp)
+        top = warp_max(slots[lane])  # FAULT read: the maxima
+
+    weight = math.exp(score - top)
+    total = warp_sum(weight)
+    if cuda.blockDim.x > WARP:
+        if fixed:
+            cuda.syncthreads()
+        if warp == 0:
+            slots[lane] = 0  # FAULT clear: has every warp read the maxima?
+        cuda.syncthreads()
+        if lane == 0:
+            slots[warp] = total
+        cuda.syncthreads()
+        total = warp_sum(slots[lane])
+
+    if column < scores.shape[1]:
+        out[row, column] = weight / total
+
+
+def main(
+    variant: str = "shipped", columns: int = 128, rows: int = 1, repeats: int = 1, stall: int = 0
+) -> dict[str, Any]:
+    """`stall` holds each warp back by that many nanoseconds times its number."""
+    if not 1 <= columns <= 1024:
+        raise ValueError("this softmax takes from 1 to 1,024 columns")
+    scores = np.random.default_rng(0).uniform(1, 3, (rows, columns)).astype(np.float32)
+    expected = np.exp(scores, dtype=np.float64)
+    expected /= expected.sum(axis=1, keepdims=True)
+    threads = WARP
+    while threads < columns:
+        threads *= 2
+    device_scores, out = cuda.to_device(scores), cuda.device_array_like(scores)
+    fixed, wrong = {"shipped": False, "fixed": True}[variant], 0
+    for _ in range(repeats):
+        softmax[rows, threads](device_scores, out, stall, fixed)
+        got = out.copy_to_host()
+        wrong += np.count_nonzero((~(np.abs(got - expected) <= 1e-4 * expected)).any(axis=1))
+    return {"got": got[0], "expected": expected[0], "wrong": wrong, "tried": repeats * rows}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--variant", choices=("shipped", "fixed"), default="shipped")
+    for name, default in {"columns": 128, "rows": 1, "repeats": 1, "stall": 0}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    result = main(**vars(parser.parse_args()))
+    print(f"wrong rows: {result['wrong']} of {result['tried']}")

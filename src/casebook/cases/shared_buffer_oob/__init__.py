@@ -1,0 +1,60 @@
+from pathlib import Path
+
+from casebook.case import Case, Experiment, Lead
+
+SIZES = (20, 32, 33, 100, 1000)
+VARIANTS = ("shipped", "merged", "mended")
+
+_SOURCE = "https://github.com/lightgbm-org/LightGBM/blob/8f7036f03627054d5a54a6f965b13f4b9ff2cb63"
+_UNSIGNED = "an unsigned 0 - 1 lands just before the buffer, still inside the block's shared memory"
+
+CASE = Case(
+    folder=Path(__file__).parent,
+    title="256 threads, 32 slots",
+    summary="A prefix sum reads past its shared buffer, and the merged fix leaves it wrong.",
+    project="LightGBM",
+    kinds=("out-of-bounds", "race"),
+    affected="4.7.0 built with CUDA, which we ran. We tried no other release.",
+    status="Faults A and B are fixed in the ExaBoost fork, and not in LightGBM 4.7.0. "
+    "Faults C and D are our own findings, not confirmed upstream.",
+    how_to_tell='You train with `device_type="cuda"`, sample weights, and the objective '
+    "`regression_l1` or `quantile`. If it does not crash, its leaf values are still suspect.",
+    workaround='Train those two objectives with `device_type="cpu"` when you use weights.',
+    links={
+        "report and fix": "https://github.com/BelixRogner/ExaBoost/pull/8",
+        "the prefix sum": f"{_SOURCE}/include/LightGBM/cuda/cuda_algorithms.hpp#L486-L506",
+        "its helper": f"{_SOURCE}/include/LightGBM/cuda/cuda_algorithms.hpp#L64-L104",
+    },
+    leads=(
+        Lead(
+            "illegal address",
+            "A shared array with a slot for each warp is indexed by thread. The error names a "
+            "later line, where the host next waits.",
+            "memcheck; `casebook check`",
+        ),
+        Lead(
+            "silently wrong",
+            "Wrong only at multiples of 32: a value is lost between one warp and the next.",
+            "racecheck; `casebook check`",
+        ),
+    ),
+    checklist=(
+        "Is each shared array indexed by what it is sized by: thread, lane or warp?",
+        "Is the result of every scan or reduction helper used?",
+        "Can an unsigned index be 0 when 1 is taken from it?",
+    ),
+    buggy="shipped",
+    fixed="mended",
+    experiments={
+        **{f"{v}, {n}": Experiment({"variant": v, "n": n}) for v in VARIANTS for n in SIZES},
+        "shipped, 100": Experiment(
+            {"variant": "shipped", "n": 100},
+            ("memcheck",),
+            {"FAULT C, write": "memcheck does not look for races", "FAULT C, read": _UNSIGNED},
+        ),
+        "merged, 100": Experiment(
+            {"variant": "merged", "n": 100}, ("memcheck", "racecheck"), {"FAULT C, read": _UNSIGNED}
+        ),
+        "mended, 100": Experiment({"variant": "mended", "n": 100}, ("memcheck", "racecheck")),
+    },
+)

@@ -5,8 +5,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from casebook.case import case_names, load_case
+from casebook.case import Experiment, case_names, load_case
+from casebook.runs.gpu import Script
 from casebook.runs.recordings import Recordings
+from casebook.runs.sanitizer import TOOLS
 from casebook.upstream.study import Study
 
 T = TypeVar("T")
@@ -17,7 +19,8 @@ PROGRAMS = Path(__file__).parent / "programs"
 def recordings(names: Collection[str] = ()) -> dict[str, Recordings]:
     cases = map(load_case, case_names())
     found = {case.name: Recordings.of_program(case.program, case.experiments) for case in cases}
-    found |= {name: Recordings.of_scripts(PROGRAMS / name) for name in ("corpus", "gallery")}
+    found["corpus"] = Recordings.of_folder(PROGRAMS / "corpus", Experiment({}))  # correct programs
+    found["gallery"] = Recordings.of_folder(PROGRAMS / "gallery", Script(TOOLS))  # faulty ones
     return _chosen(found, names)
 
 

@@ -34,18 +34,9 @@ class Tracer:
         thread = now.thread
         buffer = self._buffer(array.allocation)
         value = value.value if value.__class__ is Doubt else value
-        self.trace.accesses.append(
-            Access(
-                *(self.launch, thread.block.index, thread.index, thread.block.phase, operation),
-                *(buffer.id, at // buffer.itemsize),
-                value
-                if isinstance(value, complex)
-                else float(value)
-                if isinstance(value, float)
-                else int(value),
-                *(site.file, site.line, fault),
-            )
-        )
+        who = (self.launch, thread.block.index, thread.index, thread.block.phase)
+        what = (operation, buffer.id, at // buffer.itemsize, _plain(value))
+        self.trace.accesses.append(Access(*who, *what, site.file, site.line, fault))
 
     def barrier(self, block: Block, site: Site) -> None:
         if len(self.trace.accesses) < MOST_ACCESSES:
@@ -70,3 +61,14 @@ class Tracer:
             )
             self._buffers[allocation.identity] = self.trace.buffers[buffer.id] = buffer
         return buffer
+
+
+def _plain(value: Any) -> Any:
+    """Without the kernel's number type, whose arithmetic would surprise a reader of the trace."""
+    return (
+        int(value)
+        if isinstance(value, int)
+        else float(value)
+        if isinstance(value, float)
+        else value
+    )

@@ -31,7 +31,7 @@ def resolved(program: Path, function: str, flags: Mapping[str, bool]) -> list[tu
     ]
     if not nodes:
         raise LookupError(f"{program.name} has no function {function}")
-    start = min(node.lineno for node in [nodes[0], *nodes[0].decorator_list])
+    start = (nodes[0].decorator_list or nodes)[0].lineno
     lines = dict(list(enumerate(source.split("\n"), 1))[start - 1 : nodes[0].end_lineno])
     for branch in ast.walk(nodes[0]):
         if (

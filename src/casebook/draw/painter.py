@@ -118,7 +118,8 @@ class _Canvas:
         return self.figure
 
     def text(self, x: float, y: float, text: str, align: str = "center", **style: Any) -> None:
-        style = {"fontsize": 10, "color": MUTED} | style
+        style.setdefault("fontsize", 10)
+        style.setdefault("color", MUTED)
         if align == "center":
             half = len(text) * CHARACTER / 2
             x = min(max(x, half), self.width - half)

@@ -239,7 +239,8 @@ def _contents(
 ) -> dict[str, Any]:
     if len(numbers) > MOST_CELLS:
         raise ValueError(f"{len(numbers):,} cells are too many to read; draw {MOST_CELLS} at most")
-    roles, labels = [], []
+    roles: list[str] = []
+    labels: list[object] = []
     for number in numbers:
         if number is None:
             roles.append("blank")

@@ -141,13 +141,14 @@ def _run_jobs(request: _Request, jobs: Sequence[Job]) -> list[Run]:
     for _, tool in passes:
         if tool not in sanitizer.TOOLS:
             raise ValueError(f"there is no tool {tool!r}; they are: {', '.join(sanitizer.TOOLS)}")
-    tasks: list[Callable[[], Any]] = [
+    calls = [job.parameters for job in jobs]
+    tasks: list[Callable[[], Any]] = [functools.partial(_plain, request, calls)]
+    tasks += [
         functools.partial(_sanitized, request, jobs[number].parameters, tool)
         for number, tool in passes
     ]
-    calls = [job.parameters for job in jobs]
     runs: list[Run]
-    runs, *logs = process.in_parallel([functools.partial(_plain, request, calls), *tasks])
+    runs, *logs = process.in_parallel(tasks)
     for (number, tool), log in zip(passes, logs, strict=True):
         runs[number] = _with_pass(runs[number], tool, log)
     return runs

@@ -19,9 +19,8 @@ from typing import Any, Literal
 
 from casebook.runs import serialize, storage
 from casebook.runs.fingerprint import Fingerprint, digest
-from casebook.runs.gpu import Job, Script
+from casebook.runs.gpu import Job
 from casebook.runs.model import Run
-from casebook.runs.sanitizer import TOOLS
 
 FORMAT = 1
 FILE_NAME = "recordings.json"
@@ -83,14 +82,9 @@ class Recordings:
         return cls(program.with_name(FILE_NAME), subjects)
 
     @classmethod
-    def of_scripts(cls, folder: Path) -> "Recordings":
-        """Each program in `folder`, as a script under all four tools, named by its stem."""
-        programs = sorted(
-            file
-            for file in folder.glob("*.py")
-            if not file.name.startswith(("_", "test_", "conftest."))
-        )
-        subjects = {program.stem: Subject(program, Script(TOOLS)) for program in programs}
+    def of_folder(cls, folder: Path, job: Job) -> "Recordings":
+        """Each program in `folder`, named by its stem."""
+        subjects = {program.stem: Subject(program, job) for program in sorted(folder.glob("*.py"))}
         return cls(folder / FILE_NAME, subjects)
 
     def get(self, name: str) -> Run | NoRecording:

@@ -30,7 +30,8 @@ class Access(NamedTuple):
     phase: int  # block barriers passed so far
     operation: Operation
     buffer: int  # a Buffer's id
-    index: int  # items from the start of the buffer: negative or past its size if it strayed
+    # Items from the start of the buffer: negative or past its size if it strayed.
+    index: int  # type: ignore[assignment]
     value: int | float | complex  # what was read or stored
     file: str
     line: int

@@ -19,7 +19,7 @@ SOURCE = Package(
     "https://files.pythonhosted.org/packages/63/8e/4db5e29290d7e619c307fdb8dab0a0514090af2ce3ec483050e024ec6126/lightgbm-4.7.0.tar.gz",
     "f8e20f682c9aabd000bcf4a7ed8aa6f473c1adfecccae34ec24e823d156f4af0",
 )
-NEEDS = ("a GPU", "nvcc", "CMake", "NCCL", "compute-sanitizer")
+NEEDS = ("a GPU", "nvcc", "CMake 3.28 or later", "NCCL", "compute-sanitizer")
 
 # By file and line number: the one line to put there, so that no other line moves.
 Edits = Mapping[str, Mapping[int, str]]

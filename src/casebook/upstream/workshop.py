@@ -30,6 +30,10 @@ def _ask(*command: str) -> str:
     return ended.stdout if ended.status == 0 else ""
 
 
+def _numbers(text: str) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d+", text)]
+
+
 def card() -> list[str]:
     """The first GPU's name, driver and compute capability, or nothing."""
     rows = _ask(
@@ -55,7 +59,7 @@ def missing(needs: Collection[str]) -> list[str]:
     probes: dict[str, Callable[[], object]] = {
         "a GPU": card,
         "nvcc": lambda: shutil.which("nvcc"),
-        "CMake": lambda: shutil.which("cmake"),
+        "CMake 3.28 or later": lambda: _numbers(_ask("cmake", "--version"))[:2] >= [3, 28],
         "NCCL": nccl,
         "compute-sanitizer": sanitizer.find,
     }

@@ -39,7 +39,7 @@ CASE = Case(
     fixed="fixed",
     experiments={
         "report": Experiment({"variant": "shipped"}, _TOOLS, {"FAULT booleans": _GLOBAL}),
-        "fixed": Experiment({"variant": "fixed"}, ("racecheck",), {"SAME VALUE": _GLOBAL}),
+        "fixed": Experiment({"variant": "fixed"}, ("racecheck",)),
         **{
             f"{variant}, {matrix}": Experiment(
                 {"variant": variant, "matrix": matrix, "repeats": 1000}

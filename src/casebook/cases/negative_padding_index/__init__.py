@@ -8,6 +8,7 @@ SHIPPED_TILES = {3: 64, 5: 64, 7: 64, 15: 64, 31: 64, 63: 64, 127: 128, 255: 256
 _SOURCE = (
     "https://github.com/facebookresearch/fairseq/blob/3d262bb25690e4eb2e7d3c1309b1e9c406ca4b99"
 )
+_MODULES = f"{_SOURCE}/fairseq/modules"
 _WIDE = {"width": 127, "tile": 64, "padding": 126}
 _WALK = {"width": 7, "tile": 64, "padding": 3, "length": 128, "walk": True}
 _BUSY = {"width": 63, "tile": 512, "padding": 31, "length": 2048, "walk": True, "rows": 1024}
@@ -15,7 +16,7 @@ _BUSY = {"width": 63, "tile": 512, "padding": 31, "length": 2048, "walk": True, 
 CASE = Case(
     folder=Path(__file__).parent,
     title="The index that was not negative",
-    summary="The line that was asked about is in bounds, but it races, and its neighbour has no guard.",
+    summary="The line in question is in bounds, but it races, and its neighbour has no guard.",
     project="fairseq",
     kinds=("race", "out-of-bounds"),
     affected="The CUDA kernels of lightconv and dynamicconv at `3d262bb`.",
@@ -26,8 +27,8 @@ CASE = Case(
     "if you edit the table.",
     links={
         "question": "https://github.com/facebookresearch/fairseq/issues/5406",
-        "the loader": f"{_SOURCE}/fairseq/modules/cuda_utils.cu#L133-L153",
-        "the launch table": f"{_SOURCE}/fairseq/modules/dynamicconv_layer/cuda_function_gen.py#L98-L100",
+        "the loader": f"{_MODULES}/cuda_utils.cu#L133-L153",
+        "the launch table": f"{_MODULES}/dynamicconv_layer/cuda_function_gen.py#L98-L100",
     },
     leads=(
         Lead(

@@ -113,7 +113,7 @@ def main(
             device_signal, device_taps, padding, out, fixed
         )
         got = out.copy_to_host()
-        wrong += np.count_nonzero(~np.isclose(got, expected, rtol=1e-4))
+        wrong += got.size - int(np.isclose(got, expected, rtol=1e-4).sum())
     return {"got": got[0], "expected": expected[0], "wrong": wrong, "tried": repeats * got.size}
 
 

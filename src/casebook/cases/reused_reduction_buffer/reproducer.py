@@ -81,7 +81,7 @@ def main(
     for _ in range(repeats):
         softmax[rows, threads](device_scores, out, stall, fixed)
         got = out.copy_to_host()
-        wrong += np.count_nonzero((~(np.abs(got - expected) <= 1e-4 * expected)).any(axis=1))
+        wrong += rows - int((np.abs(got - expected) <= 1e-4 * expected).all(axis=1).sum())
     return {"got": got[0], "expected": expected[0], "wrong": wrong, "tried": repeats * rows}
 
 

@@ -31,7 +31,8 @@ def jit(func_or_sig: Any = None, device: bool = False, **options: Any) -> Any:
         if options[name]:
             raise NotModelled(f"cuda.jit({name}=...)")
     debug = bool(options.get("debug"))
-    if isinstance(function := getattr(func_or_sig, "py_func", func_or_sig), FunctionType):
+    function: Any = getattr(func_or_sig, "py_func", func_or_sig)
+    if isinstance(function, FunctionType):
         return Kernel(function, [], debug)
     given = func_or_sig if isinstance(func_or_sig, list) else [func_or_sig] if func_or_sig else []
     signatures = [sigutils.normalize_signature(signature) for signature in given]

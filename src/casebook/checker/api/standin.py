@@ -27,7 +27,7 @@ from casebook.checker.state import NotModelled, now
 
 NAME = "numba.cuda"
 
-_TYPES = "boolean int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64 complex128 void"
+_TYPES = "boolean int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 void"
 
 
 class _StandIn(ModuleType):
@@ -106,12 +106,12 @@ def standing_in(options: Options) -> Iterator[Session]:
     before = set(sys.modules)
     sys.modules.update(_modules())
     numba.cuda = sys.modules[NAME]
-    sys.meta_path.insert(0, _RefuseTheRest)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _RefuseTheRest)
     now.session = Session(options)
     try:
         yield now.session
     finally:
-        sys.meta_path.remove(_RefuseTheRest)  # type: ignore[arg-type]
+        sys.meta_path.remove(_RefuseTheRest)
         for name in sys.modules.keys() - before:
             if _is_cuda(name) or _holds_stand_in(sys.modules[name]):
                 del sys.modules[name]

@@ -174,7 +174,7 @@ def report(
             harmless = "This is harmless if the value read is only a first guess for the swap."
         blamed = sides.get("write") or sides["atomic"]
         if operation == other.operation:
-            blamed = min(site, other.site, key=lambda place: (place.file, place.line))
+            blamed = max(site, other.site, key=lambda place: (place.file, place.line))
         now.session.report(
             "race",
             "warning" if harmless else "error",

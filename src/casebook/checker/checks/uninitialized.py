@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 _CAUSES = {
     "global": "cuda.device_array does not clear memory. Fill it first, or copy zeros to it.",
-    "shared": "Shared memory holds what the last block left. Write it, then syncthreads(), then read.",
+    "shared": "Shared memory is not cleared for you. Write it, then syncthreads(), then read.",
     "local": "A local array starts with whatever was there. Write each item before reading it.",
 }
 

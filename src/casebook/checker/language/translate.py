@@ -9,7 +9,7 @@ import copy
 import enum
 import linecache
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from types import FunctionType, ModuleType
 from typing import Any
@@ -95,7 +95,7 @@ def frozen(value: Any, name: str) -> Any:
 
 
 def _frozen_function(value: Any, name: str) -> Any:
-    if type(value).__hash__ and value in library.REPLACEMENTS:
+    if isinstance(value, Hashable) and value in library.REPLACEMENTS:
         return library.REPLACEMENTS[value]
     if (builtin := getattr(value, "__name__", "")) in library.BUILTINS and value is vars(builtins)[
         builtin

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from casebook.runs.model import Kind
+import numpy as np
+
+from casebook.runs.model import Kind, Run, agrees
 
 Symptom = Literal[
     "illegal address", "invalid configuration", "silently wrong", "differs from run to run"
@@ -70,6 +72,12 @@ class Case:
         if len(marked) != 1:
             raise LookupError(f"{self.program} has {len(marked)} lines marked {mark!r}, not one")
         return marked[0]
+
+
+def wrong_items(run: Run) -> list[int]:
+    """Where a reproducer's `got` differs from its `expected`, by more than rounding."""
+    got, expected = (np.ravel(run.outputs[name]) for name in ("got", "expected"))
+    return [int(at) for at in np.flatnonzero(~agrees(got, expected))]
 
 
 def case_names() -> list[str]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from casebook.draw.markup import plural
 from casebook.draw.scene import Cells, Links, Span, text_of
-from casebook.runs.model import Run
+from casebook.runs.model import Run, agrees
 from casebook.runs.trace import Access, Buffer, Trace
 
 WARP = 32
@@ -193,12 +193,11 @@ def timeline(
 def compare(
     title: str, got: Any, expected: Any, *, labels: bool = True, columns: int = 32
 ) -> Cells:
-    """An output, each item right or wrong against `expected` by `numpy.isclose`."""
+    """An output, each item right or wrong against `expected`."""
     got, expected = np.ravel(got), np.ravel(expected)
     if got.size != expected.size:
         raise ValueError(f"{title!r} has {got.size} items, but {expected.size} are expected")
-    exact = got.dtype.kind in "biu"
-    right = got == expected if exact else np.isclose(got, expected, equal_nan=True)
+    right = agrees(got, expected)
     return Cells(
         title,
         ["right" if same else "wrong" for same in right],

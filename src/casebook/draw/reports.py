@@ -9,9 +9,10 @@ from casebook.runs.model import Finding, Run
 from casebook.runs.sanitizer import is_broken
 
 
-def report(run: Run, advice: bool = False) -> Html:
+def report(run: Run, advice: bool = False, outcome: str = "") -> Html:
     """`advice` adds each finding's likely cause, which a chapter would rather reach by itself."""
     head = _hardware_lines(run) if run.where.backend == "gpu" else [_status(run)]
+    head += [status_line("data", outcome)] if outcome else []
     findings = "".join(_finding(run, finding, advice) for finding in run.findings)
     return Html(f'<div class="cb-report">{where_label(run)}{"".join(head)}{findings}</div>')
 

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
+from casebook.case import wrong_items
 from casebook.draw.markup import Html, Source, caption_html, swatch, with_code
 from casebook.draw.scene import Table, Tag
+from casebook.runs.model import Run
+from casebook.runs.recordings import NoRecording
 
 
 def table(
@@ -22,6 +25,25 @@ def table(
 def verdict(right: bool, text: str = "") -> Tag:
     name = "right" if right else "wrong"
     return Tag(text or name, name)
+
+
+def outcome(run: Run | NoRecording) -> Tag:
+    """How a reproducer's run came out."""
+    if isinstance(run, NoRecording):
+        return Tag("not recorded", "unwritten")
+    if run.found("invalid-launch") or run.ending != "finished":
+        return Tag("refused" if run.found("invalid-launch") else "crashes", "fault")
+    wrong = len(wrong_items(run))
+    return verdict(not wrong, f"{wrong:,} wrong" if wrong else "")
+
+
+def found(run: Run | NoRecording) -> Tag:
+    """The kinds of fault that were found in a run."""
+    if isinstance(run, NoRecording):
+        return Tag("not recorded", "unwritten")
+    if run.findings:
+        return Tag(", ".join(dict.fromkeys(finding.kind for finding in run.findings)), "fault")
+    return Tag("clean", "right") if run.clean else Tag("not checked", "unwritten")
 
 
 def table_html(panel: Table) -> str:

@@ -23,6 +23,13 @@ Ending = Literal[
 ]
 
 
+def agrees(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """For each item: equal, or for floats, equal but for float32's rounding."""
+    if got.dtype.kind in "biu":
+        return np.asarray(got == expected)
+    return np.asarray(np.isclose(got, expected, rtol=1e-4, atol=1e-7, equal_nan=True))
+
+
 @dataclass(frozen=True)
 class Finding:
     """A fault, whoever found it. The details describe its first occurrence."""

@@ -10,8 +10,8 @@ _SOURCE = (
 )
 _MODULES = f"{_SOURCE}/fairseq/modules"
 _WIDE = {"width": 127, "tile": 64, "padding": 126}
-_WALK = {"width": 7, "tile": 64, "padding": 3, "length": 128, "walk": True}
-_BUSY = {"width": 63, "tile": 512, "padding": 31, "length": 2048, "walk": True, "rows": 1024}
+_WALK = {"width": 63, "tile": 512, "padding": 31, "length": 1024, "walk": True}
+_BUSY = {**_WALK, "length": 2048, "rows": 1024}
 
 CASE = Case(
     folder=Path(__file__).parent,

@@ -33,11 +33,18 @@ CASE = Case(
     buggy="shipped",
     fixed="fixed",
     experiments={
-        "shipped": Experiment({"variant": "shipped"}, ("racecheck",)),
+        "shipped": Experiment(
+            {"variant": "shipped"},
+            ("racecheck",),
+            {"FAULT clear": "racecheck misses it in this small launch, and finds it in a larger"},
+        ),
+        "wide": Experiment({"variant": "shipped", "columns": 1024, "rows": 4}, ("racecheck",)),
+        "fixed, wide": Experiment({"variant": "fixed", "columns": 1024, "rows": 4}, ("racecheck",)),
         "fixed": Experiment({"variant": "fixed"}, ("racecheck",)),
         "one warp": Experiment({"variant": "shipped", "columns": 32}, ("racecheck",)),
         "many rows": Experiment({"variant": "shipped", **_BUSY}),
         "stalled": Experiment({"variant": "shipped", **_STALLED}),
+        "stalled once": Experiment({"variant": "shipped", "stall": 2000}, ("racecheck",)),
         "fixed, stalled": Experiment({"variant": "fixed", **_STALLED}),
     },
 )

@@ -98,7 +98,7 @@ def main(
     evaluate[-(-len(points) // 32), 32](
         spline, cuda.to_device(points), cuda.to_device(spans), derivative, scratch, out, fixed
     )
-    return {"got": out.copy_to_host(), "expected": np.array(expected), "spans": spans}
+    return {"got": out.copy_to_host(), "expected": expected, "knots": knots, "spans": spans}
 
 
 if __name__ == "__main__":

@@ -1,0 +1,192 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from casebook.cases.non_monotonic_grid import CASE
+from casebook.cases.non_monotonic_grid.arithmetic import MOST_ROWS, first_overflow, grid, grids
+from casebook.draw import figures, panels, tables
+from casebook.draw.explorer import Explorer, Number
+from casebook.draw.markup import Html, plural
+from casebook.draw.scene import Cells, Level, Line, Marker, Plot, Scene, Span, Tag
+from casebook.runs.model import Run
+from casebook.upstream.study import Results
+
+DERIVED = "derived from the launch rule"
+RESERVED = 128  # int32 slots in the 512 bytes that a small allocation takes
+
+
+def grid_and_buffer(run: Run, caption: str, alt: str, slack: bool = False) -> Html:
+    line = CASE.line("FAULT left")
+    blocks = panels.blocks(run, "lefts", line=line, columns=64)
+    memory = panels.memory(run, "lefts", launch=0, line=line, slack=slack, columns=64)
+    return figures.figure(
+        [blocks, memory],
+        caption=caption,
+        alt=alt,
+        where=run,
+        legend={
+            "write": "writes a slot, or is written",
+            "fault": "out of bounds",
+            "slack": "slack",
+        },
+    )
+
+
+def packed(run: Run) -> Html:
+    """Both buffers in one allocation: the slots that two different blocks write."""
+    assert run.trace is not None
+    half = run.trace.buffer("lefts", 0).size // 2
+    memory = panels.memory(
+        run,
+        "lefts",
+        launch=0,
+        title="One allocation holds both buffers",
+        columns=64,
+        spans=[
+            Span(0, half, "lefts"),
+            Span(half, 2 * half, "rights"),
+            Span(2 * half, 999, "beyond"),
+        ],
+        role=lambda _, writes: "fault" if len(writes) > 1 else "write" if writes else None,
+    )
+    result = panels.compare(
+        "The partition", run.outputs["got"], run.outputs["expected"], labels=False, columns=64
+    )
+    return figures.figure(
+        [memory, result],
+        caption="With no slack, the overflow of `lefts` lands on the counts in `rights`.",
+        alt="Two buffers side by side. The first slots of the second are written twice, and most "
+        "of the output is wrong.",
+        where=run,
+        legend={"fault": "written by two blocks", "write": "written once"},
+    )
+
+
+@cache
+def _sawtooth() -> Line:
+    steps = np.flatnonzero(np.diff(grids())[1:]) + 2
+    rows = np.unique([50, *steps[steps > 50], MOST_ROWS])
+    return Line(rows, grids()[rows], role="read", style="steps")
+
+
+def _plot(title: str, **more: object) -> Plot:
+    plot = Plot(
+        title, [_sawtooth()], x_label="rows", y_label="blocks", log_x=True, y_range=(0, 105)
+    )
+    return replace(plot, **more)  # type: ignore[arg-type]
+
+
+def sawtooth() -> Html:
+    return figures.figure(
+        [_plot("Blocks launched for a split")],
+        caption="The grid climbs to 80 blocks, then the block size doubles and the grid drops to 41.",
+        alt="A sawtooth between 41 and 80 blocks, from 100 rows to 80,000, rising steadily after.",
+        where=DERIVED,
+    )
+
+
+def _scene(dataset: int, leaf: int) -> Scene:
+    """Both arguments are grids, since the picture depends on nothing else."""
+    slots = dataset + 1
+    roles = ["idle"] + ["write"] * min(leaf, dataset) + ["idle"] * max(dataset - leaf, 0)
+    roles += ["fault"] * max(leaf - dataset, 0)
+    spans = [Span(0, slots, plural(slots, "slot")), Span(slots, RESERVED, "slack")]
+    buffer = Cells(
+        "Each count buffer", roles + ["slack"] * (RESERVED - len(roles)), columns=64, spans=spans
+    )
+    plot = _plot(
+        "Blocks launched for a split",
+        levels=[Level(dataset, "capacity", shade=True)],
+        markers=[
+            Marker("leaf", leaf, "leaf", "fault" if leaf > dataset else "right"),
+            Marker("dataset", dataset, "dataset"),
+        ],
+    )
+    outcome = f"writes {plural(leaf - dataset, 'slot')} past the end" if leaf > dataset else "fits"
+    return Scene(
+        f"A dataset of {{dataset}} rows gets room for {plural(dataset, 'block')}. "
+        f"A leaf of {{leaf}} rows launches {leaf}, and {outcome}.",
+        [plot, buffer],
+    )
+
+
+def explorer() -> Explorer:
+    return Explorer(
+        "Can a smaller leaf need a larger buffer?",
+        [
+            Number("dataset", "Dataset rows", 50, MOST_ROWS, grid, log=True),
+            Number("leaf", "Leaf rows", 50, MOST_ROWS, grid, log=True, at_most="dataset"),
+        ],
+        _scene,
+        opening={"dataset": 200, "leaf": 159},
+        presets={
+            "the report": {"dataset": 200, "leaf": 159},
+            "a dead test size": {"dataset": 150, "leaf": 140},
+            "the worst case": {"dataset": 161, "leaf": 160},
+            "a large dataset": {"dataset": 50_000, "leaf": 40_000},
+        },
+        alt="A leaf of 159 rows lies above the capacity line of a dataset of 200, and writes 30 "
+        "slots past the end of the buffer.",
+        where=DERIVED,
+        legend={"fault": "written past the end"},
+    )
+
+
+def splits(trained: dict[str, list[list[int]]], dataset: int) -> Html:
+    def entry(rows: int) -> object:
+        return Tag(f"{rows} ({grid(rows)} blocks)", "fault") if grid(rows) > grid(dataset) else rows
+
+    return tables.table(
+        ["Tree", "1st split", "2nd", "3rd", "4th"],
+        [
+            [f"{label}, {number}", *map(entry, tree[:4])]
+            for label, trees in trained.items()
+            for number, tree in enumerate(trees, 1)
+        ],
+        caption=f"Rows in each node as it is split. Those marked need more than {grid(dataset)} blocks.",
+        where="LightGBM on the CPU; blocks derived",
+    )
+
+
+def memcheck(row: dict) -> Tag:
+    found = row["memcheck"]["findings"]
+    if found:
+        return Tag(f"invalid write, line {found[0]['line']}", "fault")
+    return (
+        Tag("clean", "right")
+        if row["memcheck"]["status"] == "ran"
+        else Tag("no verdict", "unwritten")
+    )
+
+
+def real_library(results: Results, checked: dict[tuple[int, float], Run], hardware: dict) -> Html:
+    """`checked` and `hardware` hold our reproducer's runs at each dataset's telling leaf."""
+    rows = []
+    for row in results.rows("training", build="shipped"):
+        key = row["rows"], row["bagging"]
+        leaf = first_overflow(row["rows"], row["splits"])
+        ours = hardware[key]
+        rows.append(
+            [
+                f"{row['rows']:,}{', bagged' if row['bagging'] < 1 else ''}",
+                Tag(f"at {leaf:,} rows", "fault") if leaf else Tag("never", "right"),
+                memcheck(row),
+                memcheck(results.one("training", build="fixed", rows=key[0], bagging=key[1])),
+                *(tables.found(run) if run else "not recorded" for run in (ours, checked[key])),
+            ]
+        )
+    return tables.table(
+        [
+            "Rows",
+            "Overflow predicted",
+            "LightGBM, memcheck",
+            "with the fix",
+            "Reproducer, memcheck",
+            "Checker",
+        ],
+        rows,
+        caption="`casebook record --upstream`. The prediction is our arithmetic on the node sizes "
+        "of a plain CUDA run. The last column is the CPU model; the other runs are from:",
+        where=results.where,
+    )

@@ -105,6 +105,8 @@ def _settings(shop: Workshop) -> list[str]:
         *("-DUSE_CUDA=ON", "-DBUILD_CLI=OFF", "-DBUILD_WITH_SHARED_NCCL=ON"),
         f"-DCMAKE_CUDA_ARCHITECTURES={shop.architecture}",
         f"-DNCCL_ROOT={_nccl_root(shop)}",
+        # Its build gives NCCL's header to only some of the files that need it.
+        f"-DCMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES={_nccl_root(shop) / 'include'}",
     ]
 
 

@@ -97,7 +97,8 @@ class Workshop:
     def build(self, what: str, *command: str | Path) -> None:
         ended = process.run(command, BUILD_SECONDS)
         if ended.status != 0:
-            last = "\n".join((ended.stdout + ended.stderr).splitlines()[-30:])
+            said = (ended.stdout + ended.stderr).splitlines()
+            last = "\n".join([line for line in said if "error:" in line][:10] or said[-30:])
             raise UpstreamError(f"{what} did not build:\n{last}")
 
     def compile(self, driver: Path, name: str, *options: str | Path) -> Path:

@@ -52,6 +52,11 @@ def prose(markdown: str) -> str:
     return str(MarkdownIt("commonmark", {"html": False}).renderInline(markdown))
 
 
+def paragraph(markdown: str) -> Html:
+    """Prose that was computed, set like the prose around it."""
+    return Html(f'<p class="cb-prose">{prose(markdown)}</p>')
+
+
 def with_code(text: str) -> str:
     """Plain text in which backticks mark code."""
     return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))

@@ -1,6 +1,6 @@
 """Tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -44,6 +44,14 @@ def found(run: Run | NoRecording) -> Tag:
     if run.findings:
         return Tag(", ".join(dict.fromkeys(finding.kind for finding in run.findings)), "fault")
     return Tag("clean", "right") if run.clean else Tag("not checked", "unwritten")
+
+
+def sanitized(result: Mapping[str, Any]) -> Tag:
+    """What one tool said of a run of a real library."""
+    if result["findings"]:
+        first = result["findings"][0]
+        return Tag(f"{first['kind']}, line {first['line']}", "fault")
+    return Tag("clean", "right") if result["status"] == "ran" else Tag("no verdict", "unwritten")
 
 
 def table_html(panel: Table) -> str:

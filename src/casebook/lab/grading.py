@@ -28,7 +28,7 @@ class Trial:
 class Exercises:
     """The `EXERCISES` of a case's `lab.py`."""
 
-    prediction: Callable[[Bench], object]  # works out the right answer
+    prediction: Callable[[Bench], Any]  # works out the right answer
     trials: Callable[[], Sequence[Trial]]
     inputs: Mapping[str, range | None]  # the reproducer's parameters that the reader chooses
     is_exposed: Callable[[Run], object]

@@ -31,12 +31,11 @@ def without_folders(text: str) -> str:
 
 
 def _layout(value: Any, indent: str) -> str:
-    """A container goes on one line if it fits or holds no other, and otherwise a line an item."""
+    """A container goes on one line if it fits or holds no dict, and otherwise a line an item."""
     flat = json.dumps(value, allow_nan=False)
-    items = list(value.values()) if isinstance(value, dict) else value
     if len(indent + flat) <= _WIDTH or not isinstance(value, dict | list):
         return flat
-    if not any(isinstance(item, dict) for item in items):
+    if "{" not in flat[1:]:
         return flat
     inner = indent + " "
     if isinstance(value, list):

@@ -9,6 +9,13 @@ from casebook.draw.markup import Html, plural
 from casebook.draw.scene import Cells, Scene
 from casebook.runs.model import Run
 
+NAMES = {
+    "report": "the report's",
+    "canonical": "no duplicates",
+    "neighbours": "duplicates in one warp",
+    "far apart": "duplicates in three warps",
+}
+
 
 def how_it_works(run: Run) -> Html:
     assert run.trace is not None
@@ -116,13 +123,7 @@ def how_often(bench: Bench) -> object:
             )
             for run in (shipped, fixed)
         ]
-        names = {
-            "report": "the report's",
-            "canonical": "no duplicates",
-            "neighbours": "duplicates in one warp",
-            "far apart": "duplicates in three warps",
-        }
-        rows.append([names[matrix], counts[0], int(shipped.outputs["answers"]), counts[1]])
+        rows.append([NAMES[matrix], counts[0], int(shipped.outputs["answers"]), counts[1]])
         where = shipped.where
     return tables.table(
         ["Matrix", "Wrong runs, shipped", "Different answers", "Wrong runs, fixed"],

@@ -4,12 +4,11 @@ from itertools import groupby
 from casebook.bench import Bench
 from casebook.case import wrong_items
 from casebook.cases.empty_bit_range import PATHS
-from casebook.draw import figures, panels, tables
+from casebook.draw import figures, panels
 from casebook.draw.explorer import Choice, Explorer, Slider, Toggle
 from casebook.draw.markup import Html, plural
-from casebook.draw.scene import Bar, Bars, Cells, Links, Panel, Scene, Tag
+from casebook.draw.scene import Bar, Bars, Cells, Links, Panel, Scene
 from casebook.runs.model import Run
-from casebook.upstream.study import Results
 
 BUFFERS = ("input", "output", "temporary")
 
@@ -146,47 +145,4 @@ def explorer(bench: Bench) -> Explorer:
         },
         alt="One pass copies the input straight to the temporary buffer, and all of the output is wrong.",
         where=bench.check(),
-    )
-
-
-def real_library(results: Results, bench: Bench) -> Html:
-    def entry(**wanted: object) -> Tag:
-        row = results.one("sorts", begin=0, end=0, **wanted)
-        if row["status"] != "no error":
-            return Tag(row["status"], "fault")
-        return tables.verdict(not row["wrong"], f"{row['wrong']:,} wrong" if row["wrong"] else "")
-
-    old, new = dict.fromkeys(row["cub"] for row in results.tables["sorts"])
-    rows = []
-    for path, key_bits, n in (
-        ("single tile", 32, 4864),
-        ("multi-pass", 16, 4865),
-        ("onesweep", 32, 4865),
-        ("", 32, 4865),
-    ):
-        for overwrite in (False, True):
-            call = ", double buffer" if overwrite else ""
-            ours = (
-                [bench.hardware(f"shipped, {path}{call}"), bench.check(f"shipped, {path}{call}")]
-                if path
-                else []
-            )
-            rows.append(
-                [
-                    f"{path or 'segmented'}{call}",
-                    f"{n:,} of {key_bits} bits",
-                    *(
-                        entry(
-                            cub=cub, key_bits=key_bits, n=n, overwrite=overwrite, segmented=not path
-                        )
-                        for cub in (old, new)
-                    ),
-                    *(map(tables.outcome, ours) if path else ["not built"] * 2),
-                ]
-            )
-    return tables.table(
-        ["Path", "CUB's keys", f"CUB {old}", f"CUB {new}", "Reproducer", "Checker"],
-        rows,
-        caption="Bits [0, 0), from `casebook record --upstream`. The last column is the CPU model; the other runs are from:",
-        where=results.where,
     )

@@ -10,6 +10,8 @@
 #include <random>
 #include <vector>
 
+int number = 0;  // of the next result
+
 template <typename T>
 struct OnDevice {
   T* items = nullptr;
@@ -62,7 +64,6 @@ void try_sort(int n, int begin, int end, bool overwrite, bool segmented) {
   int wrong = 0;
   for (int i = 0; i < n; ++i) wrong += got[i] != expected[i];
 
-  static int number = 0;
   std::printf("RESULT {\"%d\": {\"cub\": \"%d.%d.%d\", \"key_bits\": %zu, \"n\": %d, \"begin\": %d, "
               "\"end\": %d, \"overwrite\": %d, \"segmented\": %d, \"status\": \"%s\", \"wrong\": %d}}\n",
               number++, CUB_MAJOR_VERSION, CUB_MINOR_VERSION, CUB_SUBMINOR_VERSION, 8 * sizeof(Key),

@@ -163,7 +163,9 @@ def explorer(bench: Bench) -> Explorer:
         entries = [
             Tag(str(t), "focus") if (w, t) == (width, tile) else t for w, t in SHIPPED_TILES.items()
         ]
-        return Table("The shipped configurations", ["width", *SHIPPED_TILES], [["tile", *entries]])
+        return Table(
+            "The shipped configurations", ["width", *map(str, SHIPPED_TILES)], [["tile", *entries]]
+        )
 
     def scene(width: int, tile: int, causal: bool, block: int) -> Scene:
         padding = width - 1 if causal else width // 2

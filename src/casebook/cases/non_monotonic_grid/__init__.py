@@ -2,9 +2,25 @@ from pathlib import Path
 
 from casebook.case import Case, Experiment, Lead
 
+# By rows and bagging: the first node that overflows in the real library, or else a large one.
+REAL_LEAVES = {
+    (120, 1.0): 66,
+    (150, 1.0): 99,
+    (159, 1.0): 84,
+    (200, 1.0): 122,
+    (250, 1.0): 143,
+    (300, 1.0): 132,
+    (400, 1.0): 232,
+    (200, 0.7): 141,
+    (3000, 1.0): 1022,
+}
+
 _SOURCE = "https://github.com/lightgbm-org/LightGBM/blob/8f7036f03627054d5a54a6f965b13f4b9ff2cb63"
 _FILE = f"{_SOURCE}/src/treelearner/cuda/cuda_data_partition.cpp"
 _SIZES = {"dataset": 200, "leaf": 159}
+_UNSEEN = dict.fromkeys(
+    ("FAULT right", "SCAN left", "SCAN right", "START"), "memcheck stops at the first bad write"
+)
 
 CASE = Case(
     folder=Path(__file__).parent,
@@ -37,14 +53,15 @@ CASE = Case(
     buggy="shipped",
     fixed="fixed",
     experiments={
-        "shipped": Experiment(
-            {"variant": "shipped", **_SIZES},
-            ("memcheck",),
-            {"FAULT right": "memcheck stops a thread at its first bad write, on the line before"},
-        ),
+        "shipped": Experiment({"variant": "shipped", **_SIZES}, ("memcheck",), _UNSEEN),
         "packed": Experiment({"variant": "shipped", **_SIZES, "packed": True}),
         "fixed": Experiment({"variant": "fixed", **_SIZES}, ("memcheck",)),
         "fixed, packed": Experiment({"variant": "fixed", **_SIZES, "packed": True}),
-        "dead size": Experiment({"variant": "shipped", "dataset": 150, "leaf": 140}, ("memcheck",)),
+        **{
+            f"{leaf} of {rows}": Experiment(
+                {"variant": "shipped", "dataset": rows, "leaf": leaf}, ("memcheck",), _UNSEEN
+            )
+            for (rows, _), leaf in REAL_LEAVES.items()
+        },
     },
 )

@@ -4,13 +4,12 @@ from functools import cache
 import numpy as np
 
 from casebook.cases.non_monotonic_grid import CASE
-from casebook.cases.non_monotonic_grid.arithmetic import MOST_ROWS, first_overflow, grid, grids
+from casebook.cases.non_monotonic_grid.arithmetic import MOST_ROWS, grid, grids
 from casebook.draw import figures, panels, tables
 from casebook.draw.explorer import Explorer, Number
 from casebook.draw.markup import Html, plural
 from casebook.draw.scene import Cells, Level, Line, Marker, Plot, Scene, Span, Tag
 from casebook.runs.model import Run
-from casebook.upstream.study import Results
 
 DERIVED = "derived from the launch rule"
 RESERVED = 128  # int32 slots in the 512 bytes that a small allocation takes
@@ -146,47 +145,4 @@ def splits(trained: dict[str, list[list[int]]], dataset: int) -> Html:
         ],
         caption=f"Rows in each node as it is split. Those marked need more than {grid(dataset)} blocks.",
         where="LightGBM on the CPU; blocks derived",
-    )
-
-
-def memcheck(row: dict) -> Tag:
-    found = row["memcheck"]["findings"]
-    if found:
-        return Tag(f"invalid write, line {found[0]['line']}", "fault")
-    return (
-        Tag("clean", "right")
-        if row["memcheck"]["status"] == "ran"
-        else Tag("no verdict", "unwritten")
-    )
-
-
-def real_library(results: Results, checked: dict[tuple[int, float], Run], hardware: dict) -> Html:
-    """`checked` and `hardware` hold our reproducer's runs at each dataset's telling leaf."""
-    rows = []
-    for row in results.rows("training", build="shipped"):
-        key = row["rows"], row["bagging"]
-        leaf = first_overflow(row["rows"], row["splits"])
-        ours = hardware[key]
-        rows.append(
-            [
-                f"{row['rows']:,}{', bagged' if row['bagging'] < 1 else ''}",
-                Tag(f"at {leaf:,} rows", "fault") if leaf else Tag("never", "right"),
-                memcheck(row),
-                memcheck(results.one("training", build="fixed", rows=key[0], bagging=key[1])),
-                *(tables.found(run) if run else "not recorded" for run in (ours, checked[key])),
-            ]
-        )
-    return tables.table(
-        [
-            "Rows",
-            "Overflow predicted",
-            "LightGBM, memcheck",
-            "with the fix",
-            "Reproducer, memcheck",
-            "Checker",
-        ],
-        rows,
-        caption="`casebook record --upstream`. The prediction is our arithmetic on the node sizes "
-        "of a plain CUDA run. The last column is the CPU model; the other runs are from:",
-        where=results.where,
     )

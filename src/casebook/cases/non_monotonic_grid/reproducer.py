@@ -43,15 +43,15 @@ def count_sides(goes_left: Any, rank: Any, lefts: Any, rights: Any) -> None:
 @cuda.jit
 def scan_counts(lefts: Any, rights: Any, blocks: int) -> None:
     for block in range(blocks):
-        lefts[block + 1] += lefts[block]
-        rights[block + 1] += rights[block]
+        lefts[block + 1] += lefts[block]  # SCAN left
+        rights[block + 1] += rights[block]  # SCAN right
 
 
 @cuda.jit
 def scatter(goes_left: Any, rank: Any, lefts: Any, rights: Any, out: Any) -> None:
     row, block = cuda.grid(1), cuda.blockIdx.x
     if row < len(goes_left):
-        start = lefts[block] if goes_left[row] else lefts[cuda.gridDim.x] + rights[block]
+        start = lefts[block] if goes_left[row] else lefts[cuda.gridDim.x] + rights[block]  # START
         if start + rank[row] < len(out):
             out[start + rank[row]] = row
 

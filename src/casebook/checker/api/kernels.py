@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numba.core import sigutils
 from numba.core import types as numba_types
+from numba.core.typing import Signature
 
 from casebook.checker.access import load, store
 from casebook.checker.api import arrays, host
@@ -31,18 +32,20 @@ def jit(func_or_sig: Any = None, device: bool = False, **options: Any) -> Any:
         if options[name]:
             raise NotModelled(f"cuda.jit({name}=...)")
     debug = bool(options.get("debug"))
-    function: Any = getattr(func_or_sig, "py_func", func_or_sig)
-    if isinstance(function, FunctionType):
-        return Kernel(function, [], debug)
+    if callable(func_or_sig) and not isinstance(func_or_sig, Signature):
+        return Kernel(func_or_sig, [], debug)
     given = func_or_sig if isinstance(func_or_sig, list) else [func_or_sig] if func_or_sig else []
     signatures = [sigutils.normalize_signature(signature) for signature in given]
-    return lambda decorated: Kernel(getattr(decorated, "py_func", decorated), signatures, debug)
+    return lambda function: Kernel(function, signatures, debug)
 
 
 class Kernel(OnDevice):
     """A kernel or a device function; numba lets either be called from a kernel."""
 
-    def __init__(self, function: FunctionType, signatures: Sequence[Any], debug: bool) -> None:
+    def __init__(self, function: Any, signatures: Sequence[Any], debug: bool) -> None:
+        function = getattr(function, "py_func", function)
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"cuda.jit needs a function, not {function!r}")
         functools.update_wrapper(self, function)
         self.py_func = function
         self._signatures, self._debug = signatures, debug

@@ -1,0 +1,72 @@
+"""The chapter's account of the recorded runs of CUB."""
+
+from typing import Any
+
+from casebook.bench import Bench
+from casebook.draw import tables
+from casebook.draw.markup import Html, paragraph
+from casebook.draw.scene import Tag
+from casebook.upstream.study import Results
+
+# By path: the width and the number of keys that send CUB down it.
+INPUTS = {
+    "single tile": (32, 4864),
+    "multi-pass": (16, 4865),
+    "onesweep": (32, 4865),
+    "segmented": (32, 100),
+}
+
+
+def _outcome(row: dict[str, Any]) -> Tag:
+    if row["status"] != "no error":
+        return Tag(row["status"], "fault")
+    return tables.verdict(not row["wrong"], f"{row['wrong']:,} wrong" if row["wrong"] else "")
+
+
+def _is_right(row: dict[str, Any]) -> bool:
+    return _outcome(row).role == "right"
+
+
+def compare(bench: Bench, results: Results) -> Html:
+    sorts = results.tables["sorts"]
+    old, new = dict.fromkeys(row["cub"] for row in sorts)
+    rows = []
+    for path, (key_bits, n) in INPUTS.items():
+        for call in ("", ", double buffer"):
+            wanted = {
+                "key_bits": key_bits,
+                "n": n,
+                "overwrite": bool(call),
+                "segmented": path == "segmented",
+            }
+            theirs = [
+                _outcome(results.one("sorts", cub=cub, end=0, **wanted)) for cub in (old, new)
+            ]
+            ours: list[Any] = ["none", "none"]
+            if path != "segmented":
+                name = f"shipped, {path}{call}"
+                ours = [tables.outcome(bench.hardware(name)), tables.outcome(bench.check(name))]
+                assert ours[1].role == theirs[0].role
+            rows.append([path + call, f"{n:,} of {key_bits} bits", *theirs, *ours])
+
+    assert all(map(_is_right, results.rows("sorts", cub=new) + results.rows("sorts", end=8)))
+    at_zero, at_five = ([*map(_outcome, results.rows("sorts", end=end))] for end in (0, 5))
+    assert at_zero == at_five
+    silent = {
+        row["key_bits"]
+        for row in results.rows("sorts", segmented=False, status="no error")
+        if row["wrong"]
+    }
+    return tables.table(
+        ["Path", "CUB's keys", f"CUB {old}", f"CUB {new}", "Our reproducer, GPU", "Checker"],
+        rows,
+        caption="Sorting pairs on bits [0, 0). From `casebook record --upstream`:",
+        where=results.where,
+    ) + paragraph(
+        f"One release shows all three behaviours, and one extra item moves a call from one to "
+        f"another. The silent failure took keys of {' and '.join(map(str, sorted(silent)))} bits. "
+        "The segmented sort, which we do not reproduce, fails silently even on small inputs. Under "
+        "this toolkit the refused launch has another name than in the report. Of all "
+        f"{len(sorts)} recorded sorts, those on [5, 5) came out as those on [0, 0), and every sort "
+        f"on a range with bits in it was right, as was every sort by CUB {new}."
+    )

@@ -33,8 +33,11 @@ def outcome(run: Run | NoRecording) -> Tag:
         return Tag("not recorded", "unwritten")
     if run.found("invalid-launch") or run.ending != "finished":
         return Tag("refused" if run.found("invalid-launch") else "crashes", "fault")
-    wrong = len(wrong_items(run))
-    return verdict(not wrong, f"{wrong:,} wrong" if wrong else "")
+    return wrong_count(len(wrong_items(run)))
+
+
+def wrong_count(count: int) -> Tag:
+    return verdict(not count, f"{count:,} wrong" if count else "")
 
 
 def found(run: Run | NoRecording) -> Tag:

@@ -20,7 +20,7 @@ INPUTS = {
 def _outcome(row: dict[str, Any]) -> Tag:
     if row["status"] != "no error":
         return Tag(row["status"], "fault")
-    return tables.verdict(not row["wrong"], f"{row['wrong']:,} wrong" if row["wrong"] else "")
+    return tables.wrong_count(row["wrong"])
 
 
 def _is_right(row: dict[str, Any]) -> bool:

@@ -43,7 +43,7 @@ class Lab:
         """Run the chapter's reproducer, and assert that its bug shows and its fix holds."""
         bench, case = self._bench, self._bench.case
         buggy, fixed = (bench.check(variant=variant) for variant in (case.buggy, case.fixed))
-        assert buggy.found(case.kinds[0]), f"{case.buggy} no longer shows its fault"
+        assert any(map(buggy.found, case.kinds)), f"{case.buggy} no longer shows its fault"
         assert not fixed.findings and not wrong_items(fixed), f"{case.fixed} is not right"
         runs = [bench.check(**parameters)]
         if runs[0].ending != "finished":

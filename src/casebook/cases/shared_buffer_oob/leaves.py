@@ -13,7 +13,10 @@ class Leaf(NamedTuple):
 
     @property
     def median(self) -> float:
-        return float(np.quantile(self.residuals, 0.5, weights=self.weights, method="inverted_cdf"))
+        """As the CPU code has it for weights below 1: the last row before half the weight."""
+        order = np.argsort(self.residuals)
+        below = self.weights[order].cumsum() <= self.weights.sum() / 2
+        return float(self.residuals[order][below][-1])
 
     @property
     def mean(self) -> float:

@@ -13,9 +13,9 @@ from casebook.checker.memory import Allocation
 from casebook.checker.ordering import BLOCK_SHIFT
 from casebook.checker.sampling import doubt_skipped_blocks
 from casebook.checker.state import LimitReached, Site, ThreadExit, caller_frame, now, site_of
-from casebook.checker.threads import FUEL, WARP_SIZE, Block, Thread, position_in, spell
+from casebook.checker.threads import FUEL, WARP_SIZE, Block, Thread, position_in
 from casebook.checker.tracer import Tracer
-from casebook.runs.model import Launch
+from casebook.runs.model import Launch, spell
 
 MOST_RESIDENT = 2**17  # threads alive at once
 

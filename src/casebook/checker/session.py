@@ -15,6 +15,8 @@ MOST_STEPS = 5_000_000  # turns of `while` loops with no thread finishing
 ORDERS = ("forward", "reverse")
 INTERLEAVINGS = ("none", "lanes", "warps")
 
+_WORSE = ("error", "warning")
+
 
 @dataclass(frozen=True)
 class Options:
@@ -74,7 +76,7 @@ class Session:
             details["kernel"] = now.scheduler.name
         key = (kind, site.file, site.line)
         tally = self._tallies.get(key)
-        new = tally is None or (severity == "error" and tally.first.severity == "warning")
+        new = tally is None or tally.count <= 0 or (severity, tally.first.severity) == _WORSE
         if tally is None or new:
             first = Finding(kind, severity, *key[1:], (), message, cause=cause, **details)
             tally = self._tallies[key] = _Tally(first)
@@ -82,6 +84,10 @@ class Session:
             tally.count += 1
             tally.sites.update(others)
         self.fault = (kind, new)
+
+    def withdraw(self, kind: Kind, site: Site, count: int) -> None:
+        if tally := self._tallies.get((kind, site.file, site.line)):
+            tally.count -= count
 
     def start_afresh(self) -> None:
         """Forget the results, and keep the memory."""
@@ -91,11 +97,14 @@ class Session:
         """What has been seen so far. A Stop outranks the ending that the caller saw."""
         if self.stopped:
             result |= {"ending": self.stopped.ending, "error": str(self.stopped)}
+        findings = tuple(_finished(tally) for tally in self._tallies.values() if tally.count > 0)
+        if self.tracer:
+            self.tracer.relabel([key for key, tally in self._tallies.items() if tally.count <= 0])
         return Run(
             program,
             Where("cpu"),
             launches=tuple(self.launches),
-            findings=tuple(_finished(tally) for tally in self._tallies.values()),
+            findings=findings,
             trace=self.tracer.trace if self.tracer else None,
             sources={file: "".join(linecache.getlines(file)) for file in sorted(self.files)},
             **result,

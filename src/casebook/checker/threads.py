@@ -7,7 +7,7 @@ from typing import Any
 from casebook.checker.memory import Allocation
 from casebook.checker.ordering import BLOCK_SHIFT, NOTHING, TIME_SHIFT, Channel, Facts
 from casebook.checker.state import now
-from casebook.runs.model import Dim3
+from casebook.runs.model import Dim3, spell
 
 WARP_SIZE = 32
 FUEL = 64  # turns of a `while` loop before other threads get a turn
@@ -83,11 +83,6 @@ class Thread:
 
     def __str__(self) -> str:
         return f"thread {spell(self.position)} of block {spell(self.block.position)}"
-
-
-def spell(position: Dim3) -> str:
-    x, y, z = position
-    return f"({x}, {y}, {z})" if z else f"({x}, {y})" if y else str(x)
 
 
 def position_in(extent: Dim3, index: int) -> Dim3:

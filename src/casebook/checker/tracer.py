@@ -1,6 +1,6 @@
 """Writes a launch's accesses and barriers into the session's Trace."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 from casebook.checker.language.doubt import Doubt
@@ -44,6 +44,12 @@ class Tracer:
                 Barrier(self.launch, block.index, block.phase, site.file, site.line)
             )
 
+    def relabel(self, withdrawn: Collection[tuple[str, str, int]]) -> None:
+        """These findings, by kind, file and line, turned out to be part of a race."""
+        for at, access in enumerate(self.trace.accesses if withdrawn else ()):
+            if (access.fault, access.file, access.line) in withdrawn:
+                self.trace.accesses[at] = access._replace(fault="race")
+
     def _buffer(self, allocation: Allocation) -> Buffer:
         buffer = self._buffers.get(allocation.identity)
         if buffer is None:
@@ -52,7 +58,7 @@ class Tracer:
                 id=len(self._buffers),
                 name=allocation.name or f"{allocation.space} array",
                 space=allocation.space,
-                dtype=str(allocation.dtype),
+                dtype="records" if allocation.dtype.names else str(allocation.dtype),
                 shape=allocation.shape,
                 size=allocation.size // itemsize,
                 itemsize=itemsize,

@@ -29,7 +29,8 @@ def download(case: Case, arguments: str = "") -> Html:
     command = escape(f"{file} {arguments}".strip())
     return Html(
         f'<p>Download <a href="../reproducers/{file}" download>{file}</a>, which needs only numpy '
-        f'and numba-cuda, and run it on a GPU or on the checker:</p><div class="cb-code">python {command}\n'
+        f"and numba-cuda, and run it on a GPU or on the checker:</p>"
+        f'<div class="cb-code">python {command}\n'
         f"casebook check {command.replace(' ', ' -- ', 1)}</div>"
     )
 

@@ -46,7 +46,14 @@ def resolved(program: Path, function: str, flags: Mapping[str, bool]) -> list[tu
                     lines[number] = lines[number].removeprefix("    ")
                 else:
                     del lines[number]
-    return list(lines.items())
+    # A signature reads better on a page without its annotations.
+    signature = ", ".join(argument.arg for argument in nodes[0].args.args)
+    kept = {n: text for n, text in lines.items() if not nodes[0].lineno < n < _body_line(nodes[0])}
+    return list((kept | {nodes[0].lineno: f"def {function}({signature}):"}).items())
+
+
+def _body_line(function: ast.FunctionDef) -> int:
+    return function.body[0].lineno
 
 
 def listing(program: Path, *functions: str, caption: str = "", **flags: bool) -> Html:
@@ -97,10 +104,8 @@ def diff(
 
 
 def _read_from(program: Path, flags: Mapping[str, bool]) -> str:
-    hidden = (
-        " Gaps in the line numbers are branches that this variant does not take." if flags else ""
-    )
-    return f"Read from `{program.name}`.{hidden}"
+    hidden = " and the branches that this variant does not take" if flags else ""
+    return f"Read from `{program.name}`, without type annotations{hidden}."
 
 
 def _coloured(lines: list[str]) -> list[str]:

@@ -113,7 +113,7 @@ class _Canvas:
         for axes, top in self.plots:
             bottom = 1 - (top + PLOT_HEIGHT - 38) / height
             axes.set_position(
-                (54 / self.width, bottom, 1 - 76 / self.width, (PLOT_HEIGHT - 44) / height)
+                (54 / self.width, bottom, 1 - 76 / self.width, (PLOT_HEIGHT - 56) / height)
             )
         return self.figure
 
@@ -259,4 +259,11 @@ class _Canvas:
             align = "left" if along < 0.2 else "right" if along > 0.8 else "center"
             axes.annotate(marker.label, point, (0, -17 if number % 2 else 9), ha=align, **note)
         if any(line.label for line in plot.lines):
-            axes.legend(fontsize=10, frameon=True, edgecolor="none")
+            axes.legend(
+                fontsize=10,
+                loc="lower left",
+                bbox_to_anchor=(0, 1),
+                ncols=3,
+                borderpad=0,
+                borderaxespad=0.3,
+            )

@@ -57,12 +57,15 @@ def _finding(run: Run, finding: Finding, advice: bool) -> str:
     finder = "" if finding.found_by == "checker" else f"{finding.found_by}: "
     title = f"{finder}{finding.kind}{' (warning)' if finding.severity == 'warning' else ''}"
     code = "".join(
-        f'<div><span class="cb-number">{escape("" if file == finding.file else Path(file).name + ":")}'
+        '<div><span class="cb-number">'
+        f"{escape('' if file == finding.file else Path(file).name + ':')}"
         f"{number}</span>{escape(text.partition('  # ')[0])}</div>"
         for file, number, text in wording.source_lines(run, finding)
     )
     cause = f"<div>{escape(finding.cause)}</div>" if advice and finding.cause else ""
     return (
-        f'<div class="cb-finding cb-{finding.severity}"><div><b>{escape(title)}</b>: {escape(finding.message)}</div>'
-        f'<div class="cb-code">{code}</div>{cause}<div class="cb-note">{escape(wording.first_seen(finding))}</div></div>'
+        f'<div class="cb-finding cb-{finding.severity}"><div><b>{escape(title)}</b>: '
+        f"{escape(finding.message)}</div>"
+        f'<div class="cb-code">{code}</div>{cause}<div class="cb-note">'
+        f"{escape(wording.first_seen(finding))}</div></div>"
     )

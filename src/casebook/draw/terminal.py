@@ -1,7 +1,6 @@
 """A Run as text, in the manner of a compiler."""
 
 import sys
-import textwrap
 import time
 from typing import Any
 
@@ -23,7 +22,8 @@ def report(run: Run) -> str:
 def _finding(run: Run, finding: Finding) -> str:
     finder = "" if finding.found_by == "checker" else f" [{finding.found_by}]"
     lines = [
-        f"{finding.file}:{finding.line}: {finding.severity}: {finding.kind}: {finding.message}{finder}"
+        f"{finding.file}:{finding.line}: {finding.severity}: {finding.kind}: "
+        f"{finding.message}{finder}"
     ]
     for file, number, text in wording.source_lines(run, finding):
         lines.append(f"{number if file == finding.file else f'{file}:{number}':>7} | {text}")
@@ -32,11 +32,7 @@ def _finding(run: Run, finding: Finding) -> str:
         "likely cause": finding.cause,
         "read": wording.chapter(finding),
     }
-    for label, note in notes.items():
-        if note:
-            lines += textwrap.wrap(
-                f"{label}: {note}", 100, initial_indent=" " * 8 + "= ", subsequent_indent=" " * 10
-            )
+    lines += [f"        = {label}: {note}" for label, note in notes.items() if note]
     return "\n".join(lines)
 
 

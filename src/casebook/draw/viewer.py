@@ -21,7 +21,8 @@ def viewer(run: Run) -> Html:
     still = '<p class="cb-sentence">The trace viewer needs scripts, or a trusted notebook.</p>'
     return Html(
         '<div class="cb-frame"><div class="cb-heading">Trace viewer</div>'
-        f'<casebook-viewer data-pack="{compressed(_data(run, run.trace))}">{still}</casebook-viewer>'
+        f'<casebook-viewer data-pack="{compressed(_data(run, run.trace))}">'
+        f"{still}</casebook-viewer>"
         f"{caption_html('', run)}</div>",
         ("live.css", "widget.js", "scene.js", "viewer.js"),
     )
@@ -38,7 +39,8 @@ def run_page(run: Run) -> str:
     return (
         '<!doctype html><html lang="en" class="cb-page"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<link rel="icon" href="data:,"><title>{title}</title><h1>{title}</h1>{run_html(run)}</html>\n'
+        f'<link rel="icon" href="data:,"><title>{title}</title><h1>{title}</h1>'
+        f"{run_html(run)}</html>\n"
     )
 
 

@@ -2,7 +2,7 @@
 
 from casebook.case import case_for
 from casebook.draw.markup import plural
-from casebook.runs.model import Finding, Run
+from casebook.runs.model import Finding, Run, spell
 
 
 def summary(run: Run) -> str:
@@ -25,7 +25,7 @@ def summary(run: Run) -> str:
 def first_seen(finding: Finding) -> str:
     parts = [f"in {finding.kernel}"] if finding.kernel else []
     if finding.thread and finding.block:
-        parts.append(f"first by thread {finding.thread} of block {finding.block}")
+        parts.append(f"first by thread {spell(finding.thread)} of block {spell(finding.block)}")
     return ", ".join([*parts, "once" if finding.count == 1 else f"{finding.count:,} times"])
 
 

@@ -76,7 +76,8 @@ def _problem(run: Run, trial: Trial) -> str | None:
         first = wrong[0]
         answer = (
             f"{plural(wrong.size, 'output is', 'outputs are')} wrong: item {first} is "
-            f"{text_of(got.flat[first].item())} and should be {text_of(trial.expected.flat[first].item())}"
+            f"{text_of(got.flat[first].item())} and should be "
+            f"{text_of(trial.expected.flat[first].item())}"
         )
         return f"{answer}; and {found}" if found else answer
     if found:

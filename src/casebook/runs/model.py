@@ -23,6 +23,12 @@ Ending = Literal[
 ]
 
 
+def spell(position: Dim3) -> str:
+    """A thread's or a block's place, without the zeros at its end."""
+    x, y, z = position
+    return f"({x}, {y}, {z})" if z else f"({x}, {y})" if y else str(x)
+
+
 def agrees(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """For each item: equal, or for floats, equal but for float32's rounding."""
     if got.dtype.kind in "biu":

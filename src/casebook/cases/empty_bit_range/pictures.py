@@ -79,13 +79,14 @@ def scan_grids(working: Run, empty: Run) -> Html:
                 "totals",
                 launch=number,
                 columns=16,
-                title="The digit totals, a row for each pass",
+                title="Where each digit starts, a row for each pass",
                 label=panels.last_value,
             ),
             Bars("0 bits: the launch log", _launches(empty).bars, maximum=8),
         ],
         caption="Onesweep's scan has one block for each pass. With no passes, its grid is empty.",
-        alt="Three blocks scan three rows of 16 totals. Below, a log in which scan has 0 blocks and is refused.",
+        alt="Three blocks scan three rows of 16 totals. Below, a log in which scan has 0 blocks "
+        "and is refused.",
         where=working,
     )
 
@@ -112,7 +113,10 @@ def explorer(bench: Bench) -> Explorer:
         if run.found("invalid-launch"):
             outcome = "launches a grid of 0 blocks, which is refused"
         elif wrong:
-            outcome = f"reports success, with {plural(wrong, 'value')} wrong: the result is in the {BUFFERS[made[-1][1]]} buffer"
+            outcome = (
+                f"reports success, with {plural(wrong, 'value')} wrong: "
+                f"the result is in the {BUFFERS[made[-1][1]]} buffer"
+            )
         else:
             outcome = f"is right, after {plural(len(made), 'pass', 'passes')}"
         shown = _pass(min(step, len(made)), made[min(step, len(made)) - 1]) if made else []
@@ -143,6 +147,7 @@ def explorer(bench: Bench) -> Explorer:
             "invalid launch": empty | PATHS["onesweep"],
             "an ordinary sort": {"bits": 12, "n": 64},
         },
-        alt="One pass copies the input straight to the temporary buffer, and all of the output is wrong.",
+        alt="One pass copies the input straight to the temporary buffer, and all of the output "
+        "is wrong.",
         where=bench.check(),
     )

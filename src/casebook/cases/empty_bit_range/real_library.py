@@ -42,7 +42,7 @@ def compare(bench: Bench, results: Results) -> Html:
             theirs = [
                 _outcome(results.one("sorts", cub=cub, end=0, **wanted)) for cub in (old, new)
             ]
-            ours: list[Any] = ["none", "none"]
+            ours: list[Any] = ["not built", "not built"]
             if path != "segmented":
                 name = f"shipped, {path}{call}"
                 ours = [tables.outcome(bench.hardware(name)), tables.outcome(bench.check(name))]

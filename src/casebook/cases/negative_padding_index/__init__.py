@@ -23,8 +23,8 @@ CASE = Case(
     status="The question is open. The two races are our own findings, not confirmed upstream.",
     how_to_tell="You built `lightconv_layer`: racecheck reports its forward kernel. The read "
     "before the start needs a change to dynamicconv's launch table.",
-    workaround="Leave the extensions unbuilt, and keep every tile at least as wide as the padding "
-    "if you edit the table.",
+    workaround="Leave the extensions unbuilt, and fairseq falls back on plain PyTorch. If you "
+    "edit the table, keep each tile at least as wide as the padding.",
     links={
         "question": "https://github.com/facebookresearch/fairseq/issues/5406",
         "the loader": f"{_MODULES}/cuda_utils.cu#L133-L153",

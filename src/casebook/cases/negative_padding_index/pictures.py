@@ -45,7 +45,13 @@ def window(run: Run, block: int, labels: bool = False) -> Cells:
         reads = [filled[slot] for slot in slots]
         roles += ["data" if read is None else "fault" if read.fault else role for read in reads]
         items = [read.index for read in reads if read]
-        source = f"items {items[0]} to {items[-1]}" if items else "zeros"
+        source = (
+            f"items {items[0]} to {items[-1]}"
+            if items[1:]
+            else f"item {items[0]}"
+            if items
+            else "zeros"
+        )
         spans.append(Span(slots.start, slots.stop, LEGEND[role] if labels else source))
     texts = [read and read.index for read in filled.values()] if labels else ()
     return Cells(f"The shared window of tile {block}", roles, texts, columns=64, spans=spans)
@@ -65,8 +71,10 @@ def how_it_works(run: Run) -> Html:
             ),
             window(run, 1, labels=True),
         ],
-        caption="Tiles of 8, a filter of width 5 and a padding of 3. Each slot shows which item it holds.",
-        alt="The second tile reads items 5 to 17 into a window of a left halo, the tile and a right halo.",
+        caption="Tiles of 8, a filter of width 5 and a padding of 3. Each slot shows which item "
+        "it holds.",
+        alt="The second tile reads items 5 to 17 into a window of a left halo, the tile and a "
+        "right halo.",
         where=run,
         legend=LEGEND | {"data": "", "focus": "tile 1"},
     )
@@ -111,16 +119,16 @@ def races(run: Run) -> Html:
 
     return figures.figure(
         [
-            lines(
-                "Before the first barrier: meant to clear the right halo", "FAULT clear", 0, "write"
-            ),
-            lines("Between the same barriers as either: the tile is stored", "TILE", 0, "write"),
+            lines("At the start: meant to clear the right halo", "FAULT clear", 0, "write"),
+            lines("With no barrier from either: the tile is stored", "TILE", 0, "write"),
             lines(
                 "For each later tile: the left halo is shifted from here", "FAULT shift", 2, "read"
             ),
         ],
-        caption="A window for tiles of 16, width 7 and padding 3. Both overlap the tile's own slots.",
-        alt="Slots 12 to 15 are cleared and slots 16 to 18 are read, while slots 3 to 18 are being stored.",
+        caption="A window for tiles of 16, width 7 and padding 3. The first and last rows each "
+        "overlap the middle one.",
+        alt="Slots 12 to 15 are cleared and slots 16 to 18 are read, while slots 3 to 18 are "
+        "being stored.",
         where=run,
     )
 
@@ -152,7 +160,8 @@ def launch_table(bench: Bench) -> Html:
     return tables.table(
         ["Filter width", *map(str, SHIPPED_TILES)],
         [["Tile", *SHIPPED_TILES.values()], ["Lowest item that tile 1 reads", *margins]],
-        caption="Every entry that uses several tiles, at its largest padding. All its paddings are clean.",
+        caption="Every entry that uses several tiles, at its largest padding. All its paddings "
+        "are clean.",
         where=bench.check("asked about"),
     )
 
@@ -180,7 +189,8 @@ def explorer(bench: Bench) -> Explorer:
             "a shipped configuration" if SHIPPED_TILES[width] == tile else "not in the launch table"
         )
         return Scene(
-            f"With tiles of {tile} and a padding of {padding}, tile {block} {outcome}. This is {shipped}.",
+            f"With tiles of {tile} and a padding of {padding}, tile {block} {outcome}. This is "
+            f"{shipped}.",
             [cells, table(width, tile)],
         )
 

@@ -79,7 +79,8 @@ def _plot(title: str, **more: object) -> Plot:
 def sawtooth() -> Html:
     return figures.figure(
         [_plot("Blocks launched for a split")],
-        caption="The grid climbs to 80 blocks, then the block size doubles and the grid drops to 41.",
+        caption="The grid climbs to 80 blocks, then the block size doubles and the grid drops to "
+        "41.",
         alt="A sawtooth between 41 and 80 blocks, from 100 rows to 80,000, rising steadily after.",
         where=DERIVED,
     )
@@ -143,6 +144,7 @@ def splits(trained: dict[str, list[list[int]]], dataset: int) -> Html:
             for label, trees in trained.items()
             for number, tree in enumerate(trees, 1)
         ],
-        caption=f"Rows in each node as it is split. Those marked need more than {grid(dataset)} blocks.",
+        caption=f"Rows in each node as it is split. Those marked need more than {grid(dataset)} "
+        "blocks.",
         where="LightGBM on the CPU; blocks derived",
     )

@@ -44,12 +44,14 @@ def compare(bench: Bench, results: Results) -> Html:
             "Checker",
         ],
         rows,
-        caption="The prediction is our arithmetic on the node sizes of a plain CUDA run. The middle "
+        caption="The prediction is our arithmetic on the node sizes of a plain CUDA run. The "
+        "middle "
         "three columns are memcheck on a GPU. From `casebook record --upstream`:",
         where=results.where,
     ) + paragraph(
         "The arithmetic and memcheck agree in every row, down to the number of bad writes. At 300 "
-        "rows, one of the merged test's sizes, these three trees never split a node that overflows: "
+        "rows, one of the merged test's sizes, these three trees never split a node that "
+        "overflows: "
         "a size can be live and still be missed. Without bagging, the overflowing runs match the "
         f"CPU's predictions to {max(gaps.values()):.0e}. The bagged run differs from the CPU by "
         f"{bagged:.2f}, with the fix or without it; we did not trace why."

@@ -17,7 +17,7 @@ CASE = Case(
     "not build it).",
     status="Fixed, by launching whole warps.",
     how_to_tell="GPU L2 distances differ from the CPU's for a dimension such as 33.",
-    workaround="Update, or pad the vectors with zeros to a multiple of 128 dimensions.",
+    workaround="Update. Under CUDA 11 the answers were reported to be right.",
     links={
         "report and fix": "https://github.com/facebookresearch/faiss/commit/09c7aaceb6cbeb8dcd2124aa60655cf15a5a881b",
         "the kernel": f"{_BEFORE}/faiss/gpu/impl/L2Norm.cu#L131-L158",

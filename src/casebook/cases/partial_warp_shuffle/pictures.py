@@ -29,6 +29,7 @@ def how_it_works(run: Run) -> Html:
         ],
         caption="33 dimensions make one whole warp, and a second warp with a single lane.",
         alt="A row of 32 threads above a row of one. Two shared slots are written.",
+        legend={"fault": "depends on absent lanes"},
         where=run,
     )
 
@@ -59,7 +60,8 @@ def explorer(bench: Bench) -> Explorer:
             else "The sum is sound."
         )
         return Scene(
-            f"{plural(dimensions, 'dimension')}: the block has {plural(threads, 'thread')}, and its last warp has "
+            f"{plural(dimensions, 'dimension')}: the block has {plural(threads, 'thread')}, and "
+            "its last warp has "
             f"{plural(present, 'lane')}. {verdict}",
             [
                 lanes("The last warp before this shuffle", before),
@@ -80,7 +82,8 @@ def explorer(bench: Bench) -> Explorer:
         presets={str(n): {"dimensions": n} for n in (32, 33, 40, 63, 64)},
         alt="The only lane of the last warp takes its value from lane 16, which does not exist.",
         where=bench.check(),
-        caption="The block's size and the verdict come from a run; the lines are derived from `lane ^ distance`.",
+        caption="The block's size and the verdict come from a run; the lines are derived from "
+        "`lane ^ distance`.",
         legend={
             "slack": "no such lane",
             "fault": "holds an undefined value",

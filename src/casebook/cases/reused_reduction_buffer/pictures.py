@@ -93,7 +93,8 @@ def explorer(bench: Bench) -> Explorer:
             "one late warp": {"order": (1, 2, 0, 3)},
             "warp 0 last": {"order": (3, 2, 1, 0)},
         },
-        alt="Warps 1, 2 and 0 read the maximum. Warp 0 clears the buffer, warp 3 reads 0, and every output is wrong.",
+        alt="Warps 1, 2 and 0 read the maximum. Warp 0 clears the buffer, warp 3 reads 0, and "
+        "every output is wrong.",
         where=bench.check(),
         legend={
             "read": "reads the row's maximum",

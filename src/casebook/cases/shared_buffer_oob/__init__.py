@@ -18,7 +18,7 @@ CASE = Case(
     status="Faults A and B are fixed in the ExaBoost fork, and not in LightGBM 4.7.0. "
     "Faults C and D are our own findings, not confirmed upstream.",
     how_to_tell='You train with `device_type="cuda"`, sample weights, and the objective '
-    "`regression_l1` or `quantile`. If it does not crash, its leaf values are still suspect.",
+    "`regression_l1` or `quantile`. With small leaves it does not crash, and is wrong instead.",
     workaround='Train those two objectives with `device_type="cpu"` when you use weights.',
     links={
         "report and fix": "https://github.com/BelixRogner/ExaBoost/pull/8",

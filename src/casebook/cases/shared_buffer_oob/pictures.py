@@ -71,7 +71,8 @@ def fault_c(run: Run) -> Html:
             panels.threads(run, "slots", role=role, title="Threads at the hand-over"),
             panels.compare("The running weight", run.outputs["got"], run.outputs["expected"]),
         ],
-        caption="After the merged fix, with 100 weights of 1: each warp's first thread starts from nothing.",
+        caption="After the merged fix, with 100 weights of 1: each warp's first thread starts "
+        "from nothing.",
         alt="Lane 31 of each warp writes, and lane 0 of each later warp reads out of bounds. "
         "Outputs 32, 64 and 96 are 1.",
         where=run,

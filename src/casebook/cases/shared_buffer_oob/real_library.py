@@ -30,16 +30,18 @@ def prefix_sum(bench: Bench, results: Results) -> Html:
         rows += [
             [variant, "LightGBM", *library],
             ["", "ours, GPU", *(tables.outcome(bench.hardware(name)) for name in names)],
-            ["", "ours, checker", *checked],
+            ["", "checker", *checked],
         ]
     survives = max(run["n"] for run in results.rows("alone", build="shipped", ending="finished"))
     return tables.table(
         ["Code", "Run", *(f"{n:,} rows" for n in SIZES)],
         rows,
-        caption="Sums against `numpy.cumsum`. The library's rows are from `casebook record --upstream`:",
+        caption="Sums against `numpy.cumsum`. The library's rows are from `casebook record "
+        "--upstream`:",
         where=results.where,
     ) + paragraph(
-        "They differ only in whether the shipped code crashes, which is undefined. The checker reads "
+        "They differ only in whether the shipped code crashes, which is undefined. The checker "
+        "reads "
         f"0 and goes on. The library survives up to {survives} rows, probably because its compiler "
         "skips the load for threads that have no work. Ours loads it regardless."
     )
@@ -88,7 +90,8 @@ def training(results: Results) -> Html:
         "leaf's value and NumPy's weighted percentile of its labels, which are standard normal.",
         where=results.where,
     ) + paragraph(
-        f"What decides the crash is the leaf: with one of {last} rows the shipped library finished, "
+        f"What decides the crash is the leaf: with one of {last} rows the shipped library "
+        "finished, "
         f"and with {last + 1} it aborted. Without weights, every build finished at every size. "
         "Line 501 is fault A. Line 67 is in another file, and is the subject of the next chapter."
     )
@@ -129,14 +132,17 @@ def what_remains(results: Results) -> Html:
     worst = max(abs(leaf["value"] - leaf["percentile"]) for leaf in at_ends)
     other_trees = sum(not run["same_tree"] for run in runs)
     return paragraph(
-        f"Gaps remain after all four fixes. Of the {len(leaves)} leaves in the last column, "
+        f"Gaps remain after all four fixes. Of the {len(leaves)} leaves that the last build made, "
         f"{len(inner)} are explained: CUDA interpolates between two rows, and they match our own "
         f"version of that rule to {ROUNDING:.5f}. In the other {len(at_ends)}, the threshold falls "
-        "on the first or the last row. There the source indexes the residuals without going through "
+        "on the first or the last row. There the source indexes the residuals without going "
+        "through "
         f"the sorted order (line 615), and these leaves are off by up to {worst:.1f}. We read that "
         "line as the cause, but did not build a fix to prove it."
     ) + paragraph(
-        f"Nor do the models equal the CPU's, which has another rule for interpolating. In {other_trees} "
-        f"of these {len(runs)} runs the two even grow different trees. Their initial scores differ, "
+        "Nor do the models equal the CPU's, which has another rule for interpolating. In "
+        f"{other_trees} "
+        f"of these {len(runs)} runs the two even grow different trees. Their initial scores "
+        "differ, "
         "which may be why; we did not trace it."
     )

@@ -47,7 +47,7 @@ def explorer(bench: Bench) -> Explorer:
         fresh = bench.check(variant=variant, derivative=derivative)
         run = bench.check(variant=variant, derivative=derivative, leftover=leftovers[leftover])
         assert fresh.trace is not None and run.trace is not None
-        # The same accesses, whatever was left over; only the fresh run can tell which come too soon.
+        # Both runs make the same accesses, but only the fresh one can tell which are too soon.
         steps = list(
             zip(
                 *(r.trace.select("scratch", thread=thread) for r in (fresh, run) if r.trace),
@@ -81,7 +81,8 @@ def explorer(bench: Bench) -> Explorer:
         verdict = "wrong" if thread in wrong_items(run) else "right"
         got = round(float(run.outputs["got"][thread]), 6) + 0.0
         return Scene(
-            f"The thread for the point {{thread}} {reads}. Its answer, {text_of(got)}, is {verdict}.",
+            f"The thread for the point {{thread}} {reads}. Its answer, {text_of(got)}, is "
+            f"{verdict}.",
             [_knots(run, thread), timeline],
         )
 
@@ -110,7 +111,8 @@ def explorer(bench: Bench) -> Explorer:
             },
             "an ordinary point": {"thread": 3},
         },
-        alt="For the point just above 6, new[2] is cleared in place of new[1], which is then read unwritten.",
+        alt="For the point just above 6, new[2] is cleared in place of new[1], which is then "
+        "read unwritten.",
         where=bench.check(),
         legend={
             "focus": "the point's span; the clearing line",

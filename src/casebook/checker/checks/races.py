@@ -25,7 +25,7 @@ class Conflict(NamedTuple):
 class Shadow:
     """Who has touched each item of an allocation. The methods return the conflicts, if any."""
 
-    __slots__ = ("agreeing", "atomics", "channels", "reads", "swaps", "writes")
+    __slots__ = ("agreeing", "atomics", "channels", "reads", "swaps", "too_early", "writes")
 
     def __init__(self) -> None:
         self.forget()
@@ -36,6 +36,7 @@ class Shadow:
         self.atomics: Table = {}
         self.swaps: set[Site] = set()  # the atomics that are compare-and-swap
         self.agreeing: dict[int, set[int]] = {}  # threads that stored the same value there
+        self.too_early: dict[int, Any] = {}  # the reads that found an item unwritten
         self.channels: dict[Any, Channel] = {}
 
     def read(self, at: int, site: Site, thread: "Thread") -> list[Conflict] | None:

@@ -1,5 +1,6 @@
 """uninitialized: a read of memory that nothing has written. The checker's read gives 0."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from casebook.checker.state import Site, now
@@ -19,3 +20,16 @@ def report(array: "View", at: int, site: Site) -> None:
     space = array.allocation.space
     message = f"{item} is read, but nothing has written this {space} memory"
     now.session.report("uninitialized", "error", site, message, _CAUSES[space], **details)
+    if array.shadow:
+        sites, readers = array.shadow.too_early.setdefault(at, (Counter(), set()))
+        sites[site] += 1
+        readers.add(now.thread.id)
+
+
+def excuse(array: "View", at: int) -> None:
+    """A racing store has reached this item, so the reads before it only lost the race."""
+    assert array.shadow is not None
+    sites, readers = array.shadow.too_early.pop(at, (Counter(), set()))
+    if now.thread.id not in readers:
+        for site, count in sites.items():
+            now.session.withdraw("uninitialized", site, count)

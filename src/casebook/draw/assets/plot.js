@@ -16,7 +16,7 @@ function extent(numbers, margin) {
 }
 
 function drawPlot(canvas, { lines, levels, markers, x_label, y_label, log_x, y_range }) {
-  const left = 54, right = canvas.width - 22, top = canvas.y + 6, bottom = canvas.y + PLOT_HEIGHT - 38;
+  const left = 54, right = canvas.width - 22, top = canvas.y + 18, bottom = canvas.y + PLOT_HEIGHT - 38;
   const scaled = log_x ? Math.log10 : (x) => x;
   const [x0, x1] = extent(lines.flatMap((line) => line.x).map(scaled), 0.02);
   const heights = [...lines.flatMap((line) => line.y), ...levels.map((level) => level.y)];
@@ -39,7 +39,8 @@ function drawPlot(canvas, { lines, levels, markers, x_label, y_label, log_x, y_r
   const turned = { transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle" };
   canvas.add("text", { ...turned, "font-size": 11, fill: MUTED }, y_label);
 
-  let legendY = top + 8;
+  let legendX = left;
+  const legendY = top - 10;
   for (const line of lines) {
     const points = line.x.map((x, at) => [X(x), Y(line.y[at])]);
     const ink = canvas.widget.roles[line.role].ink;
@@ -47,10 +48,10 @@ function drawPlot(canvas, { lines, levels, markers, x_label, y_label, log_x, y_r
     if (line.style === "points") canvas.marks(line.role, points, 7, ink);
     else canvas.stroke(points.map(move).join(""), line.role);
     if (line.label) {
-      if (line.style === "points") canvas.marks(line.role, [[left + 20, legendY]], 7, ink);
-      else canvas.stroke(`M${left + 10} ${legendY}h20`, line.role);
-      canvas.text(left + 36, legendY, line.label, "start", note(INK));
-      legendY += 15;
+      if (line.style === "points") canvas.marks(line.role, [[legendX + 10, legendY]], 7, ink);
+      else canvas.stroke(`M${legendX} ${legendY}h20`, line.role);
+      canvas.text(legendX + 26, legendY, line.label, "start", note(INK));
+      legendX += 40 + line.label.length * CHARACTER;
     }
   }
   for (const level of levels) {

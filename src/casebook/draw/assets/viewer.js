@@ -1,7 +1,7 @@
 // The trace viewer. It shows one block between two barriers, or one slot across a whole launch.
 
 const OPERATIONS = ["read", "write", "atomic"];
-const WHOLE_BUFFER = 192, MOST_SLOTS = 384, MOST_ROWS = 60;
+const WHOLE_BUFFER = 128, MOST_SLOTS = 256, MOST_ROWS = 60;
 
 const distinct = (accesses, field) => [...new Set(accesses.map((access) => access[field]))].sort((a, b) => a - b);
 const counted = (count, noun, nouns = `${noun}s`) => `${spelt(count)} ${count === 1 ? noun : nouns}`;
@@ -115,7 +115,8 @@ class Viewer extends Widget {
 
   memory(inPhase, shown) {
     const shownBy = grouped(shown, "buffer");
-    return [...grouped(inPhase, "buffer")].map(([id, accesses]) => {
+    const faulty = ([, accesses]) => +accesses.some((access) => access.fault);
+    return [...grouped(inPhase, "buffer")].sort((a, b) => faulty(b) - faulty(a)).map(([id, accesses]) => {
       const { name, space, size, shape, dtype } = this.data.buffers[id];
       const groups = grouped(shownBy.get(id) ?? [], "index");
       const whole = size <= WHOLE_BUFFER ? Array.from({ length: size }, (_, at) => at) : [];

@@ -13,16 +13,27 @@ from casebook.checker.view import View
 
 
 def load(array: Any, index: Any, site: Site) -> Any:
-    if array.__class__ is not View:
+    if type(array) is not View:
         return _load_from_other(array, index, site)
-    if index.__class__ is int and 0 <= index < array.length:
+    # The usual indices are worked out in line: a call here would cost a fifth of a check's time.
+    if type(index) is int and 0 <= index < array.length:
         at = array.start + index * array.step
+    elif (
+        type(index) is tuple
+        and len(index) == 2
+        and type(row := index[0]) is int is type(column := index[1])
+        and 0 <= row < array.rows
+        and 0 <= column < array.columns
+    ):
+        at = array.start + row * array.step + column * array.column_step
     elif (at := _locate(array, index, site)).__class__ is not int:
         return _load_view(at, site)
-    value = array.unpack(array.data, at)[0]
-    if array.typed:
-        value = array.typed(value)
-    if array.shadow and (conflicts := array.shadow.read(at, site, now.thread)):
+    unpack, typed = array.unpack, array.typed
+    (value,) = unpack(array.data, at)
+    if typed:
+        value = typed(value)
+    shadow = array.shadow
+    if shadow is not None and (conflicts := shadow.read(at, site, now.thread)):
         races.report(conflicts, "read", array, at, site, False)
     if array.marks[at] != WRITTEN:
         value = _unwritten(value, array, at, site)
@@ -32,9 +43,9 @@ def load(array: Any, index: Any, site: Site) -> Any:
 
 
 def store(value: Any, array: Any, index: Any, site: Site) -> None:
-    if array.__class__ is not View:
+    if type(array) is not View:
         return _store_to_other(value, array, index, site)
-    if index.__class__ is int and 0 <= index < array.length:
+    if type(index) is int and 0 <= index < array.length:
         at = array.start + index * array.step
     elif (at := _locate(array, index, site)).__class__ is not int:
         return _store_view(value, at, site)
@@ -125,17 +136,14 @@ def _unwritten(value: Any, array: View, at: int, site: Site) -> Any:
 
 def _locate(array: View, index: Any, site: Site) -> Any:
     """The byte offset of an item that is in bounds. Anything else is a View."""
-    if index.__class__ is tuple and len(index) == 2:
-        row, column = index
-        if (
-            row.__class__ is int is column.__class__
-            and 0 <= row < array.rows
-            and 0 <= column < array.columns
-        ):
-            return array.start + row * array.step + column * array.strides[1]
-    elif isinstance(index, int) and 0 <= index < array.length:
+    if isinstance(index, int) and 0 <= index < array.length:
         return array.start + int(index) * array.step
-    elif isinstance(index, str):
+    if isinstance(index, tuple) and len(index) == 2:
+        row, column = index
+        whole = isinstance(row, int) and isinstance(column, int)
+        if whole and 0 <= row < array.rows and 0 <= column < array.columns:
+            return array.start + int(row) * array.step + int(column) * array.column_step
+    if isinstance(index, str):
         return array.field(index)
     return _subscript(array, index if isinstance(index, tuple) else (index,), site)
 
@@ -209,6 +217,8 @@ def _store_view(value: Any, view: View, site: Site) -> None:
 
 
 def _load_from_other(holder: Any, index: Any, site: Site) -> Any:
+    if isinstance(holder, View):  # of records
+        return _load_view(_locate(holder, index, site), site)
     if isinstance(holder, Record):
         names = holder._view.item.names
         return load(holder._view, index if isinstance(index, str) else names[index], site)
@@ -216,7 +226,9 @@ def _load_from_other(holder: Any, index: Any, site: Site) -> Any:
 
 
 def _store_to_other(value: Any, holder: Any, index: Any, site: Site) -> None:
-    if isinstance(holder, Record):
+    if isinstance(holder, View):
+        _store_view(value, _locate(holder, index, site), site)
+    elif isinstance(holder, Record):
         store(value, holder._view, index, site)
     else:
         holder[index] = value

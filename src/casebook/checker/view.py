@@ -46,7 +46,17 @@ class View:
     """`stray` is the array and the index that gave this view, if that index was out of bounds."""
 
     __slots__ = (
-        *("allocation", "columns", "convert", "data", "item", "itemsize", "length", "marks"),
+        *(
+            "allocation",
+            "column_step",
+            "columns",
+            "convert",
+            "data",
+            "item",
+            "itemsize",
+            "length",
+            "marks",
+        ),
         *("pack", "rows", "shadow", "shape", "start", "step", "stray", "strides", "typed"),
         *("unpack", "written"),
     )
@@ -67,14 +77,16 @@ class View:
         self.strides = c_strides(shape, item.itemsize) if strides is None else strides
         self.written = bytes([WRITTEN]) * item.itemsize
         # For the quick paths of `load` and `store`, which a zero here shuts.
-        self.length = self.rows = self.columns = self.step = 0
-        if item.names is None:
+        self.length = self.rows = self.columns = self.step = self.column_step = 0
+        if item.names is not None:
+            self.__class__ = _Records
+        else:
             self.unpack, self.pack, self.typed, self.convert = _codec(item)
             if stray is None and len(shape) == 1:
                 self.length, self.step = shape[0], self.strides[0]
             elif stray is None and len(shape) == 2:
                 self.rows, self.columns = shape
-                self.step = self.strides[0]
+                self.step, self.column_step = self.strides
 
     def index_of(self, at: int) -> tuple[int, ...]:
         index = [0] * self.ndim
@@ -146,16 +158,21 @@ class View:
         site = caller_site()
         return (load(self, index, site) for index in range(len(self)))
 
-    def __getattr__(self, name: str) -> Any:
-        if self.item.names and name in self.item.names:
-            return self.field(name)
-        if self.item.kind == "c" and name in ("real", "imag"):
-            part = np.dtype(f"f{self.itemsize // 2}")
-            start = self.start + (part.itemsize if name == "imag" else 0)
-            return View(self.allocation, part, self.shape, self.strides, start, self.stray)
-        if name.startswith("_"):
-            raise AttributeError(name)
-        raise NotModelled(f"an array's .{name} in a kernel")
+    @property
+    def real(self) -> "View":
+        return self._part(0)
+
+    @property
+    def imag(self) -> "View":
+        return self._part(self.itemsize // 2)
+
+    def _part(self, offset: int) -> "View":
+        if self.item.kind != "c":
+            raise NotModelled("the real or imaginary part of an array that is not complex")
+        part = np.dtype(f"f{self.itemsize // 2}")
+        return View(
+            self.allocation, part, self.shape, self.strides, self.start + offset, self.stray
+        )
 
     def _whole_array(self, *_: Any) -> Any:
         raise NotModelled("arithmetic on whole arrays in a kernel")
@@ -166,6 +183,17 @@ class View:
     def _require_contiguous(self, method: str) -> None:
         if self.strides != c_strides(self.shape, self.itemsize):
             raise NotModelled(f".{method}() of an array that is not contiguous")
+
+
+class _Records(View):
+    """A class of its own, because `__getattr__` would slow every other attribute of a View."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> View:
+        if name not in (self.item.names or ()):
+            raise AttributeError(name=name, obj=self)
+        return self.field(name)
 
 
 def constant(host: np.ndarray, name: str) -> View:

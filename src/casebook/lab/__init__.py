@@ -27,7 +27,6 @@ from casebook.runs.model import Run
 
 __all__ = ["Lab"]
 
-FORMAT = 1  # in each lab's metadata
 CELL = "your cell"
 
 

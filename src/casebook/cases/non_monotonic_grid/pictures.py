@@ -3,6 +3,7 @@ from functools import cache
 
 import numpy as np
 
+from casebook.bench import Bench
 from casebook.cases.non_monotonic_grid import CASE
 from casebook.cases.non_monotonic_grid.arithmetic import MOST_ROWS, grid, grids
 from casebook.draw import figures, panels, tables
@@ -111,7 +112,9 @@ def _scene(dataset: int, leaf: int) -> Scene:
     )
 
 
-def explorer() -> Explorer:
+def explorer(bench: Bench) -> Explorer:
+    for rows in (100, 101, 160, 161, 321):  # the rule is the reproducer's, at each of its turns
+        assert bench.check(dataset=rows, leaf=rows, trace=False).launches[0].grid[0] == grid(rows)
     return Explorer(
         "Can a smaller leaf need a larger buffer?",
         [

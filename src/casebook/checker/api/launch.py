@@ -1,6 +1,7 @@
 """One launch: check its configuration, move its arguments, and run its blocks."""
 
 import operator
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from math import prod
@@ -79,6 +80,12 @@ def launch(
                 allocation.mark_all(UNKNOWN)
         elif scheduler.partial:
             sampling.doubt_skipped_blocks(allocations)
+    except AttributeError as error:
+        if not isinstance(error.obj, View):
+            raise
+        *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+        where = Site(frame.f_code.co_filename, line)
+        raise NotModelled(f"an array's .{error.name} in a kernel", where) from None
     finally:
         scheduler.forget_accesses()
     transfer.copy_back()

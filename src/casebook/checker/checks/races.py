@@ -48,7 +48,7 @@ class Shadow:
             cells = self._open(self.reads, site)
         earlier = cells.setdefault(at, stamp)
         if earlier is not stamp:
-            if earlier.__class__ is list and len(earlier) < MOST_READERS:
+            if type(earlier) is list and len(earlier) < MOST_READERS:
                 earlier.append(stamp)
             else:
                 cells[at] = _joined(earlier, thread)

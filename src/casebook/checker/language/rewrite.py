@@ -49,7 +49,7 @@ def _call(helper: str, *arguments: ast.expr) -> ast.Call:
 
 def _wrapped(value: ast.expr) -> ast.expr:
     """`t if type(t := value) is not int or t fits else wrap(t)`: in line, since calls are slow."""
-    kind = ast.Attribute(ast.NamedExpr(_name("t", store=True), value), "__class__", ast.Load())
+    kind = _call("type", ast.NamedExpr(_name("t", store=True), value))
     other = ast.Compare(kind, [ast.IsNot()], [_name("int")])
     fits = ast.Compare(ast.Constant(LOWEST), [ast.LtE()] * 2, [_name("t"), ast.Constant(HIGHEST)])
     return ast.IfExp(ast.BoolOp(ast.Or(), [other, fits]), _name("t"), _call("wrap", _name("t")))

@@ -91,13 +91,14 @@ def _unsigned_operator(name: str) -> Callable[[bool], Any]:
 
 def _single_operator(name: str) -> Callable[[bool], Any]:
     def make(reflected: bool) -> Any:
-        apply = getattr(float, f"__r{name}__" if reflected else f"__{name}__")
+        exact = getattr(float, f"__r{name}__" if reflected else f"__{name}__")
+        apply = getattr(operator, name)  # quicker, but only for plain numbers
 
         def method(self: float, other: Any) -> Any:
-            if other.__class__ in KEEPS_SINGLE:
-                _single[0] = apply(self, other)
+            if type(other) is Float32 and not reflected:
+                _single[0] = apply(self.real, other.real)
                 return Float32(_single[0])
-            return apply(self, other)
+            return single(exact(self, other)) if type(other) in KEEPS_SINGLE else exact(self, other)
 
         return method
 

@@ -53,14 +53,16 @@ class _Unmodelled:
     __getattr__ = __getitem__ = __iter__ = __len__ = __bool__ = __call__
 
 
-class _Module:
-    def __init__(self, module: ModuleType) -> None:
-        self._module = module
+def _frozen_module(module: ModuleType) -> ModuleType:
+    proxy = ModuleType(module.__name__)
 
-    def __getattr__(self, name: str) -> Any:
-        value = frozen(getattr(self._module, name), f"{self._module.__name__}.{name}")
-        setattr(self, name, value)
+    def first_use(name: str) -> Any:
+        value = frozen(getattr(module, name), f"{module.__name__}.{name}")
+        setattr(proxy, name, value)
         return value
+
+    vars(proxy)["__getattr__"] = first_use
+    return proxy
 
 
 def dtype_of(kind: Any) -> np.dtype:
@@ -82,7 +84,7 @@ def frozen(value: Any, name: str) -> Any:
     if isinstance(value, np.ndarray):
         return constant(value, name)
     if isinstance(value, ModuleType):
-        return _Module(value)
+        return _frozen_module(value)
     is_class = isinstance(value, type)
     if isinstance(
         value, numba_types.Number | numba_types.Boolean | numba_types.Record | np.dtype
@@ -220,6 +222,7 @@ _HELPERS: dict[str, Any] = {
     "target": access.Target,
     "wrap": scalars.wrap,
     "int": int,
+    "type": type,
     "slice": slice,
     "failed": AssertionError,
     "raised": _raised,

@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BACKEND ?= auto
+BIN := .venv/bin
+
+.PHONY: book test lint benchmark
+
+book: .venv/installed
+	$(BIN)/casebook build --backend $(BACKEND)
+
+test: .venv/installed
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: .venv/installed
+	$(BIN)/python benchmarks/speed.py
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	touch $@

@@ -1,0 +1,131 @@
+"""Every notebook through papermill, and then the site that they make, in a browser."""
+
+import functools
+import importlib
+import json
+import re
+from collections import Counter
+from urllib.parse import unquote, urlsplit
+
+import pytest
+
+from casebook.bench import Bench
+from casebook.book import notebooks, site, sources
+from casebook.case import case_names
+from casebook.draw.explorer import Number, Slider, Toggle
+from casebook.draw.scene import Cells
+
+pytestmark = pytest.mark.xdist_group("book")  # one worker, so that each notebook runs once
+
+BOOK = sources.root()
+
+
+@pytest.fixture(scope="module")
+def executed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("executed")
+    return folder, functools.cache(
+        lambda page: notebooks.execute(BOOK / page, folder / page, "cpu")
+    )
+
+
+@pytest.fixture(scope="module")
+def html(browser, executed, tmp_path_factory):
+    folder, execute = executed
+    assert not any(map(execute, sources.notebooks(BOOK)))
+    target = tmp_path_factory.mktemp("site") / "html"
+    site.render(BOOK, folder, target)
+    return target
+
+
+@pytest.mark.parametrize("page", sources.notebooks(BOOK), ids=str)
+def test_the_notebook_runs(page, executed):
+    cells = json.loads((BOOK / page).read_text())["cells"]
+    assert not any(cell.get("outputs") for cell in cells), "outputs are not committed"
+    (parameters,) = (cell for cell in cells if "parameters" in cell["metadata"].get("tags", ()))
+    assert parameters["source"][0].startswith('backend = "auto"')
+    failure = executed[1](page)
+    assert failure is None, str(failure)
+
+
+@pytest.mark.parametrize("page", sources.pages(BOOK), ids=str)
+def test_the_page_is_whole_offline_and_fits_a_phone(page, html, open_page):
+    file = html / page.with_suffix(".html")
+    shown = open_page(file, width=375)
+    assert shown.evaluate("document.documentElement.scrollWidth") <= 375
+    assert file.stat().st_size < 1_500_000
+    assert shown.locator("img.cb-picture:not([alt]), img.cb-picture[alt='']").count() == 0
+    assert str(BOOK) not in file.read_text()
+    for link in set(shown.eval_on_selector_all("a[href]", "links => links.map(a => a.href)")):
+        parts = urlsplit(link)
+        if parts.scheme == "file":
+            target = (html / unquote(parts.path)).read_text()
+            assert not parts.fragment or f'id="{parts.fragment}"' in target, link
+
+
+def operate(widget, control, value):
+    """By keyboard alone."""
+    row = widget.get_by_role("group", name=control.label, exact=True)
+    if isinstance(control, Number):
+        row.get_by_role("spinbutton").fill(str(value))
+        row.get_by_role("spinbutton").press("Enter")
+    elif isinstance(control, Slider):
+        last = value == control.values[-1]
+        for key in ["End"] if last else ["Home", *["ArrowRight"] * control.values.index(value)]:
+            row.get_by_role("slider").press(key)
+    elif isinstance(control, Toggle):
+        if row.get_by_role("checkbox").is_checked() != value:
+            row.get_by_role("checkbox").press("Space")
+    else:
+        row.get_by_role("button", name=control.text(value), exact=True).press("Enter")
+
+
+@pytest.mark.parametrize("name", case_names())
+def test_the_explorer_shows_what_python_computed(name, html, open_page):
+    explorer = importlib.import_module(f"casebook.cases.{name}.pictures").explorer(
+        Bench(name, "cpu")
+    )
+    widget = open_page(html / f"chapters/{name}.html").locator("casebook-explorer")
+    state, sentences = dict(explorer.opening), set()
+
+    def compare():
+        for control in explorer.controls:
+            if getattr(control, "at_most", None):
+                state[control.name] = min(state[control.name], state[control.at_most])
+        scene = explorer.at(**state)
+        sentences.add(scene.sentence)
+        assert widget.locator(".cb-sentence").inner_text() == scene.sentence.replace("`", "")
+        expected = Counter(role for p in scene.panels if isinstance(p, Cells) for role in p.roles)
+        expected += Counter(bar.role for p in scene.panels for bar in getattr(p, "bars", ()))
+        del expected["blank"]
+        drawn = Counter()
+        for role, count in widget.locator("[data-role]").evaluate_all(
+            "all => all.map(e => [e.dataset.role, +e.dataset.count])"
+        ):
+            drawn[role] += count
+        assert drawn == expected
+
+    compare()
+    for label, preset in explorer.presets.items():
+        widget.locator(".cb-presets").get_by_role("button", name=label, exact=True).click()
+        state |= preset
+        compare()
+    for control in explorer.controls:
+        values = control.values
+        for value in (values[0], values[-1], values[min(len(values) // 2, 4)]):
+            operate(widget, control, value)
+            state[control.name] = value
+            compare()
+    assert len(sentences) > 3
+
+
+def test_a_picture_remains_without_scripts(html, open_page):
+    page = open_page(html / "chapters/index.html", java_script_enabled=False)
+    assert page.locator("casebook-explorer img.cb-picture").is_visible()
+
+
+def test_outputs_stay_legible_in_the_dark(html, open_page):
+    page = open_page(html / "chapters/index.html", color_scheme="dark")
+    style = page.locator(".cb").first.evaluate(
+        "e => [getComputedStyle(e).color, getComputedStyle(e.parentElement).backgroundColor]"
+    )
+    assert min(map(int, re.findall(r"\d+", style[0]))) > 200 and style[1] == "rgba(0, 0, 0, 0)"

@@ -1,0 +1,82 @@
+"""Each fixed kernel against its NumPy reference, on inputs that the chapters do not try."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from casebook.case import load_case, wrong_items
+from casebook.cases.non_monotonic_grid.arithmetic import grid
+from casebook.runs import cpu
+
+
+def right(name, **parameters):
+    case = load_case(name)
+    run = cpu.run(case.program, {"variant": case.fixed, **parameters}, trace=False)
+    assert run.ending == "finished", run.error
+    assert not run.errors and not wrong_items(run)
+    return run
+
+
+@given(st.integers(1, 1500))
+def test_prefix_sum(n):
+    run = right("shared_buffer_oob", weights=np.random.default_rng(n).random(n))
+    assert run.outputs["median"] == run.outputs["expected_median"]
+
+
+@given(st.integers(2, 1400), st.integers(0, 500), st.booleans())
+def test_partition(leaf, more, packed):
+    run = right("non_monotonic_grid", leaf=leaf, dataset=leaf + more, packed=packed)
+    assert run.launches[0].grid[0] == grid(leaf)
+
+
+@given(
+    st.integers(1, 150),
+    st.sampled_from([16, 32]),
+    st.integers(0, 16),
+    st.integers(0, 16),
+    st.booleans(),
+)
+def test_sort(n, key_bits, one, other, overwrite):
+    begin, end = sorted([one, other])
+    run = right(
+        "empty_bit_range", n=n, key_bits=key_bits, begin_bit=begin, end_bit=end, overwrite=overwrite
+    )
+    np.testing.assert_array_equal(run.outputs["got_keys"], run.outputs["expected_keys"])
+
+
+@given(
+    st.integers(0, 70),
+    st.integers(1, 40),
+    st.sampled_from([8, 32, 64]),
+    st.integers(1, 140),
+    st.booleans(),
+)
+def test_convolution(padding, more, tile, length, walk):
+    shape = {"width": padding + more, "padding": padding, "tile": tile, "length": length}
+    assert right("negative_padding_index", walk=walk, rows=2, **shape).outputs["wrong"] == 0
+
+
+@given(st.integers(1, 600))
+def test_softmax(columns):
+    assert right("reused_reduction_buffer", columns=columns, rows=2).outputs["wrong"] == 0
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 9)), min_size=1, max_size=200),
+    st.booleans(),
+)
+def test_sparse_to_dense(entries, boolean):
+    columns, values = zip(*entries, strict=True)
+    data = np.array(values) > 4 if boolean else np.array(values, float)
+    right("colliding_adds", matrix=(data, columns, [0, len(data) // 3, len(data)]))
+
+
+@given(st.lists(st.integers(0, 5), min_size=6, max_size=12).map(sorted), st.integers(0, 2))
+def test_spline(knots, derivative):
+    spline = {"knots": knots, "coefficients": np.arange(len(knots) - 3) ** 2 + 1}
+    right("wrong_slot_cleared", points=np.arange(-1, 7, 0.5), derivative=derivative, **spline)
+
+
+@given(st.integers(1, 1200))
+def test_norm(dimensions):
+    right("partial_warp_shuffle", dimensions=dimensions)

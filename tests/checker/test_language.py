@@ -1,0 +1,98 @@
+import math
+import sys
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import from_dtype
+
+from casebook.checker.api.standin import standing_in
+from casebook.checker.session import Options
+from casebook.runs import cpu
+
+
+def integer_rules(first, second, out):
+    a, b = first[0], second[0]
+    out[0], out[1], out[2], out[3] = a + b, a - b, a * b, (a - b) < 0
+    out[4], out[5], out[6], out[7] = a & b, a | b, a ^ b, (a * b) >> 7
+    out[8], out[9], out[10], out[11] = a << (b & 63), a >> (b & 63), ~a, a**3
+    if b != -1:  # the lowest number over -1 is undefined
+        out[12], out[13] = a // b, a % b
+    out[14], out[15] = numba.int32(a * b), numba.uint8(a)
+
+
+def float_rules(first, second, out):
+    a, b = first[0], second[0]
+    out[0], out[1], out[2], out[3] = a + b, b - a, a * b, a / b
+    out[4], out[5], out[6], out[7] = b / a, a * 0.1, -a * a, math.sqrt(abs(a))
+
+
+PAIRS = [
+    *(
+        (integer_rules, *p.split())
+        for p in ("i4 i4", "i1 u1", "u4 u4", "u4 i4", "i4 u8", "u8 i8", "u8 u2", "i8 i8")
+    ),
+    *((float_rules, *p.split()) for p in ("f4 f4", "f4 f8", "f4 i4", "f4 i2", "f4 u1", "f8 i8")),
+]
+
+
+@pytest.mark.parametrize(("rules", "first", "second"), PAIRS)
+def test_arithmetic_is_that_of_compiled_numba(rules, first, second):
+    compiled = numba.njit(error_model="numpy")(rules)
+
+    @settings(max_examples=60)
+    @given(st.data())
+    def agree(data):
+        inputs = [
+            np.array([data.draw(from_dtype(np.dtype(kind)))], kind) for kind in (first, second)
+        ]
+        got, expected = np.zeros((2, 16), np.int64 if rules is integer_rules else np.float64)
+        compiled(*inputs, expected)
+        with standing_in(Options()):
+            numba.cuda.jit(rules)[1, 1](*inputs, got)
+        np.testing.assert_array_equal(got, expected)
+
+    agree()
+
+
+def test_globals_are_frozen_at_the_first_launch(check):
+    check("b[i] = N", before="N = 3", after="N = 4\nk[1, 64](a, b)\nassert b[0] == 3")
+
+
+def test_a_failed_assertion_only_ends_its_thread_unless_debugging(check):
+    check("assert t\nb[t] = 1", after="assert b.copy_to_host().sum() == 63")
+    debugging = "cuda.jit(debug=True, opt=False)(k.py_func)[1, 64](a, b)"
+    assert "AssertionError" in check("assert t", after=debugging, ending="exception").error
+
+
+def test_a_kernel_prints_as_numba_does(check, capsys):
+    check("print('x', t, 0.5)", "[1, 1]")
+    assert capsys.readouterr().out == "x 0 0.500000\n"
+
+
+def test_a_device_function_may_call_itself(check):
+    before = "@cuda.jit(device=True)\ndef gcd(x, y):\n    return x if y == 0 else gcd(y, x % y)"
+    check("b[i] = gcd(i, 12)", before=before, after="assert b[18] == 6")
+
+
+def test_a_signature_refuses_other_arrays(check):
+    after = "cuda.jit('void(float32[:], float32[:])')(k.py_func)[1, 1](a, b)"
+    assert "signature" in check("pass", after=after, ending="exception").error
+
+
+def test_a_mistake_in_a_kernel_names_its_line_and_thread(check):
+    error = check("b[i / 2] = 1", ending="exception").error
+    assert "not an integer" in error and "program.py:6" in error and "thread 0" in error
+
+
+@pytest.mark.parametrize("ending", ["", "raise SystemExit(3)", "cuda.fp16"])
+def test_the_real_numba_cuda_is_left_as_it_was(program, monkeypatch, ending):
+    real = type(sys)("numba.cuda")
+    monkeypatch.setitem(sys.modules, "numba.cuda", real)
+    monkeypatch.setattr(numba, "cuda", real, raising=False)
+    before = (sys.argv[:], sys.path[:], sys.meta_path[:], sys.modules["__main__"])
+    assert cpu.run("p.py", source=program("pass", after=ending)).launches
+    assert sys.modules["numba.cuda"] is numba.cuda is real
+    assert before == (sys.argv, sys.path, sys.meta_path, sys.modules["__main__"])

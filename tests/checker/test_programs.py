@@ -1,0 +1,47 @@
+"""Whole programs: the corpus of correct ones, the gallery of faulty ones, and their twins."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from casebook import catalogue, rivals
+from casebook.runs import cpu
+
+CORPUS, GALLERY = catalogue.recordings(["corpus", "gallery"]).values()
+BEYOND_THE_CHECKER = {"half_precision_overrun", "two_streams", "unwritten_tail"}
+
+
+@pytest.mark.parametrize("name", CORPUS.subjects)
+def test_a_correct_program_is_clean_and_computes_what_the_gpu_did(name):
+    run = cpu.run(CORPUS.subjects[name].program, {}, trace=False)
+    assert run.clean, (run.error, run.findings)
+    if not (hardware := CORPUS.get(name)):
+        pytest.skip(str(hardware))
+    assert hardware.ending == "finished" and hardware.outputs.keys() == run.outputs.keys()
+    for key, expected in hardware.outputs.items():
+        assert run.outputs[key].dtype == expected.dtype
+        if expected.dtype.kind in "biu":
+            np.testing.assert_array_equal(run.outputs[key], expected)
+        else:
+            np.testing.assert_allclose(run.outputs[key], expected, rtol=1e-5, atol=1e-6)
+
+
+def test_the_corpus_is_large():
+    assert len(CORPUS.subjects) >= 40
+
+
+@pytest.mark.parametrize("name", sorted(GALLERY.subjects.keys() - BEYOND_THE_CHECKER))
+def test_a_faulty_program_has_one_finding_on_its_line(name):
+    program = GALLERY.subjects[name].program
+    (found,) = cpu.run(program, trace=False).findings
+    assert (found.kind, found.line) == rivals.marked_fault(program)
+    assert (found.severity == "warning") == (name == "barrier_in_branch")
+
+
+@pytest.mark.parametrize(
+    "twin", sorted(Path(__file__).parent.glob("twins/*.py")), ids=lambda p: p.stem
+)
+def test_its_correct_twin_is_clean(twin):
+    run = cpu.run(twin, trace=False)
+    assert run.clean, (run.error, run.findings)

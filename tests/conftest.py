@@ -1,0 +1,106 @@
+import os
+import shutil
+import textwrap
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from casebook.runs import cpu
+
+pytest_plugins = ["pytester"]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=20,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+IMPORTS = (
+    "import math, numpy as np; from numba import cuda, float32, float64, int32, uint32, uint64"
+)
+
+
+@pytest.fixture
+def program():
+    """A program from the body of a kernel `k(a, b)`, on int32 arrays, and its launch."""
+
+    def make(body, launch="[1, 64]", before="", after="", size=64):
+        return "\n".join(
+            [
+                IMPORTS,
+                textwrap.dedent(before),
+                "@cuda.jit\ndef k(a, b):\n    t, i = cuda.threadIdx.x, cuda.grid(1)",
+                textwrap.indent(textwrap.dedent(body), "    "),
+                f"a, b = (cuda.to_device(np.full({size}, v, np.int32)) for v in (1, 0))",
+                f"k{launch}(a, b)",
+                textwrap.dedent(after),
+            ]
+        )
+
+    return make
+
+
+@pytest.fixture
+def check(program):
+    """Checks `program(...)`, and asserts that the findings are those marked `# !kind` (an error)
+    or `# ?kind` (a warning), on those lines and with no others."""
+
+    def run(*args, options=None, ending="finished", **keywords):
+        source = program(*args, **keywords)
+        result = cpu.run("program.py", source=source, **(options or {}))
+        assert result.ending == ending, result.error
+        marked = {
+            (mark, number)
+            for number, line in enumerate(source.split("\n"), 1)
+            for mark in line.partition("# ")[2].split()
+        }
+        found = {
+            (("!" if finding.severity == "error" else "?") + finding.kind, line)
+            for finding in result.findings
+            for line in finding.lines
+        }
+        assert found == marked
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import Error, sync_playwright
+
+    with sync_playwright() as playwright:
+        try:
+            chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        except Error:
+            problem = "no Chromium for the browser tests: run `playwright install chromium`"
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a file, and fails the test on any console error or any request that leaves the disk."""
+    problems, contexts = [], []
+
+    def open_file(file, width=1200, **options):
+        contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
+        page = contexts[-1].new_page()
+        page.route("http*://**", lambda route: (problems.append(route.request.url), route.abort()))
+        page.on("requestfailed", lambda request: problems.append(request.url))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("console", lambda said: said.type == "error" and problems.append(said.text))
+        page.goto(file.as_uri())
+        if options.get("java_script_enabled", True):
+            page.wait_for_function("!document.querySelector('[data-pack]:not([data-ready])')")
+        return page
+
+    yield open_file
+    for context in contexts:
+        context.close()
+    assert not problems

@@ -23,8 +23,8 @@ def test_an_abort_keeps_what_was_reported_before_it():
 
 
 def test_a_time_out_keeps_whole_lines_only():
-    code = """print('RESULT {"a": 1}\\nRESULT {"b"', end='', flush=True); import time; time.sleep(99)"""
-    ended = process.run([sys.executable, "-c", code], timeout=3)
+    code = """print('RESULT {"a": 1}\\nRESULT {"b"', end='', flush=True); time.sleep(9)"""
+    ended = process.run([sys.executable, "-c", f"import time; {code}"], timeout=3)
     assert workshop.outcome(ended) == {"ending": "timed out", "a": 1}
 
 

@@ -55,7 +55,8 @@ def store(value: Any, array: Any, index: Any, site: Site) -> None:
         value = value.use(site) if value.on_use else value.value
     if array.shadow:
         if conflicts := array.shadow.write(at, site, now.thread):
-            uninitialized.excuse(array, at)
+            if array.marks[at] != WRITTEN:
+                uninitialized.excuse(array, at)
             old, new = array.unpack(array.data, at)[0], array.convert(value)
             races.report(
                 conflicts, "write", array, at, site, old == new or (old != old and new != new)

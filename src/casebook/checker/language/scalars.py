@@ -1,7 +1,7 @@
 """Numbers that follow numba's typing.
 
 A plain int is an int64 and a plain float a float64. numba widens integers to 64 bits before any
-arithmetic, so the narrow signed types need no operators of their own.
+arithmetic, so the narrow signed types need almost no operators of their own.
 """
 
 import array
@@ -24,6 +24,13 @@ def wrap(value: int) -> int:
 class Integer(int):
     __slots__ = ()
     bits = 64
+
+    # An unsigned divisor must have its turn, since it is made signed first.
+    def __floordiv__(self, other: Any) -> Any:
+        return int(self) // other
+
+    def __mod__(self, other: Any) -> Any:
+        return int(self) % other
 
 
 class Unsigned(Integer):

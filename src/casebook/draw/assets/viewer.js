@@ -42,7 +42,7 @@ class Viewer extends Widget {
       back: button("Previous barrier", () => step(-1)),
       next: button("Next barrier", () => step(1)),
       thread: number("Thread", (thread) => this.pickThread(thread)),
-      buffer: select("Array", (buffer) => this.pickSlot(buffer, this.state.index ?? 0)),
+      buffer: select("Array", (buffer) => this.pickSlot(buffer, +this.inputs.index.value)),
       index: number("Slot", (index) => this.pickSlot(+this.inputs.buffer.value, index)),
     };
     const { launch, block, back, next, thread, buffer, index } = this.inputs;

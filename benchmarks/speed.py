@@ -8,7 +8,7 @@ from pathlib import Path
 
 KERNELS = str(Path(__file__).with_name("kernels.py"))
 CHECK = [sys.executable, "-m", "casebook", "check", KERNELS, "--"]
-REPEATS = 3
+REPEATS = 5
 
 
 def measure(command: list[str], **environment: str) -> tuple[float, float]:
@@ -22,15 +22,18 @@ def measure(command: list[str], **environment: str) -> tuple[float, float]:
     return float(printed), usage.ru_maxrss / 1024
 
 
-def median_seconds(command: list[str], **environment: str) -> float:
-    return statistics.median(measure(command, **environment)[0] for _ in range(REPEATS))
-
-
 def main() -> None:
     ratios = []
     for name in ("elementwise", "product", "reduction"):
-        ours = median_seconds([*CHECK, name])
-        theirs = median_seconds([sys.executable, KERNELS, name], NUMBA_ENABLE_CUDASIM="1")
+        # In pairs, so that a busy spell slows both alike.
+        pairs = [
+            (
+                measure([*CHECK, name])[0],
+                measure([sys.executable, KERNELS, name], NUMBA_ENABLE_CUDASIM="1")[0],
+            )
+            for _ in range(REPEATS)
+        ]
+        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
         tenfold, megabytes = measure([*CHECK, name, "10"])
         ratios.append(theirs / ours)
         print(

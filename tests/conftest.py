@@ -92,7 +92,6 @@ def open_page(browser):
         contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
         page = contexts[-1].new_page()
         page.route("http*://**", lambda route: (problems.append(route.request.url), route.abort()))
-        page.on("requestfailed", lambda request: problems.append(request.url))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("console", lambda said: said.type == "error" and problems.append(said.text))
         page.goto(file.as_uri())

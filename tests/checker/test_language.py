@@ -72,6 +72,14 @@ def test_a_kernel_prints_as_numba_does(check, capsys):
     assert capsys.readouterr().out == "x 0 0.500000\n"
 
 
+def test_a_list_that_is_only_looped_over_or_searched_is_a_tuple(check):
+    check("for n in [1, 2]:\n    b[i] += n * (t in [0, 5])", after="assert (b[5], b[6]) == (3, 0)")
+
+
+def test_a_number_can_be_viewed_as_its_bits(check):
+    check("b[i] = np.float32(1).view(np.int32)", after="assert b[0] == 0x3F800000")
+
+
 def test_a_device_function_may_call_itself(check):
     before = "@cuda.jit(device=True)\ndef gcd(x, y):\n    return x if y == 0 else gcd(y, x % y)"
     check("b[i] = gcd(i, 12)", before=before, after="assert b[18] == 6")

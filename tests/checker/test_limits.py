@@ -78,6 +78,11 @@ def test_a_program_cannot_swallow_the_end_of_its_check(check):
     check("pass", after="try:\n    cuda.float32x4\nexcept:\n    pass", ending="unsupported")
 
 
+def test_a_program_cannot_hide_a_kernel_that_did_not_run(check):
+    after = "try:\n    k[1, 1](a, 0)\nexcept Exception:\n    pass"
+    assert "program.py:6" in check("b[i] = 1", after=after, ending="exception").error
+
+
 def test_vectorize_for_cuda_is_not_passed_as_checked(check):
     after = "import numba\nnumba.vectorize(['f4(f4)'], target='cuda')(lambda x: x)"
     assert "vectorize" in check("pass", after=after, ending="unsupported").error

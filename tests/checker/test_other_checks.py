@@ -26,6 +26,9 @@ CASES = {
         else:
             cuda.syncwarp(0xFFFF0001)  # !warp-misuse
     """,
+    "masks that differ by lane": "b[t] = cuda.ballot_sync(0xFFFF if t % 32 < 16 else -1, 1)  # "
+    "!warp-misuse",
+    "two halves, each with its own mask": "b[t] = cuda.ballot_sync(0xFFFF << (t & 16), 1)",
     "a lane at a block barrier": """
         if t % 32:
             cuda.syncwarp()  # !warp-misuse

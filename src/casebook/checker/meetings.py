@@ -9,7 +9,7 @@ from typing import Any
 
 from casebook.checker import ordering
 from casebook.checker.checks import barriers, warps
-from casebook.checker.state import caller_frame, caller_site, now, site_of
+from casebook.checker.state import caller_frame, now, site_of
 from casebook.checker.threads import Block, Thread, Warp
 
 # Given the threads that met, it sets each one's `result` from their `request`s.
@@ -46,9 +46,10 @@ def release_block(block: Block) -> None:
 
 def at_warp_call(call: str, mask: int, settle: Settle, value: Any = None) -> Any:
     thread = _wait(settle, value)
-    mask = int(mask) & 0xFFFFFFFF
+    mask, site = int(mask) & 0xFFFFFFFF, site_of(thread.frame)
+    thread.last_call = (site, mask)
     if not mask >> thread.lane & 1:
-        warps.report_not_in_mask(call, mask, caller_site())
+        warps.report_not_in_mask(call, mask, site)
         return value[0] if isinstance(value, tuple) else value
     return _meet(thread, (call, mask))
 
@@ -74,6 +75,8 @@ def _complete(warp: Warp, key: tuple[str, Hashable]) -> bool:
 
 def _release_warp(warp: Warp, key: tuple[str, Hashable]) -> None:
     waiting = sorted(warp.meetings.pop(key), key=lambda thread: thread.lane)
+    if isinstance(key[1], int) and key[1] & ~warp.alive:
+        warps.check_finished_lanes(key[0], key[1], waiting[0])
     waiting[0].result(waiting)
     if key[0] == "syncwarp":
         ordering.warp_barrier(waiting)

@@ -53,6 +53,7 @@ class Session:
         self.launches: list[Launch] = []
         self.tracer = Tracer(Trace()) if options.trace else None
         self.stopped: Stop | None = None
+        self.cut_short: str | None = None  # a launch failed, though the program may hide it
         self.files: set[str] = set()  # that hold kernels or launches
         self.host_is_unsure = False  # the host has read what skipped blocks should have written
         self.fault: tuple[Kind, bool] | None = None  # for the trace: kind, and whether it is new
@@ -91,10 +92,13 @@ class Session:
 
     def start_afresh(self) -> None:
         """Forget the results, and keep the memory."""
-        self.launches, self.stopped, self._tallies = [], None, {}
+        self.launches, self._tallies = [], {}
+        self.stopped = self.cut_short = None
 
     def as_run(self, program: str, **result: Any) -> Run:
         """What has been seen so far. A Stop outranks the ending that the caller saw."""
+        if self.cut_short and "ending" not in result:
+            result |= {"ending": "exception", "error": self.cut_short}
         if self.stopped:
             result |= {"ending": self.stopped.ending, "error": str(self.stopped)}
         findings = tuple(_finished(tally) for tally in self._tallies.values() if tally.count > 0)

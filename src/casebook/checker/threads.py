@@ -6,7 +6,7 @@ from typing import Any
 
 from casebook.checker.memory import Allocation
 from casebook.checker.ordering import BLOCK_SHIFT, NOTHING, TIME_SHIFT, Channel, Facts
-from casebook.checker.state import now
+from casebook.checker.state import Site, now
 from casebook.runs.model import Dim3, spell
 
 WARP_SIZE = 32
@@ -49,6 +49,7 @@ class Thread:
         "index",
         "known",
         "lane",
+        "last_call",
         "polling",
         "position",
         "released",
@@ -76,6 +77,7 @@ class Thread:
         self.stamp = now.clock << TIME_SHIFT | self.id
         self.known: Facts = NOTHING
         self.released = self.released_in_block = NOTHING
+        self.last_call: tuple[Site, int] | None = None  # its last warp call, and the mask
         self.shuffled = (0, 0)  # the clock and the mask of its last shuffle or vote
         self.fuel = self.tank = FUEL
         self.polling = self.finished = False

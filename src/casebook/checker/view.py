@@ -135,8 +135,7 @@ class View:
             self.allocation, self.item, self.shape[::-1], self.strides[::-1], self.start, self.stray
         )
 
-    def view(self, kind: Any) -> "View":
-        item = np.dtype(kind)
+    def view(self, item: np.dtype) -> "View":
         self._require_contiguous("view")
         shape = (*self.shape[:-1], self.shape[-1] * self.itemsize // item.itemsize)
         return View(self.allocation, item, shape, None, self.start, self.stray)

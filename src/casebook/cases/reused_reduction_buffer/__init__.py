@@ -5,6 +5,7 @@ from casebook.case import Case, Experiment, Lead
 _BEFORE = "https://github.com/ggml-org/ggml/blob/13c6a9438339c1b362abc8a31a4a2c3dd3c0659b"
 _BUSY = {"columns": 1024, "rows": 4096, "repeats": 50}
 _STALLED = {"columns": 128, "rows": 4096, "stall": 2000}
+_MISSED = {"FAULT clear": "racecheck misses it in this small launch, and finds it in a larger"}
 
 CASE = Case(
     folder=Path(__file__).parent,
@@ -36,7 +37,7 @@ CASE = Case(
         "shipped": Experiment(
             {"variant": "shipped"},
             ("racecheck",),
-            {"FAULT clear": "racecheck misses it in this small launch, and finds it in a larger"},
+            _MISSED,
         ),
         "wide": Experiment({"variant": "shipped", "columns": 1024, "rows": 4}, ("racecheck",)),
         "fixed, wide": Experiment({"variant": "fixed", "columns": 1024, "rows": 4}, ("racecheck",)),
@@ -44,7 +45,7 @@ CASE = Case(
         "one warp": Experiment({"variant": "shipped", "columns": 32}, ("racecheck",)),
         "many rows": Experiment({"variant": "shipped", **_BUSY}),
         "stalled": Experiment({"variant": "shipped", **_STALLED}),
-        "stalled once": Experiment({"variant": "shipped", "stall": 2000}, ("racecheck",)),
+        "stalled once": Experiment({"variant": "shipped", "stall": 2000}, ("racecheck",), _MISSED),
         "fixed, stalled": Experiment({"variant": "fixed", **_STALLED}),
     },
 )

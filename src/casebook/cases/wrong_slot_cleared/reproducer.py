@@ -107,4 +107,4 @@ if __name__ == "__main__":
     parser.add_argument("--derivative", type=int, default=2)
     parser.add_argument("--leftover", type=float, help="fill the scratch memory with this first")
     result = main(**vars(parser.parse_args()))
-    print("got     ", result["got"].round(6), "\nexpected", result["expected"].round(6))
+    print("got     ", result["got"].round(6), "\nexpected", np.round(result["expected"], 6))

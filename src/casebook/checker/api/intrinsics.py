@@ -74,7 +74,7 @@ def _declaration() -> tuple[Any, int]:
 def shared_array(shape: Any, dtype: Any, alignment: int | None = None) -> View:
     block, key = now.thread.block, _declaration()
     if key in block.views:
-        if block.views[key].shape != _extent(shape) and shape != 0:
+        if _extent(shape) not in (block.views[key].shape, (0,)):
             raise TypeError("the shape of a shared array must be a constant")
         return block.views[key]
     item, extent = named_dtype(dtype), _extent(shape)

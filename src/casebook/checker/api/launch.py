@@ -16,7 +16,7 @@ from casebook.checker.checks import launches
 from casebook.checker.language.translate import frozen
 from casebook.checker.memory import UNKNOWN
 from casebook.checker.scheduler import Scheduler
-from casebook.checker.state import LimitReached, NotModelled, Site, caller_site, now
+from casebook.checker.state import LimitReached, NotModelled, Site, caller_site, is_ours, now
 from casebook.checker.view import View
 from casebook.runs.model import Dim3, Launch
 
@@ -80,12 +80,14 @@ def launch(
                 allocation.mark_all(UNKNOWN)
         elif scheduler.partial:
             sampling.doubt_skipped_blocks(allocations)
-    except AttributeError as error:
-        if not isinstance(error.obj, View):
-            raise
-        *_, (frame, line) = traceback.walk_tb(error.__traceback__)
-        where = Site(frame.f_code.co_filename, line)
-        raise NotModelled(f"an array's .{error.name} in a kernel", where) from None
+    except Exception as error:
+        places = [Site(f.f_code.co_filename, n) for f, n in traceback.walk_tb(error.__traceback__)]
+        where = next((place for place in reversed(places) if not is_ours(place.file)), site)
+        if isinstance(error, AttributeError) and isinstance(error.obj, View):
+            raise NotModelled(f"an array's .{error.name} in a kernel", where) from None
+        if not debug:  # then it is no exception that the kernel could have meant to raise
+            session.cut_short = f"{where.file}:{where.line}: {request.kernel} raised {error!r}"
+        raise
     finally:
         scheduler.forget_accesses()
     transfer.copy_back()

@@ -44,8 +44,6 @@ class _RefuseTheRest:
             raise NotModelled(
                 "@vectorize or @guvectorize for CUDA" if "vectorizers" in name else name
             )
-        if name in ("cupy", "pycuda"):
-            raise NotModelled(f"{name}, or any GPU library but numba.cuda")
 
 
 def _is_cuda(name: str) -> bool:

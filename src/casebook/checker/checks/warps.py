@@ -33,6 +33,21 @@ def report_never_came(call: str, mask: int, waiting: Sequence[Thread]) -> None:
     )
 
 
+def check_finished_lanes(call: str, mask: int, caller: Thread) -> None:
+    """A mask may name lanes that have finished, unless they made this very call without us."""
+    start, site = caller.index - caller.lane, site_of(caller.frame)
+    for other in caller.block.threads[start : start + WARP_SIZE]:
+        if other.finished and mask >> other.lane & 1 and other.last_call:
+            place, theirs = other.last_call
+            if place is site and not theirs >> caller.lane & 1:
+                message = (
+                    f"lane {caller.lane} calls {call} with mask {mask:#010x}, but lane "
+                    f"{other.lane} calls it with mask {theirs:#010x}"
+                )
+                now.session.report("warp-misuse", "error", site, message, _MASK, thread=caller)
+                return
+
+
 def absent_lane(call: str, mask: int, taker: Thread, lane: int) -> Callable[[Site], None]:
     """What to do if the value is ever used. Taking it and throwing it away is common, and fine."""
     site = site_of(taker.frame)

@@ -55,6 +55,13 @@ def _wrapped(value: ast.expr) -> ast.expr:
     return ast.IfExp(ast.BoolOp(ast.Or(), [other, fits]), _name("t"), _call("wrap", _name("t")))
 
 
+def _as_tuple(node: ast.expr) -> ast.expr:
+    """Python compiles a list that is only looped over, or searched, as a tuple."""
+    if isinstance(node, ast.List):
+        return ast.copy_location(ast.Tuple(node.elts, ast.Load()), node)
+    return node
+
+
 class Rewriter(ast.NodeTransformer):
     def __init__(self, file: str, local_names: Collection[str]) -> None:
         self.file = file
@@ -138,6 +145,20 @@ class Rewriter(ast.NodeTransformer):
             ast.Assign([_name("i", store=True)], index),
             ast.Expr(_call("store", result, *place)),
         ]
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        node.iter = _as_tuple(node.iter)
+        return self.generic_visit(node)
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        node.comparators[-1] = _as_tuple(node.comparators[-1])
+        return self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.func, ast.Attribute) and node.func.attr == "view":
+            return _call("view", node.func.value, *node.args, *(k.value for k in node.keywords))
+        return node
 
     def visit_While(self, node: ast.While) -> ast.stmt:
         self.generic_visit(node)

@@ -20,6 +20,7 @@ from numba.np import numpy_support
 
 from casebook.checker import access
 from casebook.checker.language import library, operators, scalars
+from casebook.checker.language.doubt import spreads
 from casebook.checker.language.rewrite import PREFIX, Rewriter
 from casebook.checker.state import NotModelled, Site, ThreadExit, is_ours, now
 from casebook.checker.view import View, constant
@@ -199,6 +200,13 @@ def _named(value: Any, name: str) -> Any:
     return value
 
 
+def _view(value: Any, kind: Any) -> Any:
+    """An array or a number, with its bits read as another type."""
+    if isinstance(value, View):
+        return value.view(dtype_of(kind))
+    return scalars.from_host(np.array(value, scalars.dtype_of(value)).view(dtype_of(kind))[()])
+
+
 def _raised(error: Any) -> Any:
     """Without debug=True, numba ends the thread and tells no one."""
     return error if now.scheduler.debug else ThreadExit()
@@ -227,6 +235,7 @@ _HELPERS: dict[str, Any] = {
     "failed": AssertionError,
     "raised": _raised,
     "named": _named,
+    "view": spreads(_view),
     "live": lambda value: value.read() if isinstance(value, PerThread) else value,
     "tick": lambda: now.scheduler.tick(),
 }

@@ -52,19 +52,21 @@ def launch(
     values = [transfer.to_kernel(value, name) for name, value in arguments.items()]
     allocations = list(dict.fromkeys(view.allocation for view in transfer.views.values()))
 
-    error = launches.refuse(request.kernel, request.grid, request.block, request.shared_bytes, site)
-    count = 0 if error else prod(request.grid)
+    refusal = launches.refuse(
+        request.kernel, request.grid, request.block, request.shared_bytes, site
+    )
+    count = 0 if refusal else prod(request.grid)
     blocks = sampling.choose_blocks(count, session.options.blocks)
     if (threads := len(blocks) * prod(request.block)) > MOST_THREADS:
         raise LimitReached(
             f"{request.kernel} is launched with {threads:,} threads, and the most that are checked "
             f"is {MOST_THREADS:,}. Use a smaller input, or check a sample with --blocks 16"
         )
-    record = replace(request, line=site.line, error=error, blocks_skipped=count - len(blocks))
+    record = replace(request, line=site.line, error=refusal, blocks_skipped=count - len(blocks))
     if session.tracer:
         session.tracer.begin(len(session.launches), transfer.views)
     session.launches.append(record)
-    if error:
+    if refusal:
         for allocation in allocations:
             allocation.doubt_unwritten()  # one finding is enough
         return

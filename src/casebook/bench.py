@@ -57,6 +57,11 @@ class Bench:
         self._experiment(experiment)
         return self._live[experiment] if self.backend == "gpu" else self._recordings.get(experiment)
 
+    def hardware_label(self, experiment: str) -> str:
+        """Where `hardware` gets its result, for a table that mixes sources."""
+        run = self.hardware(experiment)
+        return str(run.where) if run else "no current GPU recording"
+
     def both(self, experiment: str) -> object:
         """The checker's report beside the hardware's, to display."""
         from casebook.draw.reports import side_by_side

@@ -9,7 +9,6 @@ import io
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from itertools import groupby
-from typing import Any
 
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -17,12 +16,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from casebook.draw.markup import Html, Source, caption_html, swatch
-from casebook.draw.painter import PIXELS_PER_INCH, RC, area_style, line_style, paint, point_style
+from casebook.draw.painter import PIXELS_PER_INCH, RC, paint
 from casebook.draw.roles import ROLES, role
 from casebook.draw.scene import Cells, Panel, Table, check_links
 from casebook.draw.tables import table_html
-
-__all__ = ["area_style", "custom", "figure", "line_style", "point_style"]
 
 # Each figure is laid out twice, since one shrunk to a phone's width could not be read.
 WIDE, NARROW = 720, 340
@@ -39,26 +36,6 @@ def figure(
 ) -> Html:
     """The panels, one under another. `legend` gives other words for roles; "" hides one."""
     return _framed(panels_html(panels, alt, legend or {}), caption, where)
-
-
-def custom(
-    draw: Callable[[Any], object],
-    *,
-    caption: str,
-    alt: str,
-    where: Source,
-    height: int = 260,
-    rows: int = 1,
-) -> Html:
-    """Whatever `draw(axes)` draws with matplotlib. With `rows` above 1 it gets a list of axes."""
-
-    def painted(width: int) -> Figure:
-        size = (width / PIXELS_PER_INCH, height / PIXELS_PER_INCH)
-        canvas = Figure(figsize=size, layout="constrained")
-        draw(canvas.subplots(rows))
-        return canvas
-
-    return _framed(_picture(painted, alt), caption, where)
 
 
 def panels_html(panels: Sequence[Panel], alt: str, legend: Mapping[str, str]) -> str:

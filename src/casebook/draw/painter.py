@@ -8,6 +8,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter
 
 from casebook.draw.layout import CHARACTER, Placed, place
@@ -38,7 +39,6 @@ RC: dict[Any, Any] = {
     "ytick.color": MUTED,
     "legend.frameon": False,
     "legend.fontsize": 11,
-    "hatch.linewidth": 0.6,
 }
 
 
@@ -49,16 +49,8 @@ def line_style(name: str) -> dict[str, Any]:
     return {"color": style.ink, "linestyle": dashes, "linewidth": 1.4}
 
 
-def area_style(name: str) -> dict[str, Any]:
-    """Keywords for `ax.bar`, `ax.fill_between`, `ax.axvspan` or a patch."""
-    style = role(name)
-    return {"facecolor": style.fill, "edgecolor": mark_colour(style), "hatch": style.hatch}
-
-
 def point_style(name: str) -> dict[str, Any]:
     """Keywords for `ax.plot` of points alone."""
-    from matplotlib.path import Path
-
     style = role(name)
     strokes = [Path([(x - 0.5, 0.5 - y) for x, y in stroke]) for stroke in style.mark]
     return {

@@ -36,11 +36,6 @@ def role_of(accesses: Iterable[Access]) -> str:
     return "both" if len(seen) > 1 else seen.pop() if seen else "idle"
 
 
-def slot_touched(_: int, accesses: list[Access]) -> object:
-    """A label: the index last touched."""
-    return accesses[-1].index if accesses else None
-
-
 def last_value(_: int, accesses: list[Access]) -> object:
     """A label: the value last read or stored."""
     return accesses[-1].value if accesses else None

@@ -19,7 +19,6 @@ class Role:
     solid: bool = False  # whether the mark is filled
     text: str = INK
     dashes: tuple[float, ...] = ()
-    hatch: str = ""
 
 
 def _ring(radius: float) -> Stroke:
@@ -55,21 +54,21 @@ ROLES: dict[str, Role] = {
     "idle": Role("untouched", "#ffffff", MUTED),
     "data": Role("holds data", "#dfe4ea", "#3d4651"),
     "read": Role("read", "#c4e2f6", "#0067a3", (_ring(0.4),)),
-    "write": Role("written", "#fbe0a0", "#8f6000", _SQUARE, True, dashes=(6, 3), hatch=".."),
-    "both": Role("read and written", "#e8d0e8", "#85458a", (_ring(0.48), _ring(0.1)), hatch="o"),
-    "atomic": Role("atomic", "#d9d6f7", "#4f46a5", _PLUS, dashes=(6, 2, 1, 2), hatch="++"),
-    "fault": Role("fault", "#c43c08", "#c43c08", _CROSS, False, "#ffffff", (4, 2), "xx"),
-    "slack": Role("slack", "#f3f4f6", "#8b949e", (_line(0, 1, 1, 0),), dashes=(2, 3), hatch="//"),
-    "unwritten": Role("never written", "#fffbe0", "#756a00", _QUERY, dashes=(1, 3), hatch="--"),
+    "write": Role("written", "#fbe0a0", "#8f6000", _SQUARE, True, dashes=(6, 3)),
+    "both": Role("read and written", "#e8d0e8", "#85458a", (_ring(0.48), _ring(0.1))),
+    "atomic": Role("atomic", "#d9d6f7", "#4f46a5", _PLUS, dashes=(6, 2, 1, 2)),
+    "fault": Role("fault", "#c43c08", "#c43c08", _CROSS, False, "#ffffff", (4, 2)),
+    "slack": Role("slack", "#f3f4f6", "#8b949e", (_line(0, 1, 1, 0),), dashes=(2, 3)),
+    "unwritten": Role("never written", "#fffbe0", "#756a00", _QUERY, dashes=(1, 3)),
     "right": Role("right", "#c5eadc", "#007355", _TICK),
-    "wrong": Role("wrong", "#fac7b0", "#ad3500", _UNEQUAL, dashes=(2, 2), hatch="\\\\"),
-    "focus": Role("picked out", "#f7ee7a", INK, _DIAMOND, True, dashes=(8, 3), hatch="**"),
-    "barrier": Role("barrier", "#c3c9d1", INK, _BARS, dashes=(3, 3), hatch="||"),
+    "wrong": Role("wrong", "#fac7b0", "#ad3500", _UNEQUAL, dashes=(2, 2)),
+    "focus": Role("picked out", "#f7ee7a", INK, _DIAMOND, True, dashes=(8, 3)),
+    "barrier": Role("barrier", "#c3c9d1", INK, _BARS, dashes=(3, 3)),
     # Four kinds with no fixed meaning, which a picture names in its legend.
     "a": Role("a", "#cfe8f7", "#0067a3", _LEFT),
-    "b": Role("b", "#fde6b8", "#8f6000", _UP, dashes=(6, 3), hatch=".."),
-    "c": Role("c", "#f1d5e5", "#9c3f74", _RIGHT, dashes=(2, 2), hatch="//"),
-    "d": Role("d", "#d0eee3", "#007355", _DOWN, True, dashes=(6, 2, 1, 2), hatch="--"),
+    "b": Role("b", "#fde6b8", "#8f6000", _UP, dashes=(6, 3)),
+    "c": Role("c", "#f1d5e5", "#9c3f74", _RIGHT, dashes=(2, 2)),
+    "d": Role("d", "#d0eee3", "#007355", _DOWN, True, dashes=(6, 2, 1, 2)),
     "blank": Role("", "none", MUTED),  # takes up room and draws only its label
 }
 

@@ -60,7 +60,9 @@ def compare(bench: Bench, results: Results) -> Html:
     return tables.table(
         ["Path", "CUB's keys", f"CUB {old}", f"CUB {new}", "Our reproducer, GPU", "Checker"],
         rows,
-        caption="Sorting pairs on bits [0, 0). From `casebook record --upstream`:",
+        caption="Sorting pairs on bits [0, 0). "
+        f"Our reproducer: {bench.hardware_label('shipped, onesweep')}. "
+        "The library, by `casebook record --upstream`:",
         where=results.where,
     ) + paragraph(
         f"One release shows all three behaviours, and one extra item moves a call from one to "

@@ -44,9 +44,10 @@ def compare(bench: Bench, results: Results) -> Html:
             "Checker",
         ],
         rows,
-        caption="The prediction is our arithmetic on the node sizes of a plain CUDA run. The "
-        "middle "
-        "three columns are memcheck on a GPU. From `casebook record --upstream`:",
+        caption="The prediction is our arithmetic on the node sizes of a plain CUDA run. "
+        "The next three columns are memcheck. "
+        f"Our reproducer: {bench.hardware_label('122 of 200')}. "
+        "The library, by `casebook record --upstream`:",
         where=results.where,
     ) + paragraph(
         "The arithmetic and memcheck agree in every row, down to the number of bad writes. At 300 "

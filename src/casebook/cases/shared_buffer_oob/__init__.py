@@ -28,8 +28,7 @@ CASE = Case(
     leads=(
         Lead(
             "illegal address",
-            "A shared array with a slot for each warp is indexed by thread. The error names a "
-            "later line, where the host next waits.",
+            "A shared array with a slot for each warp is indexed by thread.",
             "memcheck; `casebook check`",
         ),
         Lead(

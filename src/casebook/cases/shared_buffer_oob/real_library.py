@@ -36,8 +36,9 @@ def prefix_sum(bench: Bench, results: Results) -> Html:
     return tables.table(
         ["Code", "Run", *(f"{n:,} rows" for n in SIZES)],
         rows,
-        caption="Sums against `numpy.cumsum`. The library's rows are from `casebook record "
-        "--upstream`:",
+        caption="Sums against `numpy.cumsum`. "
+        f"Our reproducer: {bench.hardware_label('mended, 100')}. "
+        "The library, by `casebook record --upstream`:",
         where=results.where,
     ) + paragraph(
         "They differ only in whether the shipped code crashes, which is undefined. The checker "

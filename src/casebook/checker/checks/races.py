@@ -198,4 +198,4 @@ def _cause(who: int, thread: "Thread", one_line: bool, sides: dict[str, Site]) -
         fix = "Lanes of a warp need not run in step: put cuda.syncwarp() or syncthreads() between."
     else:
         fix = "A cuda.syncthreads() is missing between the two accesses."
-    return f"If threads share a total, update it with cuda.atomic. {fix}" if one_line else fix
+    return f"If threads share a total, use cuda.atomic. Otherwise: {fix}" if one_line else fix

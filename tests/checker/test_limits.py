@@ -17,6 +17,18 @@ def test_an_endless_loop_ends_with_its_thread_and_line(check, body):
     assert run.error.startswith("program.py:6: thread ") and not run.clean
 
 
+def test_a_deadlock_ends_without_running_every_block(check):
+    run = check(
+        "while cuda.atomic.cas(a, 0, 0, 1):\n    pass", "[4000, 256]", options=FEW, ending="limit"
+    )
+    assert "waiting" in run.error and len(run.trace.accesses) <= FEW["steps"]
+
+
+def test_a_barrier_made_of_atomics_is_no_deadlock(check):
+    body = "cuda.atomic.add(b, 0, 1)\nwhile cuda.atomic.add(b, 0, 0) < cuda.gridsize(1):\n    pass"
+    check(body, "[40, 32]", after="assert b[0] == 1280")
+
+
 def test_long_loops_that_end_are_not_endless(check):
     body = "n = 0\nwhile n < 2000:\n    n += 1\nb[i] = n"
     check(body, after="assert b[63] == 2000", options={"steps": 50_000})

@@ -12,12 +12,15 @@ from casebook.checker.checks.races import Shadow
 from casebook.checker.memory import Allocation
 from casebook.checker.ordering import BLOCK_SHIFT
 from casebook.checker.sampling import doubt_skipped_blocks
-from casebook.checker.state import LimitReached, Site, ThreadExit, caller_frame, now, site_of
+from casebook.checker.state import LimitReached, Site, ThreadExit, caller_frame, now
 from casebook.checker.threads import FUEL, WARP_SIZE, Block, Thread, position_in
 from casebook.checker.tracer import Tracer
 from casebook.runs.model import Launch, spell
 
 MOST_RESIDENT = 2**17  # threads alive at once
+# A step is a turn of a loop. These take longer, and the limit should come in about the same time.
+POLL_STEPS = 8
+BARRIER_STEPS = 4
 
 
 class Scheduler:
@@ -36,6 +39,7 @@ class Scheduler:
         self.site, self.debug = site, debug
         self.partial = bool(launch.blocks_skipped)
         self.lost_track = False
+        self.steps = 0  # of work since a thread last finished
         self.at_grid_barrier: list[Thread] = []
         self._body, self._chosen, self._arguments, self._tracer = body, blocks, arguments, tracer
         self._options = now.session.options
@@ -43,8 +47,9 @@ class Scheduler:
         self._rank = _warp_ranks(-(-len(self._layout) // WARP_SIZE), self._options.warp_order)
         self._ready: deque[Thread] = deque()
         self._looping: list[Thread] = []  # that have used up their turn
+        self._polling: list[Thread] = []  # the same, on an atomic that changed nothing
         self._resident: list[Block] = []
-        self._admitted = self._steps = 0
+        self._admitted = 0
         self._first_finished: Thread | None = None
         self._shadows: set[Shadow] = set()
         self._workers: list[greenlet] = []
@@ -88,6 +93,7 @@ class Scheduler:
         if self._tracer:
             self._tracer.barrier(block, site)
         block.phase += 1
+        self.steps += BARRIER_STEPS * block.alive
 
     def notice(self, shadow: Shadow) -> None:
         """Shared memory goes with its block. Any other shadow is cleared after the launch."""
@@ -109,22 +115,20 @@ class Scheduler:
     def tick(self) -> None:
         """Called at each turn of a loop that might be waiting for another thread."""
         thread = now.thread
-        thread.fuel -= 1
-        if thread.fuel > 0:
-            return
-        self._steps += thread.tank * (8 if thread.polling else 1)  # an atomic takes longer
-        thread.frame = caller_frame()
-        if self._steps > self._options.steps:
+        polling, thread.polling = thread.polling, False
+        self.steps += POLL_STEPS if polling else 1
+        thread.fuel -= FUEL // 2 if polling else 1
+        if self.steps > self._options.steps:
             hint = ", perhaps for a block that --blocks skipped" if self.partial else ""
-            doing = f"waiting in this loop{hint}" if thread.polling else "in this loop"
+            doing = f"waiting in this loop{hint}" if polling else "in this loop"
             raise LimitReached(
                 f"{thread} of {self.name} is still {doing}, and no thread has finished in "
-                f"{self._options.steps:,} steps. If the loop does end, raise --steps",
-                site_of(thread.frame),
+                f"{self._options.steps:,} steps. If the loop does end, raise --steps"
             )
-        thread.fuel = thread.tank = FUEL
-        self._looping.append(thread)
-        self.pause()
+        if thread.fuel <= 0:
+            thread.fuel, thread.frame = FUEL, caller_frame()
+            (self._polling if polling else self._looping).append(thread)
+            self.pause()
 
     def _hire(self) -> greenlet:
         self._workers.append(greenlet(self._work, self._main))
@@ -141,7 +145,7 @@ class Scheduler:
             thread.warp.alive ^= 1 << thread.lane
             block = thread.block
             block.alive -= 1
-            self._steps = 0
+            self.steps = 0
             self._first_finished = self._first_finished or thread
             if block.waiting or thread.warp.meetings:
                 meetings.after_finishing(thread)
@@ -180,7 +184,7 @@ class Scheduler:
         if meetings.release_converged(self._resident):
             return True
         has_room = len(self._resident) * len(self._layout) < MOST_RESIDENT
-        if self._looping:
+        if self._looping or self._polling:
             self._next_round(has_room)
             return True
         if meetings.break_deadlock(self._resident[-1:], self.at_grid_barrier):
@@ -198,17 +202,15 @@ class Scheduler:
         return bool(waiting)
 
     def _next_round(self, has_room: bool) -> None:
-        looping, self._looping = self._looping, []
-        working = next((thread for thread in looping if not thread.polling), None)
-        if working or not (has_room and self._admit()):
-            # One thread gets ever longer turns, so an endless loop meets the limit soon.
-            leader = working or looping[0]
-            leader.fuel = leader.tank = FUEL + min(self._steps, self._options.steps) // (
-                1 if working else 32
-            )
-        else:
-            self._steps = 0
-        self._ready += looping
+        threads = self._looping + self._polling
+        admitted = False
+        if has_room and not self._looping:  # they may all be waiting for a later block
+            admitted = sum(self._admit() for _ in range(len(self._resident))) > 0
+        if not admitted:
+            # One thread gets ever longer turns, so that it finishes or meets the limit soon.
+            threads[0].fuel += self.steps
+        self._looping, self._polling = [], []
+        self._ready += threads
 
     def _after_grid_barrier(self) -> None:
         if self.partial:

@@ -11,7 +11,7 @@ from casebook.checker.tracer import Tracer
 from casebook.runs.model import Finding, Kind, Launch, Run, Severity, Where
 from casebook.runs.trace import Trace
 
-MOST_STEPS = 5_000_000  # turns of `while` loops with no thread finishing
+MOST_STEPS = 10_000_000  # with no thread finishing; see Scheduler.tick
 ORDERS = ("forward", "reverse")
 INTERLEAVINGS = ("none", "lanes", "warps")
 

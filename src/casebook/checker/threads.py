@@ -58,7 +58,6 @@ class Thread:
         "result",
         "shuffled",
         "stamp",
-        "tank",
         "warp",
         "worker",
     )
@@ -79,7 +78,7 @@ class Thread:
         self.released = self.released_in_block = NOTHING
         self.last_call: tuple[Site, int] | None = None  # its last warp call, and the mask
         self.shuffled = (0, 0)  # the clock and the mask of its last shuffle or vote
-        self.fuel = self.tank = FUEL
+        self.fuel = FUEL
         self.polling = self.finished = False
         self.worker: Any = None
 

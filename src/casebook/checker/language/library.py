@@ -111,7 +111,10 @@ def _integer(value: Any) -> int:
 def _range(*bounds: Any) -> Any:
     numbers = range(*bounds)
     steps = now.session.options.steps
-    return _counted(numbers) if numbers[steps : steps + 1] else numbers
+    if numbers[steps:]:
+        return _counted(numbers)
+    now.scheduler.steps += len(numbers[:64])  # no more, since it may break out early
+    return numbers
 
 
 def _counted(numbers: range) -> Iterator[int]:

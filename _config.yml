@@ -26,6 +26,9 @@ sphinx:
       - sphinx_book_theme
     html_context:
       default_mode: auto
+    html_theme_options:
+      navbar_persistent: []  # or the page has two search boxes
+      home_page_in_toc: true
     myst_heading_anchors: 3
     nb_merge_streams: true
     nb_code_prompt_show: Show the code that checks this

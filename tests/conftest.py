@@ -51,7 +51,8 @@ def check(program):
 
     def run(*args, options=None, ending="finished", **keywords):
         source = program(*args, **keywords)
-        result = cpu.run("program.py", source=source, **(options or {}))
+        # Without a trace, as the command runs it, unless a test asks for one.
+        result = cpu.run("program.py", source=source, **{"trace": False, **(options or {})})
         assert result.ending == ending, result.error
         marked = {
             (mark, number)

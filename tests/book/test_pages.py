@@ -123,6 +123,13 @@ def test_a_picture_remains_without_scripts(html, open_page):
     assert page.locator("casebook-explorer img.cb-picture").is_visible()
 
 
+def test_the_menu_opens_on_a_phone(html, open_page):
+    page = open_page(html / "chapters/index.html", width=375)
+    page.locator(".primary-toggle:visible").first.click()
+    page.get_by_role("link", name="Primer", exact=True).first.click(timeout=5000)
+    page.wait_for_url("**/primer.html")
+
+
 def test_outputs_stay_legible_in_the_dark(html, open_page):
     page = open_page(html / "chapters/index.html", color_scheme="dark")
     style = page.locator(".cb").first.evaluate(

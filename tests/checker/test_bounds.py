@@ -39,6 +39,13 @@ def test_a_stray_write_lands_in_the_slack_and_then_in_the_next_array(check):
     check("a[128] = 7  # !out-of-bounds", "[1, 1]", after="assert b[0] == 7")
 
 
+@pytest.mark.parametrize("change", ["a[0] = 7", "cuda.atomic.add(a, 0, 6)", "b[uint64(-128)] = 7"])
+def test_an_item_that_was_read_many_times_shows_a_later_change(check, change):
+    stray = "  # !out-of-bounds" * change.startswith("b")
+    body = f"for n in range(5):\n    if n == 4:\n        {change}{stray}\n    b[n] = a[0]"
+    check(body, "[1, 1]", after="assert list(b[3:5].copy_to_host()) == [1, 7]")
+
+
 def test_a_generator_without_a_state_is_blamed_on_its_caller(check):
     before = "from numba.cuda import random\nstates = random.create_xoroshiro128p_states(9, seed=1)"
     check("b[i] = random.xoroshiro128p_uniform_float32(states, i)  # !out-of-bounds", before=before)

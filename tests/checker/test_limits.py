@@ -19,7 +19,10 @@ def test_an_endless_loop_ends_with_its_thread_and_line(check, body):
 
 def test_a_deadlock_ends_without_running_every_block(check):
     run = check(
-        "while cuda.atomic.cas(a, 0, 0, 1):\n    pass", "[4000, 256]", options=FEW, ending="limit"
+        "while cuda.atomic.cas(a, 0, 0, 1):\n    pass",
+        "[4000, 256]",
+        options={**FEW, "trace": True},
+        ending="limit",
     )
     assert "waiting" in run.error and len(run.trace.accesses) <= FEW["steps"]
 
@@ -44,7 +47,7 @@ def test_a_huge_launch_is_refused_with_advice(check):
 
 def test_a_sample_takes_the_first_the_last_and_a_spread(check):
     body = "if i < len(a) + 1:\n    x = a[i]  # !out-of-bounds"
-    run = check(body, "[1001, 4]", size=4003, options={"blocks": 3})
+    run = check(body, "[1001, 4]", size=4003, options={"blocks": 3, "trace": True})
     assert {access.block for access in run.trace.accesses} == {0, 500, 1000} and run.partial
 
 

@@ -28,15 +28,23 @@ def load(array: Any, index: Any, site: Site) -> Any:
         at = array.start + row * array.step + column * array.column_step
     elif (at := _locate(array, index, site)).__class__ is not int:
         return _load_view(at, site)
-    unpack, typed = array.unpack, array.typed
+    shadow, unpack, typed = array.shadow, array.unpack, array.typed
+    if shadow is not None and at in shadow.settled:
+        known_site, known_unpack, value, readers = shadow.settled[at]
+        if known_site is site and known_unpack is unpack and len(readers) < races.MOST_READERS:
+            readers.append(now.thread.stamp)
+            return value
     (value,) = unpack(array.data, at)
     if typed:
         value = typed(value)
-    shadow = array.shadow
     if shadow is not None and (conflicts := shadow.read(at, site, now.thread)):
         races.report(conflicts, "read", array, at, site, False)
     if array.marks[at] != WRITTEN:
         value = _unwritten(value, array, at, site)
+    elif shadow is not None and not (shadow.writes or shadow.atomics or now.observer):
+        readers = shadow.reads[site][at]
+        if type(readers) is list:
+            shadow.settled[at] = (site, unpack, value, readers)
     if now.observer:
         now.observer("read", array, at, value, site)
     return value
@@ -253,6 +261,8 @@ def _stray(
         seen = view.convert(new.value if isinstance(new, Doubt) else new)
         if target:
             view.pack(target.data, offset, seen)
+            if target.shadow:
+                target.shadow.settled.clear()
             target.marks[offset : offset + view.itemsize] = view.written
     if now.observer:
         now.observer(operation, view, at, seen, site or indexed_at)

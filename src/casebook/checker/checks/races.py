@@ -25,7 +25,16 @@ class Conflict(NamedTuple):
 class Shadow:
     """Who has touched each item of an allocation. The methods return the conflicts, if any."""
 
-    __slots__ = ("agreeing", "atomics", "channels", "reads", "swaps", "too_early", "writes")
+    __slots__ = (
+        "agreeing",
+        "atomics",
+        "channels",
+        "reads",
+        "settled",
+        "swaps",
+        "too_early",
+        "writes",
+    )
 
     def __init__(self) -> None:
         self.forget()
@@ -36,6 +45,8 @@ class Shadow:
         self.atomics: Table = {}
         self.swaps: set[Site] = set()  # the atomics that are compare-and-swap
         self.agreeing: dict[int, set[int]] = {}  # threads that stored the same value there
+        # While nothing changes the allocation, `load` keeps here what it needs to repeat a read.
+        self.settled: dict[int, tuple[Site, Any, Any, list[int]]] = {}
         self.too_early: dict[int, Any] = {}  # the reads that found an item unwritten
         self.channels: dict[Any, Channel] = {}
 
@@ -91,6 +102,7 @@ class Shadow:
 
     def _open(self, table: Table, site: Site) -> dict[int, Any]:
         now.scheduler.notice(self)
+        self.settled.clear()
         return table.setdefault(site, {})
 
     def _against_changes(self, at: int, thread: "Thread") -> list[Conflict]:

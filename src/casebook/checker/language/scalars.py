@@ -4,7 +4,6 @@ A plain int is an int64 and a plain float a float64. numba widens integers to 64
 arithmetic, so the narrow signed types need almost no operators of their own.
 """
 
-import array
 import math
 import operator
 from collections.abc import Callable
@@ -14,7 +13,7 @@ import numpy as np
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 _ALL_BITS = 2**64 - 1
-_single = array.array("f", [0.0])
+_single = memoryview(bytearray(4)).cast("f")  # storing here rounds to float32
 
 
 def wrap(value: int) -> int:

@@ -66,8 +66,14 @@ class Canvas {
   marks(name, places, size, colour) {
     const role = this.widget.roles[name];
     const stroke = colour ?? role.markColour;
-    const at = (x, y) => role.mark.replace(/([\d.]+) ([\d.]+)/g, (_, u, v) => `${x + (u - 0.5) * size} ${y + (v - 0.5) * size}`);
-    const d = places.map(([x, y]) => at(x, y)).join("");
+    // In relative moves, so that one string serves for every place.
+    let [u0, v0] = [0.5, 0.5];
+    const shape = role.mark.replace(/([ML])([\d.]+) ([\d.]+)/g, (_, move, u, v) => {
+      const step = `${move.toLowerCase()}${((u - u0) * size).toFixed(2)} ${((v - v0) * size).toFixed(2)}`;
+      [u0, v0] = [u, v];
+      return step;
+    });
+    const d = shape && places.map(([x, y]) => `M${x.toFixed(1)} ${y.toFixed(1)}${shape}`).join("");
     const style = { "stroke-width": Math.max(0.8, size / 7), "stroke-linecap": "round" };
     if (d) this.add("path", { d, stroke, fill: role.solid ? stroke : "none", ...style });
   }

@@ -59,8 +59,7 @@ def store(value: Any, array: Any, index: Any, site: Site) -> None:
         return _store_view(value, at, site)
     marks = array.written
     if value.__class__ is Doubt:
-        marks = marks if value.on_use else bytes([UNKNOWN]) * array.itemsize
-        value = value.use(site) if value.on_use else value.value
+        value, marks = _to_store(value, array, site)
     if array.shadow:
         if conflicts := array.shadow.write(at, site, now.thread):
             if array.marks[at] != WRITTEN:
@@ -102,8 +101,7 @@ def update(array: Any, index: Any, change: Callable[[Any], Any], operation: str)
     )
     new, marks = change(result), array.written
     if isinstance(new, Doubt):
-        marks = marks if new.on_use else bytes([UNKNOWN]) * array.itemsize
-        new = new.use(site) if new.on_use else new.value
+        new, marks = _to_store(new, array, site)
     new = array.convert(new)
     array.pack(array.data, at, new)
     array.marks[at : at + array.itemsize] = marks
@@ -134,6 +132,13 @@ class Record:
 
     def __setattr__(self, name: str, value: Any) -> None:
         store(value, self, name, caller_site())
+
+
+def _to_store(doubt: Doubt, array: View, site: Site) -> tuple[Any, bytes]:
+    """The value and its marks. An absent lane's is reported; a skipped block's stays unknown."""
+    if doubt.on_use:
+        return doubt.use(site), array.written
+    return doubt.value, bytes([UNKNOWN]) * array.itemsize
 
 
 def _unwritten(value: Any, array: View, at: int, site: Site) -> Any:

@@ -12,7 +12,7 @@ from casebook.checker.checks.races import Shadow
 from casebook.checker.memory import Allocation
 from casebook.checker.ordering import BLOCK_SHIFT
 from casebook.checker.sampling import doubt_skipped_blocks
-from casebook.checker.state import LimitReached, Site, ThreadExit, caller_frame, now
+from casebook.checker.state import LimitReached, Site, ThreadExit, now
 from casebook.checker.threads import FUEL, WARP_SIZE, Block, Thread, position_in
 from casebook.checker.tracer import Tracer
 from casebook.runs.model import Launch, spell
@@ -126,7 +126,7 @@ class Scheduler:
                 f"{self._options.steps:,} steps. If the loop does end, raise --steps"
             )
         if thread.fuel <= 0:
-            thread.fuel, thread.frame = FUEL, caller_frame()
+            thread.fuel = FUEL
             (self._polling if polling else self._looping).append(thread)
             self.pause()
 

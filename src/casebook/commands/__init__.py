@@ -2,3 +2,7 @@
 
 All are imported at start-up, so each imports what it needs inside `run`.
 """
+
+
+def say(line: str) -> None:
+    print(f"{line}\n", end="", flush=True)  # in one write, since threads call it

@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+from casebook.commands import say
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -34,14 +36,11 @@ def run(arguments: argparse.Namespace) -> int:
     from casebook.book.build import build
     from casebook.runs.gpu import Unavailable
 
-    def report(line: str) -> None:
-        print(f"{line}\n", end="", flush=True)  # in one write, since threads call it
-
     start = time.monotonic()
     try:
-        build(sources.root(), arguments.out, arguments.backend, arguments.only, report)
+        build(sources.root(), arguments.out, arguments.backend, arguments.only, say)
     except (BuildError, Unavailable, OSError) as error:
         print(f"casebook build: {error}", file=sys.stderr)
         return 1
-    report(f"Built in {time.monotonic() - start:.0f} s: {arguments.out.resolve() / 'index.html'}")
+    say(f"Built in {time.monotonic() - start:.0f} s: {arguments.out.resolve() / 'index.html'}")
     return 0

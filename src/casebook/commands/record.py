@@ -4,6 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from casebook.commands import say
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -30,10 +32,6 @@ def run(arguments: argparse.Namespace) -> int:
         return 2
 
 
-def _report(line: str) -> None:
-    print(f"{line}\n", end="", flush=True)  # in one write, since threads call it
-
-
 def _check(names: list[str], only_upstream: bool) -> int:
     from casebook import catalogue
 
@@ -44,7 +42,7 @@ def _check(names: list[str], only_upstream: bool) -> int:
     ]
     for name, recordings in ({} if only_upstream else catalogue.recordings(names)).items():
         stale += [f"{name}/{missing.name}: {missing.reason}" for missing in recordings.stale()]
-    _report("\n".join(stale) or "Every recording is current.")
+    say("\n".join(stale) or "Every recording is current.")
     return 1 if stale else 0
 
 
@@ -52,8 +50,8 @@ def _programs(arguments: argparse.Namespace) -> int:
     from casebook import catalogue
     from casebook.runs.recorder import record
 
-    failed = record(catalogue.recordings(arguments.names), everything=arguments.all, report=_report)
-    _report(f"Not recorded: {', '.join(failed)}" if failed else "Every recording is current.")
+    failed = record(catalogue.recordings(arguments.names), everything=arguments.all, report=say)
+    say(f"Not recorded: {', '.join(failed)}" if failed else "Every recording is current.")
     return 1 if failed else 0
 
 
@@ -64,6 +62,6 @@ def _upstream(arguments: argparse.Namespace) -> int:
     studies = catalogue.studies(arguments.names)
     cache = arguments.cache or recorder.default_cache()
     if arguments.download:
-        recorder.download(studies, cache, _report)
+        recorder.download(studies, cache, say)
         return 0
-    return 1 if recorder.record(studies, cache, arguments.all, _report) else 0
+    return 1 if recorder.record(studies, cache, arguments.all, say) else 0

@@ -19,7 +19,6 @@ from casebook.draw.markup import Html, Source, caption_html, roles_for_scripts, 
 from casebook.draw.packing import Pool, compressed
 from casebook.draw.scene import Links, Panel, Plot, Scene, text_of
 
-FORMAT = 1
 MOST_STATES = 40_000
 MOST_BYTES = 700_000  # about half of what a page may weigh
 
@@ -183,7 +182,6 @@ class Explorer:
         scenes = [pool.add(self.scene(**dict(zip(names, s, strict=True)))) for s in product(*axes)]
         pack = compressed(
             {
-                "format": FORMAT,
                 "title": self.title,
                 "roles": roles_for_scripts(),
                 "legend": dict(self.legend),

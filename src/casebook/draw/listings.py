@@ -20,6 +20,7 @@ from casebook.draw.markup import Html, caption_html
 CONTEXT = 3  # lines around a change
 
 _FAULT = re.compile(r"# FAULT\b")
+_FAULTY = ("\N{BLACK RIGHT-POINTING SMALL TRIANGLE}", "cb-lit")
 _STYLE = HtmlFormatter(nowrap=True, classprefix="cb-")
 
 
@@ -48,35 +49,23 @@ def resolved(program: Path, function: str, flags: Mapping[str, bool]) -> list[tu
                     del lines[number]
     # A signature reads better on a page without its annotations.
     signature = ", ".join(argument.arg for argument in nodes[0].args.args)
-    kept = {n: text for n, text in lines.items() if not nodes[0].lineno < n < _body_line(nodes[0])}
+    kept = {
+        n: text for n, text in lines.items() if not nodes[0].lineno < n < nodes[0].body[0].lineno
+    }
     return list((kept | {nodes[0].lineno: f"def {function}({signature}):"}).items())
 
 
-def _body_line(function: ast.FunctionDef) -> int:
-    return function.body[0].lineno
-
-
-def listing(program: Path, *functions: str, caption: str = "", **flags: bool) -> Html:
+def listing(program: Path, *functions: str, **flags: bool) -> Html:
     """Lines whose comment starts with FAULT are marked."""
     parts = []
     for function in functions:
         lines = resolved(program, function, flags)
-        coloured = _coloured([text for _, text in lines])
-        parts.append(
-            "".join(
-                _row(
-                    number,
-                    markup,
-                    *(
-                        ("\N{BLACK RIGHT-POINTING SMALL TRIANGLE}", "cb-lit")
-                        if _FAULT.search(text)
-                        else ()
-                    ),
-                )
-                for (number, text), markup in zip(lines, coloured, strict=True)
-            )
-        )
-    return _framed(_row("", "").join(parts), caption or _read_from(program, flags))
+        rows = [
+            _row(number, markup, *(_FAULTY if _FAULT.search(text) else ()))
+            for (number, text), markup in zip(lines, _coloured(lines), strict=True)
+        ]
+        parts.append("".join(rows))
+    return _framed(_row("", "").join(parts), _read_from(program, flags))
 
 
 def diff(
@@ -85,7 +74,7 @@ def diff(
     hunks = []
     for function in functions:
         old, new = (resolved(program, function, flags) for flags in (before, after))
-        old_markup, new_markup = (_coloured([text for _, text in lines]) for lines in (old, new))
+        old_markup, new_markup = _coloured(old), _coloured(new)
         for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT):
             rows = [_row("", f'<span class="cb-note">in {escape(function)}</span>')]
             for change, i, j, k, m in group:
@@ -108,9 +97,10 @@ def _read_from(program: Path, flags: Mapping[str, bool]) -> str:
     return f"Read from `{program.name}`, without type annotations{hidden}."
 
 
-def _coloured(lines: list[str]) -> list[str]:
+def _coloured(lines: list[tuple[int, str]]) -> list[str]:
     lexer = get_lexer_by_name("python", stripnl=False)
-    return str(highlight("\n".join(lines) + "\n", lexer, _STYLE)).split("\n")[: len(lines)]
+    code = "".join(f"{text}\n" for _, text in lines)
+    return str(highlight(code, lexer, _STYLE)).split("\n")[: len(lines)]
 
 
 def _row(number: object, markup: str, sign: str = " ", style: str = "") -> str:

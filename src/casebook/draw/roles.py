@@ -44,7 +44,6 @@ _QUERY = (
 _SQUARE = (_line(0.2, 0.2, 0.8, 0.2, 0.8, 0.8, 0.2, 0.8, 0.2, 0.2),)
 _DIAMOND = (_line(0.5, 0, 1, 0.5, 0.5, 1, 0, 0.5, 0.5, 0),)
 _UP = (_line(0.5, 0.1, 0.95, 0.85, 0.05, 0.85, 0.5, 0.1),)
-_DOWN = (_line(0.5, 0.9, 0.95, 0.15, 0.05, 0.15, 0.5, 0.9),)
 _LEFT = (_line(0.7, 0.1, 0.25, 0.5, 0.7, 0.9),)
 _RIGHT = (_line(0.3, 0.1, 0.75, 0.5, 0.3, 0.9),)
 _BARS = (_line(0.3, 0, 0.3, 1), _line(0.7, 0, 0.7, 1))
@@ -64,11 +63,10 @@ ROLES: dict[str, Role] = {
     "wrong": Role("wrong", "#fac7b0", "#ad3500", _UNEQUAL, dashes=(2, 2)),
     "focus": Role("picked out", "#f7ee7a", INK, _DIAMOND, True, dashes=(8, 3)),
     "barrier": Role("barrier", "#c3c9d1", INK, _BARS, dashes=(3, 3)),
-    # Four kinds with no fixed meaning, which a picture names in its legend.
+    # Three kinds with no fixed meaning, which a picture names in its legend.
     "a": Role("a", "#cfe8f7", "#0067a3", _LEFT),
     "b": Role("b", "#fde6b8", "#8f6000", _UP, dashes=(6, 3)),
     "c": Role("c", "#f1d5e5", "#9c3f74", _RIGHT, dashes=(2, 2)),
-    "d": Role("d", "#d0eee3", "#007355", _DOWN, True, dashes=(6, 2, 1, 2)),
     "blank": Role("", "none", MUTED),  # takes up room and draws only its label
 }
 

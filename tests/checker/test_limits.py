@@ -32,6 +32,12 @@ def test_a_barrier_made_of_atomics_is_no_deadlock(check):
     check(body, "[40, 32]", after="assert b[0] == 1280")
 
 
+def test_a_grid_barrier_may_hold_exactly_the_most_threads(check, monkeypatch):
+    monkeypatch.setattr("casebook.checker.scheduler.MOST_RESIDENT", 64)
+    check("cuda.cg.this_grid().sync()", "[2, 32]")
+    assert "over 64" in check("cuda.cg.this_grid().sync()", "[3, 32]", ending="limit").error
+
+
 def test_long_loops_that_end_are_not_endless(check):
     body = "n = 0\nwhile n < 2000:\n    n += 1\nb[i] = n"
     check(body, after="assert b[63] == 2000", options={"steps": 50_000})

@@ -189,7 +189,7 @@ class Scheduler:
             return True
         if meetings.break_deadlock(self._resident[-1:], self.at_grid_barrier):
             return True
-        if not has_room:
+        if not has_room and self._admitted < len(self._chosen):
             raise LimitReached(
                 f"{self.name} needs over {MOST_RESIDENT:,} threads at once", self.site
             )

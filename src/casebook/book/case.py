@@ -23,7 +23,7 @@ Symptom = Literal[
     "silently wrong",
     "differs from run to run",
 ]
-
+Difficulty = Literal["easy", "moderate", "hard"]
 
 CASES = Path(__file__).parent.parent / "cases"
 
@@ -46,6 +46,17 @@ class Experiment:
 
 
 @dataclass(frozen=True)
+class Variant:
+    """How a variant is offered in the editor's menu."""
+
+    label: str  # what it is, in a reader's words: "With only the crash fixed"
+    note: str = ""  # said when it is chosen, if its run on the checker could surprise
+    # Where `main`'s defaults, or the case's order, would show nothing of it.
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    order: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Lead:
     """A row of the symptom page."""
 
@@ -61,6 +72,7 @@ class Case(Variants):
     folder: Path
     title: str  # the project and the fault, as in "CuPy: a race in `+=` loses an entry"
     summary: str  # one sentence, for the front page
+    difficulty: Difficulty
     project: str
     function: str  # upstream's name for the faulty code
     file: str  # and its path there
@@ -73,6 +85,7 @@ class Case(Variants):
     leads: tuple[Lead, ...]
     checklist: tuple[str, ...]  # questions to ask of a kernel under review
     experiments: Mapping[str, Experiment]
+    menu: Mapping[str, Variant]  # every variant, in the story's order
     fixes: tuple[str, ...] = ("fixed",)  # the variants that are right; the chapter's own first
     sequels: Mapping[str, str] = field(default_factory=dict)  # later pages: name to title
     # As an Experiment's, for runs that name no experiment, if the fault does not show without it.

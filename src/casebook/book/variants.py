@@ -14,6 +14,13 @@ if TYPE_CHECKING:
 
 SHIPPED = "shipped"  # the variant that no patch has changed
 
+_MARK = re.compile(r"(?m) *(?:#|//) FAULT\b.*$")
+
+
+def unmarked(source: str) -> str:
+    """Without the FAULT comments, which give the answer away. Every line keeps its number."""
+    return _MARK.sub("", source)
+
 
 class Variants(ABC):
     @property

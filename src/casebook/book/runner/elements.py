@@ -3,10 +3,12 @@
 import json
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from typing import Any
 
-from casebook.book.case import Case
+from casebook.book.case import Case, Variant
+from casebook.book.variants import unmarked
 from casebook.hardware.flags import as_flags
 
 _NO_SCRIPTS = '<noscript><p class="cb-note">To run a program here, turn scripts on.</p></noscript>'
@@ -16,19 +18,26 @@ def element(tag: str, settings: Mapping[str, Any], still: str = "") -> str:
     return f'<{tag} data-settings="{escape(json.dumps(settings))}">{still}</{tag}>'
 
 
-def program(
-    name: str, source: str, label: str = "", order: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
-    """`order` is what the checker needs to find its fault, and is filled in for the reader."""
-    if order is None:
-        order = {"orders": 4} if "# FAULT: order-dependent" in source else {}
-    options = dict(zip(order, as_flags(order, ",")[1::2], strict=True))
-    return {"name": name, "source": source, "label": label or name, "options": options}
+def program(name: str, source: str, variant: Variant | None = None) -> dict[str, Any]:
+    """`variant` says how to run it so that its fault shows, which is filled in for the reader."""
+    if variant is None:
+        variant = Variant(name, order={"orders": 4} if "# FAULT: order-dependent" in source else {})
+    options = {
+        "arguments": shlex.join(as_flags(variant.parameters)),
+        **dict(zip(variant.order, as_flags(variant.order, ",")[1::2], strict=True)),
+    }
+    shown = {"label": variant.label, "note": variant.note, "options": options}
+    return {"name": name, "source": source, **shown}
 
 
 def variants(case: Case) -> list[dict[str, Any]]:
     return [
-        program(case.file_name(one), case.source(one), one, case.order) for one in case.variants
+        program(
+            case.file_name(name),
+            unmarked(case.source(name)),
+            replace(variant, order=variant.order or case.order),
+        )
+        for name, variant in case.menu.items()
     ]
 
 
@@ -39,13 +48,19 @@ def runner(
     still: str = "",
     *,
     line: int = 1,
+    last_line: int | None = None,
     flags: Sequence[str] = (),
     order: Mapping[str, str] | None = None,
     tag: str = "casebook-runner",
 ) -> str:
-    """`chosen` names the program to open, at `line`. A reader's edits are kept under `place`."""
+    """`chosen` names the program to open, at `line`. A reader's edits are kept under `place`.
+
+    The listing on show runs from `line` to `last_line`.
+    """
     if order is None:
         order = next(one["options"] for one in programs if one["name"] == chosen)
     options = {"arguments": shlex.join(flags), **order}
     settings = {"programs": programs, "chosen": chosen, "place": place, "line": line}
-    return element(tag, {**settings, "options": options}, still) + _NO_SCRIPTS
+    return (
+        element(tag, {**settings, "lastLine": last_line, "options": options}, still) + _NO_SCRIPTS
+    )

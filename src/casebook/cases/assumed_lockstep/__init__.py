@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 _NUMBA = "https://github.com/numba/numba"
 _FILE = "numba/cuda/kernels/reduction.py"
@@ -11,6 +11,7 @@ CASE = Case(
     title="Numba: a warp assumed to run in lockstep",
     summary="A reduction trusts the lanes of a warp to stay together, which GPUs stopped "
     "promising in 2017.",
+    difficulty="moderate",
     project="Numba",
     function="inner_warp_reduction",
     file=_FILE,
@@ -37,6 +38,13 @@ CASE = Case(
         "Where one lane reads what another lane of its warp wrote, is there a `__syncwarp` "
         "between the two?",
     ),
+    menu={
+        "shipped": Variant("As shipped"),
+        "fixed": Variant("With the fix"),
+        "merged": Variant("merged"),
+        "stalled": Variant("stalled"),
+        "stalled_fixed": Variant("stalled_fixed"),
+    },
     experiments={
         "shipped": Experiment("shipped", {}, ("racecheck",)),
         "fixed": Experiment("fixed", {}, ("racecheck", "synccheck")),

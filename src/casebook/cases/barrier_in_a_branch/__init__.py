@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 # Each variant's name on the page.
 STAGES = {
@@ -24,6 +24,7 @@ CASE = Case(
     title="llama.cpp: a `__syncthreads` in a branch",
     summary="A barrier added to cure a race puts one warp a step behind the rest, and takes two "
     "more fixes.",
+    difficulty="hard",
     project="llama.cpp",
     function="flash_attn_ext_f16_process_tile",
     file="fattn-mma-f16.cuh",
@@ -54,6 +55,13 @@ CASE = Case(
         "Does every thread of the block reach the *same* `__syncthreads`? One in the `if` and one "
         "in the `else` are two barriers.",
     ),
+    menu={
+        "shipped": Variant("As shipped"),
+        "before": Variant("before"),
+        "fixed": Variant("With the fix"),
+        "paired": Variant("paired"),
+        "warp_barrier": Variant("warp_barrier"),
+    },
     experiments={
         "shipped": Experiment("shipped", {}, ("synccheck",), _STOPS, OTHERS_FIRST),
         "paired": Experiment("paired", {}, ("synccheck",)),

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 MATRICES = ("report", "canonical", "neighbours", "far apart")
 
@@ -13,6 +13,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="CuPy: a race in `+=` loses an entry",
     summary="Two entries of a sparse matrix share a cell, and a plain `+=` loses one of them.",
+    difficulty="easy",
     project="CuPy",
     function="csr2dense",
     file="cupyx/scipy/sparse/_csr.py",
@@ -40,6 +41,7 @@ CASE = Case(
         ),
     ),
     checklist=("When an output's index comes from the data, can two threads get the same one?",),
+    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
     experiments={
         "report": Experiment("shipped", {}, _TOOLS, _GLOBAL, {"interleave": "lanes"}),
         "fixed": Experiment("fixed", {}, ("racecheck",)),

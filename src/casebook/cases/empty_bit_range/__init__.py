@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 PATHS = {
     "single tile": {"n": 24, "key_bits": 32},
@@ -20,6 +20,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="CUB: `DeviceRadixSort` fails on zero bits",
     summary="One call is right, silently wrong or refused, by the count and type of its keys.",
+    difficulty="hard",
     project="CUB",
     function="DispatchRadixSort::Invoke",
     file=_PATH,
@@ -51,6 +52,7 @@ CASE = Case(
         "Can a grid's size, or a count of passes, be 0?",
         "Do the tests reach every path that size or type can choose, with empty work on each?",
     ),
+    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
     experiments={
         f"{variant}, {call}": Experiment(
             variant, parameters, ("memcheck",) if call in ("multi-pass", "onesweep") else ()

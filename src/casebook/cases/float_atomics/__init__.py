@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 # The histogram's type, and the rows.
 SIZES = (
@@ -23,6 +23,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="XGBoost: one seed, different trees",
     summary="Float atomics lose no add, but their order changes the rounding, and then the model.",
+    difficulty="moderate",
     project="XGBoost",
     function="SharedMemHistKernel",
     file="src/tree/updater_gpu_hist.cu",
@@ -47,6 +48,7 @@ CASE = Case(
         ),
     ),
     checklist=("Does anything compare, sort or branch on a sum that float atomics made?",),
+    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
     experiments={
         "report": Experiment("shipped", {}, _TOOLS, _UNSEEN, _ORDERS, cpp_differs=_VARIES),
         "fixed": Experiment("fixed", {}, ("racecheck",), order=_ORDERS),

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 EDGES = (180, 181, 255, 256)  # sides of a square: either side of each overflow
 
@@ -21,6 +21,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="torchvision: an area overflows float16",
     summary="A box's sides fit in half precision and its area does not, so duplicates survive.",
+    difficulty="easy",
     project="torchvision",
     function="devIoU",
     file=_FILE,
@@ -48,6 +49,7 @@ CASE = Case(
     checklist=(
         "If the input can be float16, is every product and sum widened before it is computed?",
     ),
+    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
     experiments={
         "report": Experiment("shipped", {}, _TOOLS, _UNSEEN),
         "float32": Experiment("shipped", {"dtype": "float32"}),

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 TESTED = (111, 500, 1024, 3072, 4096, 8192)  # upstream's hidden sizes, before the report
 
@@ -13,6 +13,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="FlashInfer: a misaligned vector store",
     summary="A row follows one float for each warp, so it is aligned only at lucky sizes.",
+    difficulty="moderate",
     project="FlashInfer",
     function="FusedAddRMSNormKernel",
     file=_FILE,
@@ -41,6 +42,11 @@ CASE = Case(
         "Where one buffer is cut into several, does each part start at a multiple of its widest "
         "access, for every launch size? Does the allocation include the padding?",
     ),
+    menu={
+        "shipped": Variant("As shipped"),
+        "first_fix": Variant("first_fix"),
+        "fixed": Variant("With the fix"),
+    },
     experiments={
         "report": Experiment("shipped", {}, ("memcheck",)),
         "tested": Experiment("shipped", {"hidden": 500}, ("memcheck",)),

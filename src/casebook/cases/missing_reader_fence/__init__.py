@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 # An H200 has 132 multiprocessors. The first two are meant to put neighbouring rows on one of them.
 ROWS = (131, 133, 500)
@@ -16,6 +16,7 @@ CASE = Case(
     title="PyTorch: no fence on the reader's side",
     summary="The last block of a reduction knows that the others have finished, and can still "
     "read what was there before.",
+    difficulty="hard",
     project="PyTorch",
     function="ReduceOp::global_reduce",
     file=_FILE,
@@ -42,6 +43,12 @@ CASE = Case(
         "Where an atomic hands data to another block, is there a `__threadfence` on both sides: "
         "before the writer's atomic, and after the reader's?",
     ),
+    menu={
+        "shipped": Variant("As shipped"),
+        "fixed": Variant("With the fix"),
+        "stalled": Variant("stalled"),
+        "stalled_fixed": Variant("stalled_fixed"),
+    },
     experiments={
         "as shipped": Experiment("shipped", {}, _TOOLS, _GLOBAL),
         "fixed": Experiment("fixed"),

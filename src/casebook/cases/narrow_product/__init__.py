@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 _REPOSITORY = "https://github.com/cupy/cupy"
 _FILE = "cupy/_core/_cub_reduction.pyx"
@@ -13,6 +13,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="CuPy: a 32-bit product in a 64-bit variable",
     summary="A row's offset wraps before it is widened, so the row gets another row's sum.",
+    difficulty="easy",
     project="CuPy",
     function="_create_cub_reduction_function",
     file=_FILE,
@@ -40,6 +41,7 @@ CASE = Case(
         "Is one factor of every offset 64 bits wide before the multiplication, and not only the "
         "variable that receives it?",
     ),
+    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
     experiments={
         "model": Experiment("shipped", {}, _TOOLS, _UNSEEN),
         "fixed": Experiment("fixed"),

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 # By filter width: the tile that dynamicconv's backward pass uses when one is not enough.
 SHIPPED_TILES = {3: 64, 5: 64, 7: 64, 15: 64, 31: 64, 63: 64, 127: 128, 255: 256}
@@ -18,6 +18,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="fairseq: races and a negative index in a halo",
     summary="A suspect read is in bounds, but its line races, and its neighbour has no guard.",
+    difficulty="hard",
     project="fairseq",
     function="load_input_to_shared",
     file="fairseq/modules/cuda_utils.cu",
@@ -49,6 +50,7 @@ CASE = Case(
         "Does every branch that loads a halo guard both of its ends?",
         "If only the launch table keeps an index in range, does an assertion say so?",
     ),
+    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
     experiments={
         "asked about": Experiment("shipped", {"width": 7, "tile": 64, "padding": 6}, ("memcheck",)),
         "first row": Experiment("shipped", _WIDE, ("memcheck",)),

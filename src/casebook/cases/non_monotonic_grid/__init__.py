@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 # By rows and bagging: the first node that overflows in the real library, or else a large one.
 REAL_LEAVES = {
@@ -27,6 +27,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="LightGBM: a smaller leaf overflows a buffer",
     summary="A buffer sized for all the rows overflows on some of them, and no answer changes.",
+    difficulty="easy",
     project="LightGBM",
     function="CUDADataPartition::CalcBlockDim",
     file=_PATH,
@@ -53,6 +54,7 @@ CASE = Case(
         "Is a buffer sized for the largest *grid*, or only for the largest *input*?",
         "Has the test suite been run under memcheck, at sizes that reach the fault?",
     ),
+    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
     experiments={
         "shipped": Experiment("shipped", _SIZES, ("memcheck",), _UNSEEN),
         "packed": Experiment("shipped", {**_SIZES, "packed": True}, order={"interleave": "warps"}),

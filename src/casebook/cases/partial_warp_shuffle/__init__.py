@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 _BEFORE = "https://github.com/facebookresearch/faiss/blob/0c2243c5b409fa1f9a7369e4b130cc5b046dd7c0"
 _SWEEP = {"dimensions": list(range(1, 129)), "rows": 4096, "float4": True}
@@ -10,6 +10,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="Faiss: `__shfl_xor_sync` in a partial warp",
     summary="A sum takes values from lanes that do not exist, and nothing shows for seven years.",
+    difficulty="moderate",
     project="Faiss",
     function="l2NormRowMajor",
     file="faiss/gpu/impl/L2Norm.cu",
@@ -35,6 +36,7 @@ CASE = Case(
     checklist=(
         "Is the block a whole number of warps, and does every lane in a mask make the call?",
     ),
+    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
     experiments={
         "shipped": Experiment(
             "shipped",

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 _BEFORE = "https://github.com/ggml-org/ggml/blob/13c6a9438339c1b362abc8a31a4a2c3dd3c0659b"
 _WIDE = {"columns": 1024, "rows": 4}
@@ -12,6 +12,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="llama.cpp: a missing `__syncthreads` in softmax",
     summary="A softmax clears its buffer for the sums while other warps may still need the maxima.",
+    difficulty="moderate",
     project="llama.cpp",
     function="soft_max_f32",
     file="ggml-cuda.cu",
@@ -35,6 +36,12 @@ CASE = Case(
         ),
     ),
     checklist=("Before a shared buffer is reused, is there a barrier after its last *read*?",),
+    menu={
+        "shipped": Variant("As shipped"),
+        "fixed": Variant("With the fix"),
+        "stalled": Variant("stalled"),
+        "stalled_fixed": Variant("stalled_fixed"),
+    },
     experiments={
         "shipped": Experiment("shipped", {}, ("racecheck",), _MISSED, _WARP_BY_WARP),
         "wide": Experiment("shipped", _WIDE, ("racecheck",), order=_WARP_BY_WARP),

@@ -1,7 +1,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 SIZES = (20, 32, 33, 100, 1000)
 VARIANTS = ("shipped", "merged", "mended")
@@ -15,6 +15,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="LightGBM: a prefix sum reads past its shared buffer",
     summary="256 threads index 32 slots, and the fix for the crash leaves some sums wrong.",
+    difficulty="moderate",
     project="LightGBM",
     function="ShuffleSortedPrefixSumDevice",
     file=_HEADER,
@@ -50,6 +51,13 @@ CASE = Case(
     ),
     fixes=("mended",),
     sequels={"lost_warp_total": "LightGBM: a prefix sum loses a total between warps"},
+    menu={
+        "shipped": Variant("As shipped"),
+        "mended": Variant("mended"),
+        "merged": Variant("merged"),
+        "only_b": Variant("only_b"),
+        "proposed": Variant("proposed"),
+    },
     experiments={
         **{f"{v}, {n}": Experiment(v, {"n": n}) for v in VARIANTS for n in SIZES},
         "shipped, 100": Experiment(

@@ -1,7 +1,7 @@
 import math
 from pathlib import Path
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 # With coefficients that do not end in zeros, any leftover reaches the answer.
 OTHER_COEFFICIENTS = [0, 0, 5, 7, 6, 5, 4, 3, 2]
@@ -12,6 +12,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="CuPy: a spline reads uninitialized memory",
     summary="A spline kernel zeroes the wrong slot, and then reads what was left in the right one.",
+    difficulty="easy",
     project="CuPy",
     function="d_boor",
     file="cupyx/scipy/interpolate/_bspline.py",
@@ -36,6 +37,7 @@ CASE = Case(
         ),
     ),
     checklist=("Does every path, each `continue` too, write what a later step reads?",),
+    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
     experiments={
         "shipped": Experiment("shipped", {}, ("memcheck", "initcheck")),
         "fixed": Experiment("fixed", {}, ("initcheck",)),

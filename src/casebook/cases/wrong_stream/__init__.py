@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Any
 
-from casebook.book.case import Case, Experiment, Lead
+from casebook.book.case import Case, Experiment, Lead, Variant
 
 # How the caller works, by name: the reproducer's parameters.
 CALLERS: dict[str, dict[str, Any]] = {
@@ -21,6 +21,7 @@ CASE = Case(
     folder=Path(__file__).parent,
     title="bitsandbytes: a launch on the wrong stream",
     summary="A launch names no stream, so a CUDA graph leaves it out and a model talks nonsense.",
+    difficulty="moderate",
     project="bitsandbytes",
     function="dequantizeBlockwise",
     file="csrc/ops.cu",
@@ -53,6 +54,7 @@ CASE = Case(
         "Does every launch, copy and memset go to the caller's stream?",
         "Does any test call this on a non-blocking stream that has work waiting?",
     ),
+    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
     experiments={
         "busy": Experiment("shipped", {"backlog": 5}, _TOOLS, _ACROSS, cpp_differs=_TIMING),
         "fixed": Experiment("fixed", {"backlog": 5}),

@@ -3,6 +3,7 @@
 import functools
 import os
 import pickle
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -40,6 +41,8 @@ def execute(shared):
 
 @pytest.fixture(scope="session")
 def html(execute, shared):
+    if built := os.environ.get("CASEBOOK_TEST_SITE"):  # saves the build, while working on one page
+        return Path(built)
     book, target = sources.root(), shared / "html"
     runs = [functools.partial(execute, page) for page in sources.notebooks(book)]
     assert not list(filter(None, process.in_parallel(runs)))

@@ -6,10 +6,14 @@ Scene("Slot 2 is read twice.", [Cells("buffer", ["idle", "idle", "read"])])
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
+from numbers import Integral
 from typing import Any
 
 from casebook.report.markup import text_of
 from casebook.report.roles import role
+
+MOST_COLUMNS, MOST_ROWS = 20, 40  # of a Diagram
 
 
 def _freeze(shape: object, **fields: Iterable[Any]) -> None:
@@ -68,7 +72,7 @@ class Cells:
 
 @dataclass(frozen=True)
 class Links:
-    """Lines between the Cells before and after it: (index above, index below, role)."""
+    """Arrows between the Cells before and after it: (index above, index below, role)."""
 
     pairs: Sequence[tuple[int, int, str]]
 
@@ -183,7 +187,121 @@ class Table:
                 raise ValueError(f"a row has {len(row)} entries under {len(self.header)} headings")
 
 
-Panel = Cells | Links | Plot | Bars | Table
+@dataclass(frozen=True)
+class Box:
+    """A box of a Diagram. It covers `width` columns and `height` rows, counted from 0."""
+
+    name: str  # for arrows; it is not drawn
+    column: int
+    row: int
+    text: Any = ""  # it wraps, and a newline starts a new line
+    role: str = "data"  # "blank" is text alone, and "barrier" suits a bar across columns
+    width: int = 1
+    height: int = 1
+
+    def __post_init__(self) -> None:
+        role(self.role)
+        object.__setattr__(self, "text", text_of(self.text))
+        for name, least in (("column", 0), ("row", 0), ("width", 1), ("height", 1)):
+            number = getattr(self, name)
+            if not isinstance(number, Integral) or int(number) < least:
+                raise ValueError(
+                    f"the {name} of box {self.name!r} is {number!r}; "
+                    f"it must be a whole number, {least} or more"
+                )
+            object.__setattr__(self, name, int(number))
+
+
+@dataclass(frozen=True)
+class Arrow:
+    """An arrow of a Diagram, from the box named `start` to the box named `end`."""
+
+    start: str
+    end: str
+    label: Any = ""
+    role: str = "data"
+
+    def __post_init__(self) -> None:
+        role(self.role)
+        object.__setattr__(self, "label", text_of(self.label))
+        if self.start == self.end:
+            raise ValueError(f"an arrow cannot start and end at the same box, {self.start!r}")
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """Boxes on a grid, and arrows between them: a mechanism at a toy size.
+
+    Say where each box goes. Sizes, wrapping and the arrows' paths are worked out. A phone has
+    room for about 8 columns of short labels, or 3 of phrases. Keep an arrow's label to a few words.
+
+    Four threads, and the slot that each one reads:
+
+        Diagram(
+            "Threads 2 and 3 read the same slot",
+            [Box(f"t{t}", t, 0, t) for t in range(4)]
+            + [Box(f"s{s}", s, 1, s, "read") for s in range(3)],
+            [Arrow(f"t{t}", f"s{min(t, 2)}", role="read") for t in range(4)],
+            rows=["thread", "slot"],
+        )
+
+    Two actors, with time running down:
+
+        Diagram(
+            "The barrier orders the write before the read",
+            [
+                Box("write", 0, 0, "writes tile[0]", "write"),
+                Box("barrier", 0, 1, "both warps wait here", "barrier", width=2),
+                Box("read", 1, 2, "reads tile[0]", "read"),
+            ],
+            [Arrow("write", "read", "the new value")],
+            columns=["warp 0", "warp 1"],
+        )
+
+    A box shows its role's mark. The figure's `legend` explains the roles that it names.
+    """
+
+    title: str
+    boxes: Sequence[Box]
+    arrows: Sequence[Arrow] = ()
+    columns: Sequence[Any] = ()  # a heading over each column, from the first
+    rows: Sequence[Any] = ()  # a heading beside each row
+
+    def __post_init__(self) -> None:
+        _freeze(
+            self,
+            boxes=self.boxes,
+            arrows=dict.fromkeys(self.arrows),
+            columns=map(text_of, self.columns),
+            rows=map(text_of, self.rows),
+        )
+        if not self.boxes:
+            raise ValueError(f"{self.title!r} has no boxes")
+        names: set[str] = set()
+        owners: dict[tuple[int, int], str] = {}
+        for box in self.boxes:
+            if box.name in names:
+                raise ValueError(f"{self.title!r} has two boxes named {box.name!r}")
+            names.add(box.name)
+            if box.column + box.width > MOST_COLUMNS or box.row + box.height > MOST_ROWS:
+                raise ValueError(
+                    f"box {box.name!r} lies outside a diagram's grid, "
+                    f"which has {MOST_COLUMNS} columns and {MOST_ROWS} rows at most"
+                )
+            columns = range(box.column, box.column + box.width)
+            for place in product(columns, range(box.row, box.row + box.height)):
+                if (owner := owners.setdefault(place, box.name)) != box.name:
+                    raise ValueError(
+                        f"boxes {owner!r} and {box.name!r} both cover "
+                        f"column {place[0]}, row {place[1]}"
+                    )
+        for arrow in self.arrows:
+            for name in (arrow.start, arrow.end):
+                if name not in names:
+                    raise ValueError(f"an arrow of {self.title!r} names {name!r}, which is no box")
+
+
+Panel = Cells | Links | Plot | Bars | Table | Diagram
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import get_args
 
 import pytest
 
-from casebook.book import sources
+from casebook.book import contents, sources
 from casebook.book.case import case_names, load_case
 from casebook.book.draw import cards
 from casebook.model.run import Finding, Kind, Run, Where
@@ -31,7 +31,7 @@ def test_a_chapters_later_pages_are_listed_with_it(kind):
     case = load_case("shared_buffer_oob")
     page = json.loads((sources.root() / "chapters/lost_warp_total.ipynb").read_bytes())
     title = "".join(page["cells"][0]["source"]).removeprefix("# ")
-    listed = cards.chapters([case], kind).body
+    listed = cards.chapters(contents.cases(), kind).body
     assert (f'"lost_warp_total.html">{title}<' in listed) == (kind in case.kinds)
 
 

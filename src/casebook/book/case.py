@@ -20,6 +20,7 @@ Symptom = Literal[
     "illegal address",
     "misaligned address",
     "invalid configuration",
+    "NaN",
     "silently wrong",
     "differs from run to run",
 ]
@@ -87,13 +88,18 @@ class Case(Variants):
     experiments: Mapping[str, Experiment]
     menu: Mapping[str, Variant]  # every variant, in the story's order
     fixes: tuple[str, ...] = ("fixed",)  # the variants that are right; the chapter's own first
-    sequels: Mapping[str, str] = field(default_factory=dict)  # later pages: name to title
+    sequel: str = ""  # in one of the folder's `SEQUELS`, the name of that later chapter
     # As an Experiment's, for runs that name no experiment, if the fault does not show without it.
     order: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.folder.name
+
+    @property
+    def chapter(self) -> str:
+        """The name of its notebook and of its page."""
+        return self.sequel or self.name
 
     @property
     def fault(self) -> str:
@@ -161,3 +167,9 @@ def load_case(name: str) -> Case:
         raise LookupError(f"there is no case {name!r}; the cases are: {', '.join(case_names())}")
     case: Case = importlib.import_module(f"casebook.cases.{name}").CASE
     return case
+
+
+def load_chapters(name: str) -> list[Case]:
+    """The case, and then a copy with a card of its own for each chapter that goes on from it."""
+    case = load_case(name)
+    return [case, *getattr(importlib.import_module(f"casebook.cases.{name}"), "SEQUELS", ())]

@@ -5,12 +5,14 @@ from itertools import chain
 import yaml
 
 from casebook.book import sources
-from casebook.book.case import Case, case_names, load_case
+from casebook.book.case import Case, case_names, load_chapters
 
 
 def parts() -> dict[str, list[Case]]:
     """By the caption of their part. A case that _toc.yml does not list yet comes last."""
-    unlisted = {f"chapters/{name}": load_case(name) for name in case_names()}
+    unlisted = {
+        f"chapters/{case.chapter}": case for name in case_names() for case in load_chapters(name)
+    }
     found = {
         part["caption"]: [
             unlisted.pop(page["file"]) for page in part["chapters"] if page["file"] in unlisted

@@ -38,7 +38,7 @@ def by_part(parts: Mapping[str, Sequence[Case]], draw: Callable[[Sequence[Case]]
 
 def gallery(cases: Sequence[Case]) -> Html:
     tiles = "".join(
-        f'<a class="cb-tile" href="{case.name}.html"><span class="cb-note">{escape(case.project)} '
+        f'<a class="cb-tile" href="{case.chapter}.html"><span class="cb-note">{escape(case.project)} '
         f"\N{MIDDLE DOT} {escape(case.fault)}</span><b>{prose(case.title)}</b>"
         f"<span>{prose(case.summary)}</span></a>"
         for case in cases
@@ -70,19 +70,14 @@ def checklist(cases: Sequence[Case]) -> Html:
 
 def chapters(cases: Sequence[Case], kind: Kind) -> Html:
     """The chapters in which this kind of finding is made."""
-    items = "".join(
-        f"<li>{_link(f'{name}.html', title)}</li>"
-        for case in cases
-        if kind in case.kinds
-        for name, title in {case.name: case.title, **case.sequels}.items()
-    )
+    items = "".join(f"<li>{_chapter(case)}</li>" for case in cases if kind in case.kinds)
     if not items:
         return paragraph("No chapter is about this kind.")
     return paragraph("In this book:") + Html(f'<ul class="cb-prose">{items}</ul>')
 
 
 def _chapter(case: Case) -> str:
-    return _link(f"{case.name}.html", case.title)
+    return _link(f"{case.chapter}.html", case.title)
 
 
 def _link(url: str, label: str) -> str:

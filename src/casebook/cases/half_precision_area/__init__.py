@@ -41,6 +41,12 @@ CASE = Case(
     },
     leads=(
         Lead(
+            "NaN",
+            "The NaN appears only in float16. A product passes 65,504 and becomes infinite, and "
+            "infinity minus infinity is NaN.",
+            "`casebook check`, on inputs of a real size",
+        ),
+        Lead(
             "silently wrong",
             "Right in float32 and wrong in float16: a product or a sum passes 65,504.",
             "`casebook check`, on inputs of a real size; no sanitizer tool looks at arithmetic",

@@ -22,7 +22,7 @@ CASE = Case(
     kinds=("out-of-bounds", "race"),
     affected="4.7.0 built with CUDA, which we ran. We tried no other release.",
     status="The crash is fixed in the ExaBoost fork, and not in LightGBM 4.7.0. "
-    "[Some sums stay wrong](lost_warp_total.html) after that fix.",
+    "[Some sums stay wrong](lost_warp_total.ipynb) after that fix.",
     how_to_tell='You train with `device_type="cuda"`, sample weights, and the objective '
     "`regression_l1` or `quantile`. With small leaves it does not crash, and is wrong instead.",
     workaround='Train those two objectives with `device_type="cpu"` when you use weights.',
@@ -37,20 +37,12 @@ CASE = Case(
             "A shared array with a slot for each warp is indexed by thread.",
             "memcheck; `casebook check`",
         ),
-        Lead(
-            "silently wrong",
-            "Wrong only at multiples of 32: "
-            "[a value is lost between one warp and the next](lost_warp_total.html).",
-            "racecheck; `casebook check`",
-        ),
     ),
     checklist=(
         "Is each shared array indexed by what it is sized by: thread, lane or warp?",
         "Is the result of every scan or reduction helper used?",
-        "Can an unsigned index be 0 when 1 is taken from it?",
     ),
     fixes=("mended",),
-    sequels={"lost_warp_total": "LightGBM: a prefix sum loses a total between warps"},
     menu={
         "shipped": Variant("As shipped"),
         "mended": Variant("mended"),
@@ -76,6 +68,10 @@ CASE = Case(
 # The card of the chapter's second page.
 LOST_WARP_TOTAL = replace(
     CASE,
+    sequel="lost_warp_total",
+    title="LightGBM: a prefix sum loses a total between warps",
+    summary="With the crash fixed, the same prefix sum is still wrong where each warp begins.",
+    difficulty="hard",
     function="ShufflePrefixSumExclusive",
     affected="4.7.0 built with CUDA, which we ran, with the fix for its crash added.",
     status="Not fixed in LightGBM 4.7.0, nor in ExaBoost on 2 July 2026. LightGBM's pull request "
@@ -86,4 +82,18 @@ LOST_WARP_TOTAL = replace(
         "the helper": CASE.links["its helper"],
         "proposed fix": "https://github.com/lightgbm-org/LightGBM/pull/7401",
     },
+    leads=(
+        Lead(
+            "silently wrong",
+            "Results are wrong only at multiples of 32, because a value is lost between one warp "
+            "and the next.",
+            "racecheck; `casebook check`",
+        ),
+    ),
+    checklist=(
+        "When one warp hands a value to the next, is the slot chosen by the warp's number, and "
+        "not by the lane's?",
+        "Can an unsigned index be 0 when 1 is taken from it?",
+    ),
 )
+SEQUELS = (LOST_WARP_TOTAL,)

@@ -31,6 +31,12 @@ CASE = Case(
     },
     leads=(
         Lead(
+            "NaN",
+            "The NaN comes and goes with the same input, because the kernel reads scratch memory "
+            "that it never wrote. Even multiplying by zero does not remove a NaN left there.",
+            "initcheck or `casebook check`, if nothing wrote that memory earlier",
+        ),
+        Lead(
             "differs from run to run",
             "The answer depends on what ran before: some path leaves scratch memory unwritten.",
             "initcheck; `casebook check`; filling the scratch with NaN",

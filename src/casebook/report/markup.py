@@ -27,6 +27,9 @@ class Html:
     def __add__(self, other: "Html") -> "Html":
         return Html(self.body + other.body, tuple(dict.fromkeys(self.assets + other.assets)))
 
+    def __html__(self) -> str:
+        return self.body  # which tells a template that it is markup already
+
     def __repr__(self) -> str:
         return "<HTML output; open this notebook in JupyterLab to see it>"
 

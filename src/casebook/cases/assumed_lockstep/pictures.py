@@ -26,7 +26,7 @@ def how_it_works(run: Run) -> Html:
     return figures.figure(
         [
             stored("Each lane stores its value", 0, 32),
-            *(stored(f"Width {width}", step, width) for step, width in enumerate(WIDTHS, 1)),
+            *(stored(f"Gap {width}", step, width) for step, width in enumerate(WIDTHS, 1)),
         ],
         caption="Warp 0's slots. At each step, the upper half is added to the lower.",
         alt="32 values are folded to 16, 8, 4, 2 and 1.",

@@ -11,40 +11,40 @@ from numba import cuda, int32
 
 Array = Any
 WARP = 32
-WARPS = 4
-
-
-@cuda.jit(device=True)
-def fold_warp(row: Array, lane: int, value: int) -> None:
-    row[lane] = value
-    width = WARP // 2
-    while width:
-        if lane < width:
-            row[lane] += row[lane + width]  # FAULT fold: has that lane stored yet?
-        width //= 2
+THREADS = 128
 
 
 @cuda.jit
 def block_sums(values: Array, out: Array) -> None:
-    slots = cuda.shared.array((WARPS, WARP), int32)
-    block, t = cuda.blockIdx.x, cuda.threadIdx.x
-    fold_warp(slots[t // WARP], t % WARP, values[block, t])
+    slots = cuda.shared.array(THREADS, int32)
+    block, me = cuda.blockIdx.x, cuda.threadIdx.x
+    lane = me % WARP
+
+    # Each warp folds its 32 slots into the first of them.
+    slots[me] = values[block, me]
+    for gap in (16, 8, 4, 2, 1):
+        if lane < gap:
+            slots[me] += slots[me + gap]  # FAULT fold: has that slot's lane written it yet?
     cuda.syncthreads()
-    if t < 2:
-        slots[t, 0] += slots[t + 2, 0]
-    if t == 0:
-        out[block] = slots[0, 0] + slots[1, 0]  # FAULT last: has thread 1 added yet?
+
+    # The warps' sums are in slots 0, 32, 64 and 96. Threads 0 and 1 fold those.
+    mine = me * WARP
+    for gap in (64, 32):
+        if mine < gap:
+            slots[mine] += slots[mine + gap]  # FAULT last: has thread 1 added to slot 32 yet?
+    if me == 0:
+        out[block] = slots[0]
 
 
 def main(blocks: int = 1, repeats: int = 1) -> dict[str, Any]:
     if blocks < 1 or repeats < 1:
         raise ValueError("blocks and repeats are at least 1")
-    values = np.arange(blocks * WARPS * WARP, dtype=np.int32).reshape(blocks, -1) % 3 + 1
+    values = np.arange(blocks * THREADS, dtype=np.int32).reshape(blocks, -1) % 3 + 1
     expected = values.sum(axis=1, dtype=np.int32)
     values, out = cuda.to_device(values), cuda.device_array_like(expected)
     wrong = 0
     for _ in range(repeats):
-        block_sums[blocks, WARPS * WARP](values, out)
+        block_sums[blocks, THREADS](values, out)
         got = out.copy_to_host()
         wrong += int((got != expected).sum())
     return {"got": got[:1], "expected": expected[:1], "wrong": wrong, "tried": repeats * blocks}

@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Each notebook, and many a test, starts a Python that would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book serve test test-projects lint benchmark
+.PHONY: book serve test test-projects lint scripts benchmark
 
 book: .venv/installed
 	$(BIN)/casebook build --backend $(BACKEND) $(if $(REPOSITORY),--repository $(REPOSITORY))
@@ -18,12 +18,19 @@ test: .venv/installed
 test-projects: .venv-projects/installed
 	.venv-projects/bin/pytest tests/projects/test_projects.py
 
-lint: .venv/installed
+lint: .venv/installed node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/deptry src chapters notebooks
+	npx biome ci --error-on-warnings
+	npx tsc
+	node tools/bundle.js --check
+
+scripts: node_modules/.package-lock.json
+	npx biome check --write
+	node tools/bundle.js
 
 benchmark: book
 	$(BIN)/python benchmarks/speed.py
@@ -39,3 +46,6 @@ benchmark: book
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
 	touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund

@@ -16,8 +16,10 @@ PHONE = 260  # what an explorer has of a 320 px screen
 WARPS = ["warp 0", "warp 1"]
 
 DRAW = """([width, roles, panels]) => {
-  const widget = { width, roles, sentence: html("p"), stage: html("div") };
-  drawScene(widget, "", panels, {});
+  const make = (tag) => document.createElement(tag), widget = make("casebook-explorer");
+  Object.assign(widget, { width, roles, sentence: make("p"), stage: make("div"), updates: [] });
+  Object.assign(widget, { data: { controls: [], scenes: [0] }, unpack: () => ["", panels, []] });
+  widget.draw();
   const all = (selector) => [...widget.stage.querySelectorAll(selector)];
   const drop = (text) => (text.hasAttribute("transform") ? 0 : 3.5);
   return [
@@ -86,7 +88,7 @@ def in_order(items):
 @pytest.mark.parametrize("width", [PHONE, 305, 340, 720])
 def test_the_browser_draws_what_matplotlib_does(width, open_page, tmp_path):
     file = tmp_path / "scene.html"
-    file.write_text(f"<script>{asset('widget.js')}{asset('scene.js')}</script>")
+    file.write_text(f"<script>{asset('book/draw/explorer.bundle.js')}</script>")
     page, choose = open_page(file), random.Random(width).choice
     roles = {role["name"]: role for role in roles_for_scripts()}
     for _ in range(25):

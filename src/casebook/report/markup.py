@@ -37,7 +37,7 @@ class Html:
         # Each output brings its own styles, since a notebook has nowhere else to keep them.
         styles = "".join(asset(n) for n in ("common.css", *self.assets) if n.endswith(".css"))
         code = "\n".join(asset(name) for name in self.assets if name.endswith(".js"))
-        script = f'<script>(() => {{"use strict";\n{code}}})();</script>' if code else ""
+        script = f"<script>{code}</script>" if code else ""
         return (
             f'<div class="cb tex2jax_ignore mathjax_ignore"><style>{styles}</style>'
             f"{self.body}{script}</div>"
@@ -46,7 +46,7 @@ class Html:
 
 @cache
 def asset(name: str) -> str:
-    """A file of `report/assets`, or with a name such as "book/draw/plot.js", of that folder's."""
+    """A file of `report/assets`, or with a name such as "book/runner/runner.css", of that one."""
     folder, _, file = name.rpartition("/")
     text = (resources.files("casebook") / (folder or "report") / "assets" / file).read_text("utf-8")
     if name.endswith(".css"):

@@ -7,7 +7,7 @@ from casebook.report.markup import Html, compressed, where_label
 from casebook.report.reports import report
 from casebook.report.viewer_data import viewer_data
 
-ASSETS = ("live.css", "widget.js", "scene.js", "viewer_panels.js", "viewer.js")
+ASSETS = ("live.css", "viewer.bundle.js")
 
 
 def viewer(run: Run) -> Html:

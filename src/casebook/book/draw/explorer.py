@@ -175,7 +175,7 @@ class Explorer:
             f'<div class="cb-frame"><div class="cb-heading">{escape(self.title)}</div>'
             f'<casebook-explorer data-pack="{self._pack()}"><div class="cb-still">{still}</div>'
             f"</casebook-explorer>{caption_html(self.caption, self.where)}</div>",
-            ("live.css", "widget.js", "scene.js", "book/draw/plot.js", "book/draw/explorer.js"),
+            ("live.css", "book/draw/explorer.bundle.js"),
         )
 
     def __repr__(self) -> str:

@@ -8,22 +8,18 @@ from pathlib import Path
 
 from casebook.book.runner import runtime
 from casebook.report.markup import Html, asset
-from casebook.report.viewer import ASSETS
 
 FOLDER = "runner"
 
 _PACKAGE = Path(__file__).parent.parent.parent
-_SCRIPTS = ("saved", "links", "python", "editing", "results", "console", "runner", "lab", "page")
 _RECORDED = ("recordings.json", "upstream.json")
 _CONFINED = "default-src 'none'; script-src 'unsafe-inline'"
 
 
 def add_to_pages(stage: Path) -> None:
     """Before Jupyter Book runs, which links every page to what is in _static."""
-    parts = [asset("widget.js"), *(_asset(f"{name}.js") for name in _SCRIPTS)]
     (stage / "_static").mkdir(exist_ok=True)
-    script = '(() => {\n"use strict";\n' + "\n".join(parts) + "})();\n"
-    (stage / "_static" / "runner.js").write_text(script, encoding="utf-8")
+    (stage / "_static" / "runner.js").write_text(_asset("page.bundle.js"), encoding="utf-8")
     (stage / "_static" / "runner.css").write_text(_asset("runner.css"), encoding="utf-8")
 
 
@@ -37,7 +33,7 @@ def add_runtime(site: Path, report: Callable[[str], None]) -> None:
         base, numpy = runtime.public_address(), runtime.PUBLIC_NUMPY
         report(f"Pages will load Python from {base} and have a plain editor, since {error}")
     _zip_package(folder / "casebook.zip")
-    ours = {"worker.js": _asset("worker.js"), "host.html": _host(), "viewer.html": _viewer()}
+    ours = {"worker.js": _asset("worker.bundle.js"), "host.html": _host(), "viewer.html": _viewer()}
     for name, text in ours.items():
         (folder / name).write_text(text, encoding="utf-8")
     addresses = {
@@ -76,9 +72,13 @@ def _frame(policy: str, body: str, script: str) -> str:
 
 def _host() -> str:
     """The worker inherits this policy, which leaves it no address to reach."""
-    return _frame(f"{_CONFINED} 'unsafe-eval' data:; worker-src data:", "", "host.js")
+    return _frame(f"{_CONFINED} 'unsafe-eval' data:; worker-src data:", "", "host.bundle.js")
 
 
 def _viewer() -> str:
     policy = f"{_CONFINED}; style-src 'unsafe-inline'; img-src data:"
-    return _frame(policy, Html('<div class="cb-frame"></div>', ASSETS)._repr_html_(), "viewing.js")
+    return _frame(
+        policy,
+        Html('<div class="cb-frame"></div>', ("live.css",))._repr_html_(),
+        "viewing.bundle.js",
+    )

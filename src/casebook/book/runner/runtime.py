@@ -3,6 +3,8 @@
 After changing a version in pinned/package.json, run this there:
 
     npm install --package-lock-only --omit-lockfile-registry-resolved
+
+Then run `npm update casebook-runtime` at the top of the repository, where the linters use them.
 """
 
 import hashlib

@@ -1,26 +1,14 @@
-// What explorers and the trace viewer share. Text only ever goes into text nodes.
+// What explorers and the trace viewer share.
 
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
-    else node.setAttribute(name, value);
-  }
-  node.append(...children);
-  return node;
-}
-const html = (tag, attributes = {}, ...children) =>
-  fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+import { html } from "./dom.js";
 
-const spelt = (number) => number.toLocaleString("en-US", { maximumFractionDigits: 6 });
-const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? html("code", {}, part) : part));
-const button = (label, onclick) => html("button", { type: "button", onclick }, label);
-const control = (label, ...inputs) =>
-  html("div", { class: "cb-control", role: "group", "aria-label": label }, html("span", {}, label), ...inputs);
+export class Widget extends HTMLElement {
+  // A subclass builds its controls here.
+  start(_data) {}
 
-// A subclass has start(data), and draw(), which is called again when its width changes.
-class Widget extends HTMLElement {
+  // Called again whenever the width changes.
+  draw() {}
+
   async connectedCallback() {
     if (this.started || !this.dataset.pack) return;
     this.started = true;
@@ -47,8 +35,4 @@ class Widget extends HTMLElement {
     this.tip.textContent = "";
     this.draw();
   }
-}
-
-function define(name, widget) {
-  if (!customElements.get(name)) customElements.define(name, widget);
 }

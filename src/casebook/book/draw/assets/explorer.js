@@ -1,5 +1,10 @@
 // An explorer's controls. Python computed every scene; this only looks one up.
 
+import { button, control, define, fill, html, spelt } from "../../../report/assets/dom.js";
+import { drawScene } from "../../../report/assets/scene.js";
+import { Widget } from "../../../report/assets/widget.js";
+import { drawPlot } from "./plot.js";
+
 const SLIDER_STEPS = 1000;
 
 // `intervals` is [where each starts, what holds there].
@@ -8,13 +13,19 @@ function lookUp([starts, results], value) {
 }
 
 class Explorer extends Widget {
+  drawPlot = drawPlot;
+
   start(data) {
     this.data = data;
     this.wanted = { ...data.opening };
     this.unpacked = new Map();
     this.updates = [];
     const presets = data.presets.map(([label, state]) =>
-      this.pressable(label, () => this.set(state), () => Object.entries(state).every(([k, v]) => this.state[k] === v)),
+      this.pressable(
+        label,
+        () => this.set(state),
+        () => Object.entries(state).every(([k, v]) => this.state[k] === v),
+      ),
     );
     const rows = data.controls.map((c) => control(c.label, ...this[`make${c.type}`](c)));
     if (presets.length) rows.push(fill(control("Try", ...presets), { class: "cb-control cb-presets" }, []));
@@ -40,11 +51,21 @@ class Explorer extends Widget {
   }
 
   makeChoice({ name, texts }) {
-    return texts.map((text, at) => this.pressable(text, () => this.set({ [name]: at }), () => this.state[name] === at));
+    return texts.map((text, at) =>
+      this.pressable(
+        text,
+        () => this.set({ [name]: at }),
+        () => this.state[name] === at,
+      ),
+    );
   }
 
   makeToggle({ name, label }) {
-    const box = html("input", { type: "checkbox", "aria-label": label, onchange: () => this.set({ [name]: +box.checked }) });
+    const box = html("input", {
+      type: "checkbox",
+      "aria-label": label,
+      onchange: () => this.set({ [name]: +box.checked }),
+    });
     this.updates.push(() => (box.checked = this.state[name] === 1));
     return [box];
   }
@@ -53,7 +74,10 @@ class Explorer extends Widget {
     const oninput = () => this.set({ [name]: +slider.value });
     const slider = html("input", { type: "range", max: texts.length - 1, "aria-label": label, oninput });
     // As wide as its longest text, or the slider would change length under the pointer.
-    const shown = html("output", { "aria-hidden": true, style: `min-width: ${Math.max(5, ...texts.map((text) => text.length))}ch` });
+    const shown = html("output", {
+      "aria-hidden": true,
+      style: `min-width: ${Math.max(5, ...texts.map((text) => text.length))}ch`,
+    });
     this.updates.push(() => {
       slider.value = this.state[name];
       slider.setAttribute("aria-valuetext", (shown.textContent = texts[this.state[name]]));
@@ -67,17 +91,28 @@ class Explorer extends Widget {
     const choose = (value) => this.set({ [name]: Math.min(high, Math.max(low, Math.round(value))) });
     const slide = () => {
       // A key press must move it, even where a step is less than 1.
-      const value = back(forth(low) + slider.value * span), was = this.state[name];
+      const value = back(forth(low) + slider.value * span),
+        was = this.state[name];
       const up = slider.value > (forth(was) - forth(low)) / span;
       choose(Math.round(value) === was && stepping ? was + (up ? 1 : -1) : value);
     };
     let stepping = false;
     const slider = html("input", {
-      type: "range", max: SLIDER_STEPS, "aria-label": label, oninput: slide,
-      onkeydown: () => (stepping = true), onpointerdown: () => (stepping = false),
+      type: "range",
+      max: SLIDER_STEPS,
+      "aria-label": label,
+      oninput: slide,
+      onkeydown: () => (stepping = true),
+      onpointerdown: () => (stepping = false),
     });
     const onchange = () => choose(box.value === "" ? this.wanted[name] : +box.value);
-    const box = html("input", { type: "number", min: low, max: high, "aria-label": `${label}, exactly`, onchange });
+    const box = html("input", {
+      type: "number",
+      min: low,
+      max: high,
+      "aria-label": `${label}, exactly`,
+      onchange,
+    });
     this.updates.push(() => {
       slider.value = (forth(this.state[name]) - forth(low)) / span;
       slider.setAttribute("aria-valuetext", (box.value = this.state[name]));
@@ -89,19 +124,23 @@ class Explorer extends Widget {
     if (Array.isArray(value)) return value.map((item) => this.unpack(item));
     if (value === null || typeof value !== "object") return value;
     if ("@" in value) {
-      if (!this.unpacked.has(value["@"])) this.unpacked.set(value["@"], this.unpack(this.data.pool[value["@"]]));
+      if (!this.unpacked.has(value["@"]))
+        this.unpacked.set(value["@"], this.unpack(this.data.pool[value["@"]]));
       return this.unpacked.get(value["@"]);
     }
     const shape = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.unpack(item)]));
-    if (shape.type === "Cells") shape.roles = [...shape.roles].map((c) => this.data.roles[c.charCodeAt(0) - 97].name);
+    if (shape.type === "Cells")
+      shape.roles = [...shape.roles].map((c) => this.data.roles[c.charCodeAt(0) - 97].name);
     return shape;
   }
 
   draw() {
-    const words = {}, numbers = {};
+    const words = {},
+      numbers = {};
     let position = 0;
     for (const c of this.data.controls) {
-      const value = this.state[c.name], isNumber = c.type === "Number";
+      const value = this.state[c.name],
+        isNumber = c.type === "Number";
       position = position * c.count + (isNumber ? lookUp(c.classes, value) : value);
       words[c.name] = isNumber ? spelt(value) : c.texts[value];
       numbers[c.name] = isNumber ? value : c.numbers[value];
@@ -111,7 +150,10 @@ class Explorer extends Widget {
     const labelled = (item) => ({ ...item, label: filled(item.label), x: numbers[item.x] ?? item.x });
     const [sentence, panels, legend] = this.unpack({ "@": this.data.scenes[position] });
     const shown = panels.map((panel) => ({
-      ...panel, title: filled(panel.title), markers: panel.markers?.map(labelled), levels: panel.levels?.map(labelled),
+      ...panel,
+      title: filled(panel.title),
+      markers: panel.markers?.map(labelled),
+      levels: panel.levels?.map(labelled),
     }));
     drawScene(this, filled(sentence), shown, { ...this.data.legend, ...Object.fromEntries(legend) });
     this.updates.forEach((update) => update());

@@ -1,33 +1,51 @@
 // A Plot panel: lines, levels and markers on a pair of axes.
 
+import { spelt } from "../../../report/assets/dom.js";
+import { CHARACTER, INK, MUTED } from "../../../report/assets/scene.js";
+
 const PLOT_HEIGHT = 230;
 
 function roundTicks(low, high, wanted) {
-  const rough = (high - low) / wanted, power = 10 ** Math.floor(Math.log10(rough));
+  const rough = (high - low) / wanted,
+    power = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].find((factor) => factor * power >= rough) * power;
-  const first = Math.ceil(low / step), count = Math.floor(high / step) - first + 1;
+  const first = Math.ceil(low / step),
+    count = Math.floor(high / step) - first + 1;
   return Array.from({ length: count }, (_, at) => (first + at) * step);
 }
 
 function extent(numbers, margin) {
   const finite = numbers.filter((number) => number !== null);
-  const low = Math.min(...finite), high = Math.max(...finite), pad = (high - low) * margin || 1;
+  const low = Math.min(...finite),
+    high = Math.max(...finite),
+    pad = (high - low) * margin || 1;
   return [low - pad, high + pad];
 }
 
-const labelBox = ([x, y], label) => [x - (label.length * CHARACTER) / 2, y - 6, x + (label.length * CHARACTER) / 2, y + 6];
+const labelBox = ([x, y], label) => [
+  x - (label.length * CHARACTER) / 2,
+  y - 6,
+  x + (label.length * CHARACTER) / 2,
+  y + 6,
+];
 const overlap = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
 
 // The first of `centres` at which a label is inside `frame` and clear of the boxes `taken`.
 function freePlace(centres, label, frame, taken) {
   const isFree = (box) =>
-    box[0] >= frame[0] && box[1] >= frame[1] && box[2] <= frame[2] && box[3] <= frame[3] &&
+    box[0] >= frame[0] &&
+    box[1] >= frame[1] &&
+    box[2] <= frame[2] &&
+    box[3] <= frame[3] &&
     !taken.some((other) => overlap(box, other));
   return centres.find((centre) => isFree(labelBox(centre, label))) ?? centres[0];
 }
 
-function drawPlot(canvas, { lines, levels, markers, x_label, y_label, log_x, y_range }) {
-  const left = 54, right = canvas.width - 22, top = canvas.y + 18, bottom = canvas.y + PLOT_HEIGHT - 38;
+export function drawPlot(canvas, { lines, levels, markers, x_label, y_label, log_x, y_range }) {
+  const left = 54,
+    right = canvas.width - 22,
+    top = canvas.y + 18,
+    bottom = canvas.y + PLOT_HEIGHT - 38;
   const scaled = log_x ? Math.log10 : (x) => x;
   const [x0, x1] = extent(lines.flatMap((line) => line.x).map(scaled), 0.02);
   const heights = [...lines.flatMap((line) => line.y), ...levels.map((level) => level.y)];
@@ -45,7 +63,12 @@ function drawPlot(canvas, { lines, levels, markers, x_label, y_label, log_x, y_r
     canvas.add("path", { d: `M${X(x)} ${bottom}v4`, stroke: MUTED });
     canvas.text(X(x), bottom + 12, spelt(x));
   }
-  canvas.add("path", { d: `M${left} ${top}V${bottom}H${right}`, fill: "none", stroke: MUTED, "stroke-width": 0.8 });
+  canvas.add("path", {
+    d: `M${left} ${top}V${bottom}H${right}`,
+    fill: "none",
+    stroke: MUTED,
+    "stroke-width": 0.8,
+  });
   canvas.text((left + right) / 2, bottom + 28, x_label, "middle", { "font-size": 11 });
   const turned = { transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle" };
   canvas.add("text", { ...turned, "font-size": 11, fill: MUTED }, y_label);
@@ -66,8 +89,10 @@ function drawPlot(canvas, { lines, levels, markers, x_label, y_label, log_x, y_r
     }
   }
   for (const level of levels) {
-    const ink = canvas.widget.roles[level.role].ink, y = Y(level.y);
-    if (level.shade) canvas.add("path", { d: `M${left} ${top}H${right}V${y}H${left}z`, fill: ink, opacity: 0.08 });
+    const ink = canvas.widget.roles[level.role].ink,
+      y = Y(level.y);
+    if (level.shade)
+      canvas.add("path", { d: `M${left} ${top}H${right}V${y}H${left}z`, fill: ink, opacity: 0.08 });
     canvas.stroke(`M${left} ${y}H${right}`, level.role);
   }
 
@@ -79,13 +104,24 @@ function drawPlot(canvas, { lines, levels, markers, x_label, y_label, log_x, y_r
     canvas.text(...centre, label, "middle", note(ink));
   };
   markers.forEach(({ label, role }, number) => {
-    const [x, y] = points[number], aside = (label.length * CHARACTER) / 2 + 9, rise = number % 2 ? 15 : -14;
+    const [x, y] = points[number],
+      aside = (label.length * CHARACTER) / 2 + 9,
+      rise = number % 2 ? 15 : -14;
     canvas.marks(role, [[x, y]], 10, canvas.widget.roles[role].ink);
-    write(label, INK, [rise, -rise, 0, -28].flatMap((dy) => [0, aside, -aside].map((dx) => [x + dx, y + dy])));
+    write(
+      label,
+      INK,
+      [rise, -rise, 0, -28].flatMap((dy) => [0, aside, -aside].map((dx) => [x + dx, y + dy])),
+    );
   });
   for (const { label, role, y } of levels) {
-    const half = (label.length * CHARACTER) / 2, ends = [left + 5 + half, right - half, (left + right) / 2];
-    write(label, canvas.widget.roles[role].ink, [-8, 9].flatMap((dy) => ends.map((x) => [x, Y(y) + dy])));
+    const half = (label.length * CHARACTER) / 2,
+      ends = [left + 5 + half, right - half, (left + right) / 2];
+    write(
+      label,
+      canvas.widget.roles[role].ink,
+      [-8, 9].flatMap((dy) => ends.map((x) => [x, Y(y) + dy])),
+    );
   }
   canvas.y += PLOT_HEIGHT;
 }

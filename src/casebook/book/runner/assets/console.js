@@ -1,9 +1,22 @@
 // What every runner and exercise has: buttons that ask Python, Stop, progress, and the results.
 
+import { button, html } from "../../../report/assets/dom.js";
+import { python } from "./python.js";
+import { marksOf, Results } from "./results.js";
+import { SITE } from "./site.js";
+import { text } from "./values.js";
+
 const ROLES = ["right", "fault", "unchecked"];
 
-// A subclass has build(), which lays out `bar`, `status` and `results.node`, and run().
-class Console extends HTMLElement {
+export class Console extends HTMLElement {
+  editor = null;
+
+  // A subclass lays out `bar`, `status` and `results.node` here.
+  build() {}
+
+  // What Ctrl+Enter does.
+  run() {}
+
   connectedCallback() {
     if (this.settings) return;
     this.settings = JSON.parse(this.dataset.settings);
@@ -17,13 +30,25 @@ class Console extends HTMLElement {
     this.meter = html("progress", { hidden: "", "aria-label": "Progress" });
     this.status = html("div", { class: "cb-state" }, this.said, this.count, this.meter);
     this.warning = html("div", { class: "cb-warned", role: "alert" });
-    this.results = new Results(this.goTo?.bind(this));
+    this.results = new Results(this instanceof EditorConsole && ((line) => this.goTo(line)));
     // Before the editor's own handler, and hidden from the theme's shortcuts.
-    this.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey || event.target.matches("input[type=text]:not([readonly])"))) return;
-      event.preventDefault();
-      this.run();
-    }, true);
+    this.addEventListener(
+      "keydown",
+      (event) => {
+        if (
+          event.key !== "Enter" ||
+          !(
+            event.ctrlKey ||
+            event.metaKey ||
+            /** @type {Element} */ (event.target).matches("input[type=text]:not([readonly])")
+          )
+        )
+          return;
+        event.preventDefault();
+        this.run();
+      },
+      true,
+    );
     this.addEventListener("keydown", (event) => event.stopPropagation());
     this.build();
   }
@@ -32,8 +57,15 @@ class Console extends HTMLElement {
     const folder = decodeURIComponent(SITE.pathname).replace(/^\/(?=\w:)|(?<=.)\/$/g, "");
     const command = `casebook serve ${/^[\w/.:-]+$/.test(folder) ? folder : JSON.stringify(folder)}`;
     for (const note of this.querySelectorAll(":scope > p.cb-note")) note.remove();
-    this.append(html("p", { class: "cb-note cb-on-disk" },
-      "A page opened from disk cannot run programs. Run ", html("code", {}, command), " and open the address that it prints."));
+    this.append(
+      html(
+        "p",
+        { class: "cb-note cb-on-disk" },
+        "A page opened from disk cannot run programs. Run ",
+        html("code", {}, command),
+        " and open the address that it prints.",
+      ),
+    );
   }
 
   starter(label, start, primary = true) {
@@ -96,7 +128,9 @@ class Console extends HTMLElement {
   }
 }
 
-class EditorConsole extends Console {
+export class EditorConsole extends Console {
+  page = null; // the element that holds the editor
+
   goTo(line) {
     this.editor.reveal(line);
     this.editor.focus();
@@ -104,5 +138,13 @@ class EditorConsole extends Console {
   }
 }
 
-const field = (label, ...inputs) => html("label", { class: "cb-field" }, html("span", {}, label), ...inputs);
-const textBox = (attributes) => html("input", { type: "text", spellcheck: false, autocapitalize: "off", autocomplete: "off", ...attributes });
+export const field = (label, ...inputs) =>
+  html("label", { class: "cb-field" }, html("span", {}, label), ...inputs);
+export const textBox = (attributes) =>
+  html("input", {
+    type: "text",
+    spellcheck: false,
+    autocapitalize: "off",
+    autocomplete: "off",
+    ...attributes,
+  });

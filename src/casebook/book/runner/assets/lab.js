@@ -1,9 +1,19 @@
 // A lab's forms. casebook/lab/in_page.py answers them, with the code that grades the notebook.
 
-const EXERCISES = ["predict", "fix", "expose"], GRADER = "casebook.lab.in_page";
+import { button, html } from "../../../report/assets/dom.js";
+import { Console, EditorConsole, field, textBox } from "./console.js";
+import { KEYS, newEditor, Reset } from "./editing.js";
+import { MOST_SOURCE } from "./links.js";
+import { Saved, saveAs } from "./saved.js";
+import { SITE } from "./site.js";
+import { list, text } from "./values.js";
+
+const EXERCISES = ["predict", "fix", "expose"];
+const GRADER = "casebook.lab.in_page";
 
 const savedLab = (name) => new Saved(`lab:${name}`);
-const passedIn = (name) => EXERCISES.filter((exercise) => list(savedLab(name).read().passed).includes(exercise));
+const passedIn = (name) =>
+  EXERCISES.filter((exercise) => list(savedLab(name).read().passed).includes(exercise));
 
 function keepAnswer(form, answer) {
   form.warning.textContent = savedLab(form.settings.lab).write({ [form.exercise]: answer });
@@ -12,7 +22,8 @@ function keepAnswer(form, answer) {
 
 // A pass stays, so that the reader is free to try the near miss afterwards.
 async function submit(form, answer) {
-  const { lab } = form.settings, { passed } = await form.ask({ module: GRADER, call: form.exercise, lab, ...answer });
+  const { lab } = form.settings,
+    { passed } = await form.ask({ module: GRADER, call: form.exercise, lab, ...answer });
   if (passed !== true) return;
   form.warning.textContent = savedLab(lab).write({ passed: [...new Set([...passedIn(lab), form.exercise])] });
   showProgress();
@@ -30,7 +41,7 @@ function asPython(typed) {
 }
 
 // Boxes that each hold a Python expression.
-class Answers extends Console {
+export class Answers extends Console {
   get exercise() {
     return this.localName.replace("casebook-", "");
   }
@@ -40,14 +51,33 @@ class Answers extends Console {
   }
 
   build() {
-    const { lab, fields } = this.settings, saved = savedLab(lab).read()[this.exercise], graded = EXERCISES.includes(this.exercise);
+    const { lab, fields } = this.settings,
+      saved = savedLab(lab).read()[this.exercise],
+      graded = EXERCISES.includes(this.exercise);
     const oninput = () => keepAnswer(this, this.answer);
-    this.boxes = fields.map(([name, first]) => textBox({ name, value: text(saved?.[name], MOST_SOURCE) || first, oninput }));
-    const labelled = fields.map(([name, , note], at) => field(name, this.boxes[at], html("span", { class: "cb-note" }, note)));
-    this.bar.append(this.starter(graded ? "Check" : "Run", () => this.run()), this.stopper);
+    this.boxes = fields.map(([name, first]) =>
+      textBox({ name, value: text(saved?.[name], MOST_SOURCE) || first, oninput }),
+    );
+    const labelled = fields.map(([name, , note], at) =>
+      field(name, this.boxes[at], html("span", { class: "cb-note" }, note)),
+    );
+    this.bar.append(
+      this.starter(graded ? "Check" : "Run", () => this.run()),
+      this.stopper,
+    );
     this.still = html("div", { class: "cb-built" }, ...(graded ? [] : this.childNodes));
-    this.replaceChildren(html("div", { class: "cb-console" },
-      html("div", { class: "cb-fields" }, ...labelled), this.bar, this.warning, this.status, this.still, this.results.node));
+    this.replaceChildren(
+      html(
+        "div",
+        { class: "cb-console" },
+        html("div", { class: "cb-fields" }, ...labelled),
+        this.bar,
+        this.warning,
+        this.status,
+        this.still,
+        this.results.node,
+      ),
+    );
     recallPass(this);
   }
 
@@ -55,11 +85,13 @@ class Answers extends Console {
     const empty = this.boxes.find((box) => !box.value.trim());
     if (empty) return this.say("unchecked", `Fill in “${empty.name}” first.`);
     this.still.remove();
-    return submit(this, { fields: Object.fromEntries(this.boxes.map((box) => [box.name, asPython(box.value)])) });
+    return submit(this, {
+      fields: Object.fromEntries(this.boxes.map((box) => [box.name, asPython(box.value)])),
+    });
   }
 }
 
-class Fix extends EditorConsole {
+export class Fix extends EditorConsole {
   exercise = "fix";
 
   get answer() {
@@ -75,17 +107,37 @@ class Fix extends EditorConsole {
   }
 
   async build() {
-    const { lab, starter } = this.settings, { fix } = savedLab(lab).read();
+    const { lab, starter } = this.settings,
+      { fix } = savedLab(lab).read();
     this.first = typeof fix === "string" ? fix : starter;
     const reset = new Reset(this, () => ({ source: starter }));
     this.bar.append(
-      this.starter("Run", () => this.run(), false), this.starter("Grade", () => submit(this, { source: this.answer })), this.stopper,
-      html("span", { class: "cb-tools" }, reset.node));
+      this.starter("Run", () => this.run(), false),
+      this.starter("Grade", () => submit(this, { source: this.answer })),
+      this.stopper,
+      html("span", { class: "cb-tools" }, reset.node),
+    );
     this.page = html("div", { class: "cb-still" }, this.querySelector(".cb-listing"));
-    this.replaceChildren(html("div", { class: "cb-console" },
-      this.page, html("div", { class: "cb-note cb-keys" }, KEYS), this.bar, this.warning, this.status, this.results.node));
+    this.replaceChildren(
+      html(
+        "div",
+        { class: "cb-console" },
+        this.page,
+        html("div", { class: "cb-note cb-keys" }, KEYS),
+        this.bar,
+        this.warning,
+        this.status,
+        this.results.node,
+      ),
+    );
     recallPass(this);
-    this.editor = await newEditor(this.page, { label: "Program", onchange: () => (reset.forget(), keepAnswer(this, this.answer)) });
+    this.editor = await newEditor(this.page, {
+      label: "Program",
+      onchange: () => {
+        reset.forget();
+        keepAnswer(this, this.answer);
+      },
+    });
     this.editor.open(this.first);
     this.dataset.ready = "";
   }
@@ -96,36 +148,63 @@ class Fix extends EditorConsole {
 }
 
 // The lab's head: how far the reader is, and their notebook.
-class LabHead extends HTMLElement {
+export class LabHead extends HTMLElement {
   connectedCallback() {
     if (this.settings || location.protocol === "file:") return;
     this.settings = JSON.parse(this.dataset.settings);
     this.steps = html("span", { class: "cb-steps" });
-    const download = button("Download as a notebook", () => saveAs(`${this.settings.lab}.ipynb`, this.notebook()));
-    this.append(html("div", { class: "cb-console" }, html("div", { class: "cb-bar" }, this.steps, html("span", { class: "cb-tools" }, download))));
+    const download = button("Download as a notebook", () =>
+      saveAs(`${this.settings.lab}.ipynb`, this.notebook()),
+    );
+    this.append(
+      html(
+        "div",
+        { class: "cb-console" },
+        html("div", { class: "cb-bar" }, this.steps, html("span", { class: "cb-tools" }, download)),
+      ),
+    );
   }
 
   show() {
     const passed = passedIn(this.settings.lab);
-    this.steps.replaceChildren(...EXERCISES.map((exercise) => {
-      const done = passed.includes(exercise);
-      return html("span", { class: done ? "cb-done" : "" }, `${done ? "✓" : "○"} ${exercise}`, html("span", { class: "visually-hidden" }, done ? ", passed" : ", to do"));
-    }));
+    this.steps.replaceChildren(
+      ...EXERCISES.map((exercise) => {
+        const done = passed.includes(exercise);
+        return html(
+          "span",
+          { class: done ? "cb-done" : "" },
+          `${done ? "✓" : "○"} ${exercise}`,
+          html("span", { class: "visually-hidden" }, done ? ", passed" : ", to do"),
+        );
+      }),
+    );
   }
 
   notebook() {
-    const notebook = JSON.parse(this.settings.notebook), answer = (exercise) => document.querySelector(`casebook-${exercise}`).answer;
-    const value = (typed) => asPython(typed) || "None", chosen = answer("reproduce");
+    const notebook = JSON.parse(this.settings.notebook),
+      answer = (exercise) =>
+        /** @type {Answers | Fix} */ (document.querySelector(`casebook-${exercise}`)).answer;
+    const value = (typed) => asPython(typed) || "None",
+      chosen = answer("reproduce");
     const inputs = Object.entries(answer("expose")).map(([name, typed]) => `${name}=${value(typed)}`);
     // A box may use these two modules, which the notebook does not import.
-    const whole = (code) => (/\bmath\./.test(code) ? "import math\n" : "") + (/\bnp\./.test(code) ? "import numpy as np\n" : "") + code;
+    const whole = (code) =>
+      (/\bmath\./.test(code) ? "import math\n" : "") +
+      (/\bnp\./.test(code) ? "import numpy as np\n" : "") +
+      code;
     const filled = {
-      parameters: (code) => whole(code.replace(/^(\w+) = .*?(?=  # |$)/gm, (line, name) => (name in chosen ? `${name} = ${value(chosen[name])}` : line))),
+      parameters: (code) =>
+        whole(
+          code.replace(/^(\w+) = .*?(?= {2}# |$)/gm, (line, name) =>
+            name in chosen ? `${name} = ${value(chosen[name])}` : line,
+          ),
+        ),
       predict: () => whole(`lab.predict(${value(answer("predict").answer)})`),
       fix: () => `%%casebook\n${answer("fix")}`,
       expose: () => whole(`lab.expose(${inputs.join(", ")})`),
     };
-    const linked = (prose) => prose.replace(/\]\(\.\.\/(chapters\/\w+)\.\w+\)/g, (_, page) => `](${SITE}${page}.html)`);
+    const linked = (prose) =>
+      prose.replace(/\]\(\.\.\/(chapters\/\w+)\.\w+\)/g, (_, page) => `](${SITE}${page}.html)`);
     for (const cell of notebook.cells) {
       const rewrite = cell.cell_type === "markdown" ? linked : filled[cell.metadata.tags?.[0]];
       if (rewrite) cell.source = rewrite(cell.source.join("")).split(/(?<=\n)/);
@@ -135,12 +214,20 @@ class LabHead extends HTMLElement {
 }
 
 // Beside each lab in the sidebar, and at the head of this one.
-function showProgress() {
+export function showProgress() {
   for (const link of document.querySelectorAll(".bd-sidebar-primary a.reference.internal")) {
-    const name = link.pathname.match(/\/notebooks\/(\w+)\.html$/)?.[1], passed = name ? passedIn(name).length : 0;
+    const name = /** @type {HTMLAnchorElement} */ (link).pathname.match(/\/notebooks\/(\w+)\.html$/)?.[1],
+      passed = name ? passedIn(name).length : 0;
     link.querySelector(".casebook-progress")?.remove();
-    if (passed) link.append(html("span", { class: "casebook-progress" }, passed === EXERCISES.length ? "✓ done" : `${passed} of ${EXERCISES.length}`));
+    if (passed)
+      link.append(
+        html(
+          "span",
+          { class: "casebook-progress" },
+          passed === EXERCISES.length ? "✓ done" : `${passed} of ${EXERCISES.length}`,
+        ),
+      );
   }
   const head = document.querySelector("casebook-lab");
-  if (head?.settings) head.show();
+  if (head instanceof LabHead && head.settings) head.show();
 }

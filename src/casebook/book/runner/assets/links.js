@@ -1,27 +1,49 @@
 // A program in a link's fragment, which a browser sends to no server: deflated JSON, in base64url.
 
-const LINK = "#program-1-", MOST_SOURCE = 1_000_000;
+import { SITE, Trouble } from "./site.js";
+import { isRecord, text } from "./values.js";
 
-async function linkTo(program) {
+const LINK = "#program-1-";
+export const MOST_SOURCE = 1_000_000;
+
+export async function linkTo(program) {
   const deflated = new Blob([JSON.stringify(program)]).stream().pipeThrough(new CompressionStream("deflate"));
   const bytes = new Uint8Array(await new Response(deflated).arrayBuffer());
   const code = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
-  return new URL("chapters/playground.html", SITE) + LINK + code.replace(/[+/=]/g, (sign) => ({ "+": "-", "/": "_", "=": "" })[sign]);
+  return (
+    new URL("chapters/playground.html", SITE) +
+    LINK +
+    code.replace(/[+/=]/g, (sign) => ({ "+": "-", "/": "_", "=": "" })[sign])
+  );
 }
 
-async function fromLink(fragment) {
+export async function fromLink(fragment) {
   try {
     if (!fragment.startsWith(LINK)) throw new Error();
-    const bytes = Uint8Array.from(atob(fragment.slice(LINK.length).replaceAll("-", "+").replaceAll("_", "/")), (sign) => sign.charCodeAt(0));
+    const bytes = Uint8Array.from(
+      atob(fragment.slice(LINK.length).replaceAll("-", "+").replaceAll("_", "/")),
+      (sign) => sign.charCodeAt(0),
+    );
     let size = 0;
-    const transform = (part, stream) => ((size += part.length) > 2 * MOST_SOURCE ? stream.error() : stream.enqueue(part));
+    const transform = (part, stream) =>
+      (size += part.length) > 2 * MOST_SOURCE ? stream.error() : stream.enqueue(part);
     const inflated = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-    const { name, source, options } = await new Response(inflated.pipeThrough(new TransformStream({ transform }))).json();
+    const { name, source, options } = await new Response(
+      inflated.pipeThrough(new TransformStream({ transform })),
+    ).json();
     if (typeof source !== "string") throw new Error();
     return { name: fileName(name), source, options: isRecord(options) ? options : {} };
   } catch {
-    throw new Trouble("This link's program cannot be read. The link may have been cut short, or made by a later version of the book.");
+    throw new Trouble(
+      "This link's program cannot be read. The link may have been cut short, or made by a later version of the book.",
+    );
   }
 }
 
-const fileName = (name) => `${text(name).replace(/\.py$/, "").replace(/[^\p{L}\p{N}_-]/gu, "_").slice(0, 80) || "program"}.py`;
+const fileName = (name) =>
+  `${
+    text(name)
+      .replace(/\.py$/, "")
+      .replace(/[^\p{L}\p{N}_-]/gu, "_")
+      .slice(0, 80) || "program"
+  }.py`;

@@ -1,8 +1,16 @@
+// The script of every page of the site.
+
+import "../../assets/narrow.js";
+import { define } from "../../../report/assets/dom.js";
+import { Answers, Fix, LabHead, showProgress } from "./lab.js";
+import { Playground, Runner } from "./runner.js";
+
 // Once the elements have their contents.
 addEventListener("DOMContentLoaded", () => {
   define("casebook-runner", Runner);
   define("casebook-playground", Playground);
-  for (const exercise of ["reproduce", "predict", "expose"]) define(`casebook-${exercise}`, class extends Answers {});
+  for (const exercise of ["reproduce", "predict", "expose"])
+    define(`casebook-${exercise}`, class extends Answers {});
   define("casebook-fix", Fix);
   define("casebook-lab", LabHead);
   showProgress();

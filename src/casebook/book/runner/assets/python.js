@@ -1,46 +1,28 @@
 // The page's one Python. It runs in a worker of a sandboxed frame, with no origin and no network,
 // so a program can reach neither this page nor its storage. What it sends back is only ever text.
 
-const SITE = new URL("../", document.currentScript.src), RUNTIME = new URL("runner/", SITE);
-const MOST_PRINTED = 50_000, MOST_REPLY = 30_000_000, MOST_SILENT_SECONDS = 30;
+import { html } from "../../../report/assets/dom.js";
+import { download, kept, manifest, Trouble } from "./site.js";
+import { isRecord, parsed, text } from "./values.js";
 
-// Its message is for the reader.
-class Trouble extends Error {}
-
-// A promise that is made once, and again if it failed.
-function kept(make) {
-  let promise;
-  return () => (promise ??= make().catch((error) => {
-    promise = undefined;
-    throw error;
-  }));
-}
-
-async function download(name, onbytes = () => {}) {
-  const address = new URL(name, RUNTIME);
-  try {
-    const response = await fetch(address);
-    if (!response.ok) throw new Error(`status ${response.status}`);
-    const transform = (bytes, stream) => (onbytes(bytes.length), stream.enqueue(bytes));
-    return await new Response(response.body.pipeThrough(new TransformStream({ transform }))).blob();
-  } catch {
-    const file = address.pathname.split("/").at(-1);
-    throw new Trouble(`${file} could not be downloaded from ${address.host}. Check your connection, and try again.`);
-  }
-}
-
-const manifest = kept(async () => JSON.parse(await (await download("runtime.json")).text()));
+export const MOST_PRINTED = 50_000;
+const MOST_REPLY = 30_000_000;
+const MOST_SILENT_SECONDS = 30;
 
 // A frame with no origin. Once it has loaded, it is sent the message and the ports.
-function sandbox(source, attributes, message, ports, transfer = []) {
+export function sandbox(source, attributes, message, ports, transfer = []) {
   const frame = html("iframe", { sandbox: "allow-scripts", ...attributes });
-  frame.addEventListener("load", () => frame.contentWindow.postMessage(message, "*", [...ports, ...transfer]), { once: true });
+  frame.addEventListener(
+    "load",
+    () => frame.contentWindow.postMessage(message, "*", [...ports, ...transfer]),
+    { once: true },
+  );
   frame.srcdoc = source;
   return frame;
 }
 
 class Python {
-  job = null;  // { request, progress, printed, resolve, reject }
+  job = null; // { request, progress, printed, resolve, reject }
   worker = null;
 
   files = kept(async () => {
@@ -48,12 +30,17 @@ class Python {
     let received = 0;
     const count = (more) => {
       received += more;
-      this.job?.progress(`Downloading Python, once: ${(received / 1e6).toFixed(0)} MB`, bytes ? received / bytes : null);
+      this.job?.progress(
+        `Downloading Python, once: ${(received / 1e6).toFixed(0)} MB`,
+        bytes ? received / bytes : null,
+      );
     };
-    const all = await Promise.allSettled(Object.entries(files).map(async ([name, address]) => [name, await download(address, count)]));
-    const failed = all.find(({ reason }) => reason);
+    const all = await Promise.allSettled(
+      Object.entries(files).map(async ([name, address]) => [name, await download(address, count)]),
+    );
+    const failed = all.find((one) => one.status === "rejected");
     if (failed) throw failed.reason;
-    return Object.fromEntries(all.map(({ value }) => value));
+    return Object.fromEntries(all.filter((one) => one.status === "fulfilled").map(({ value }) => value));
   });
 
   // Resolves to the reply, whose `trace` is a promise. There is one job at a time, so this stops any other.
@@ -92,30 +79,49 @@ class Python {
     traced?.("");
     clearInterval(timer);
     for (const channel of channels) channel.port1.close();
-    frame?.remove();  // which ends its worker, whatever that is doing
+    frame?.remove(); // which ends its worker, whatever that is doing
     this.worker = null;
   }
 
   async start() {
-    const talk = new MessageChannel(), pulse = new MessageChannel();
-    const worker = (this.worker = { channels: [talk, pulse], port: talk.port1, silent: 0 });
+    const talk = new MessageChannel(),
+      pulse = new MessageChannel();
+    const worker = (this.worker = {
+      channels: [talk, pulse],
+      port: talk.port1,
+      silent: 0,
+      frame: null,
+      timer: 0,
+    });
     try {
       const files = await this.files();
       this.job?.progress("Starting Python", null);
       const buffers = await Promise.all(Object.values(files).map((blob) => blob.arrayBuffer()));
       const named = Object.fromEntries(Object.keys(files).map((name, at) => [name, buffers[at]]));
       // Unseen but not hidden: a browser slows down the process of a hidden frame.
-      const unseen = { style: "position: fixed; top: 0; width: 1px; height: 1px; border: 0", inert: "", title: "Python" };
-      worker.frame = sandbox(await files["host.html"].text(), unseen, named, [talk.port2, pulse.port2], buffers);
+      const unseen = {
+        style: "position: fixed; top: 0; width: 1px; height: 1px; border: 0",
+        inert: "",
+        title: "Python",
+      };
+      worker.frame = sandbox(
+        await files["host.html"].text(),
+        unseen,
+        named,
+        [talk.port2, pulse.port2],
+        buffers,
+      );
     } catch (error) {
       return this.fail(error.message);
     }
     talk.port1.onmessage = ({ data }) => this.worker === worker && this.receive(data);
-    pulse.port1.onmessage = ({ data }) => (data ? this.fail(`Python stopped: ${text(data)}`) : (worker.silent = 0));
+    pulse.port1.onmessage = ({ data }) =>
+      data ? this.fail(`Python stopped: ${text(data)}`) : (worker.silent = 0);
     // A frame that the browser has ended says nothing of it.
     worker.timer = setInterval(() => {
       pulse.port1.postMessage("");
-      if (++worker.silent > MOST_SILENT_SECONDS) this.fail("The browser ended Python, most likely for want of memory.");
+      if (++worker.silent > MOST_SILENT_SECONDS)
+        this.fail("The browser ended Python, most likely for want of memory.");
     }, 1000);
     document.body.append(worker.frame);
   }
@@ -126,10 +132,12 @@ class Python {
   }
 
   receive(message) {
-    const [kind, body] = Array.isArray(message) ? message : [], { job, worker } = this;
+    const [kind, body] = Array.isArray(message) ? message : [],
+      { job, worker } = this;
     const nonsense = () => this.fail("The program interfered with the checker, so it was stopped.");
     if (typeof body !== "string") return nonsense();
-    if (kind === "failed") return this.fail(`Python ${worker.ready ? "stopped" : "could not start"}: ${text(body)}`);
+    if (kind === "failed")
+      return this.fail(`Python ${worker.ready ? "stopped" : "could not start"}: ${text(body)}`);
     if (kind === "ready" && !worker.ready) {
       worker.ready = true;
       return job && this.begin();
@@ -149,4 +157,4 @@ class Python {
   }
 }
 
-const python = new Python();
+export const python = new Python();

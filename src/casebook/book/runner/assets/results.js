@@ -1,29 +1,43 @@
 // A reply from the worker, on the page. Every value is checked for its type, and goes into a text node.
 
+import { html, spelt, withCode } from "../../../report/assets/dom.js";
+import { MOST_PRINTED, python, sandbox } from "./python.js";
+import { SITE } from "./site.js";
+import { isRecord, list, text } from "./values.js";
+
 const WHERE = "checker (CPU model), in your browser";
-const MOST_FINDINGS = 100, TALLEST_VIEWER = 6000;
+const MOST_FINDINGS = 100;
+const TALLEST_VIEWER = 6000;
 
 const lineNumber = (value) => (Number.isInteger(value) && value > 0 ? value : 0);
 
 function findingsOf(reply) {
-  return list(reply.findings, MOST_FINDINGS).filter(isRecord).map((found) => ({
-    kind: text(found.kind, 40),
-    severity: found.severity === "warning" ? "warning" : "error",
-    message: text(found.message),
-    cause: text(found.cause),
-    seen: text(found.seen),
-    line: lineNumber(found.line),
-    lines: list(found.lines, 20).filter(isRecord).map((row) => ({ line: lineNumber(row.line), text: text(row.text, 300), ours: row.ours === true })),
-  }));
+  return list(reply.findings, MOST_FINDINGS)
+    .filter(isRecord)
+    .map((found) => ({
+      kind: text(found.kind, 40),
+      severity: found.severity === "warning" ? "warning" : "error",
+      message: text(found.message),
+      cause: text(found.cause),
+      seen: text(found.seen),
+      line: lineNumber(found.line),
+      lines: list(found.lines, 20)
+        .filter(isRecord)
+        .map((row) => ({ line: lineNumber(row.line), text: text(row.text, 300), ours: row.ours === true })),
+    }));
 }
 
 // For the editor. The first is the one to scroll to.
-function marksOf(reply) {
+export function marksOf(reply) {
   const found = findingsOf(reply).flatMap(({ kind, severity, message, line, lines }) => [
     { line, severity, text: `${kind}: ${message}` },
     ...lines.filter((row) => row.ours && row.line !== line).map((row) => ({ line: row.line, severity })),
   ]);
-  const stopped = { line: lineNumber(reply.stopped?.line), severity: "error", text: text(reply.stopped?.error).split("\n")[0] };
+  const stopped = {
+    line: lineNumber(reply.stopped?.line),
+    severity: "error",
+    text: text(reply.stopped?.error).split("\n")[0],
+  };
   return [...found, stopped].filter(({ line }) => line);
 }
 
@@ -32,19 +46,39 @@ function findingNode({ kind, severity, message, cause, seen, lines }, goTo) {
   const meaning = new URL(`chapters/findings.html#${encodeURIComponent(kind)}`, SITE);
   const number = ({ line, ours }) =>
     goTo && ours
-      ? html("button", { type: "button", class: "cb-line", "aria-label": `Go to line ${line}`, onclick: () => goTo(line) }, String(line))
+      ? html(
+          "button",
+          { type: "button", class: "cb-line", "aria-label": `Go to line ${line}`, onclick: () => goTo(line) },
+          String(line),
+        )
       : html("span", { class: "cb-number" }, String(line));
-  return html("div", { class: `cb-finding cb-${severity}` },
-    html("div", {}, html("b", {}, html("a", { href: meaning }, kind), severity === "warning" ? " (warning)" : ""), `: ${message}`),
+  return html(
+    "div",
+    { class: `cb-finding cb-${severity}` },
+    html(
+      "div",
+      {},
+      html("b", {}, html("a", { href: meaning }, kind), severity === "warning" ? " (warning)" : ""),
+      `: ${message}`,
+    ),
     html("div", { class: "cb-code" }, ...lines.map((row) => html("div", {}, number(row), row.text))),
     html("div", {}, ...withCode(cause)),
-    html("div", { class: "cb-note" }, seen));
+    html("div", { class: "cb-note" }, seen),
+  );
 }
 
 class TraceFrame {
+  made = null;
+
   constructor() {
-    this.node = html("details", { class: "cb-trace", hidden: "", ontoggle: () => this.deliver() }, html("summary", {}, "Trace viewer"));
-    new MutationObserver(() => this.send()).observe(document.documentElement, { attributeFilter: ["data-theme"] });
+    this.node = html(
+      "details",
+      { class: "cb-trace", hidden: "", ontoggle: () => this.deliver() },
+      html("summary", {}, "Trace viewer"),
+    );
+    new MutationObserver(() => this.send()).observe(document.documentElement, {
+      attributeFilter: ["data-theme"],
+    });
   }
 
   async show(coming) {
@@ -64,7 +98,8 @@ class TraceFrame {
   }
 
   async make() {
-    const { port1, port2 } = new MessageChannel(), source = await (await python.files())["viewer.html"].text();
+    const { port1, port2 } = new MessageChannel(),
+      source = await (await python.files())["viewer.html"].text();
     const frame = sandbox(source, { title: "Trace viewer" }, "", [port2]);
     port1.onmessage = ({ data }) => (frame.style.height = `${Math.min(Number(data) + 2, TALLEST_VIEWER)}px`);
     this.port = port1;
@@ -73,19 +108,36 @@ class TraceFrame {
 
   send(pack = "") {
     const { backgroundColor, fontFamily } = getComputedStyle(document.body);
-    this.port?.postMessage({ pack, theme: document.documentElement.dataset.theme, look: { backgroundColor, fontFamily } });
+    this.port?.postMessage({
+      pack,
+      theme: document.documentElement.dataset.theme,
+      look: { backgroundColor, fontFamily },
+    });
   }
 }
 
-class Results {
+export class Results {
   constructor(goTo) {
     this.goTo = goTo;
-    this.output = html("div", { class: "cb-code cb-output", tabindex: 0, role: "group", "aria-label": "What the program printed" });
+    this.output = html("div", {
+      class: "cb-code cb-output",
+      tabindex: 0,
+      role: "group",
+      "aria-label": "What the program printed",
+    });
     this.flood = html("div", { class: "cb-note" });
     this.report = html("div");
     this.trace = new TraceFrame();
     this.label = html("span", { class: "cb-where" }, WHERE);
-    this.node = html("div", { class: "cb-results", hidden: "" }, this.label, this.output, this.flood, this.report, this.trace.node);
+    this.node = html(
+      "div",
+      { class: "cb-results", hidden: "" },
+      this.label,
+      this.output,
+      this.flood,
+      this.report,
+      this.trace.node,
+    );
   }
 
   // The last report stays, dimmed, until the next, so that the page does not jump.
@@ -105,17 +157,24 @@ class Results {
     this.drawing = null;
     this.node.hidden = false;
     this.output.textContent = this.printed.slice(0, MOST_PRINTED);
-    this.flood.textContent = this.printed.length > MOST_PRINTED ? `It printed too much to show. These are the first ${spelt(MOST_PRINTED)} characters.` : "";
+    this.flood.textContent =
+      this.printed.length > MOST_PRINTED
+        ? `It printed too much to show. These are the first ${spelt(MOST_PRINTED)} characters.`
+        : "";
   }
 
   end(reply) {
-    const error = text(reply.stopped?.error), note = text(reply.note), left = list(reply.findings).length - MOST_FINDINGS;
+    const error = text(reply.stopped?.error),
+      note = text(reply.note),
+      left = list(reply.findings).length - MOST_FINDINGS;
     this.drawOutput();
     this.report.replaceChildren(
       ...(note ? [html("p", { class: "cb-outcome" }, ...withCode(note))] : []),
       ...(error.includes("\n") ? [html("div", { class: "cb-code" }, error)] : []),
       ...findingsOf(reply).map((found) => findingNode(found, this.goTo)),
-      ...list(reply.asides, MOST_FINDINGS).map((aside) => html("p", { class: "cb-note cb-aside" }, text(aside))),
+      ...list(reply.asides, MOST_FINDINGS).map((aside) =>
+        html("p", { class: "cb-note cb-aside" }, text(aside)),
+      ),
       ...(left > 0 ? [html("p", { class: "cb-note" }, `${spelt(left)} more findings are not shown.`)] : []),
     );
     this.trace.show(reply.trace);

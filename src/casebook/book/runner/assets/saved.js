@@ -2,29 +2,20 @@
 //   casebook:lab:NAME      { format: 1, reproduce, predict, fix, expose, passed: [exercise, ...] }
 //   casebook:draft:PLACE   { format: 1, source }
 
+import { html } from "../../../report/assets/dom.js";
+import { parsed } from "./values.js";
+
 const FORMAT = 1;
 
-// For values from storage, a link or the worker, which may be anything.
-const isRecord = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
-const text = (value, most = 4000) => (typeof value !== "string" ? "" : value.length > most ? `${value.slice(0, most)}…` : value);
-const list = (value, most) => (Array.isArray(value) ? value.slice(0, most) : []);
-
-function parsed(json) {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}
-
-class Saved {
+export class Saved {
   constructor(key) {
     this.key = `casebook:${key}`;
   }
 
   // Null if there is something that this book cannot read, and so must not replace.
   stored() {
-    const json = localStorage.getItem(this.key), value = json === null ? { format: FORMAT } : parsed(json);
+    const json = localStorage.getItem(this.key),
+      value = json === null ? { format: FORMAT } : parsed(json);
     return value?.format === FORMAT ? value : null;
   }
 
@@ -32,7 +23,7 @@ class Saved {
     try {
       return this.stored() ?? {};
     } catch {
-      return {};  // storage is turned off
+      return {}; // storage is turned off
     }
   }
 
@@ -40,7 +31,8 @@ class Saved {
   write(changes) {
     try {
       const value = this.stored();
-      if (!value) return "Not saved: this browser holds work that this version of the book cannot read. Download yours to keep it.";
+      if (!value)
+        return "Not saved: this browser holds work that this version of the book cannot read. Download yours to keep it.";
       localStorage.setItem(this.key, JSON.stringify({ ...value, ...changes }));
       return "";
     } catch {
@@ -49,7 +41,7 @@ class Saved {
   }
 }
 
-function saveAs(name, contents) {
+export function saveAs(name, contents) {
   const href = URL.createObjectURL(new Blob([contents], { type: "application/octet-stream" }));
   html("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -1,9 +1,12 @@
 // The sandboxed frame that shows a trace. A trace comes from a program, so the page never opens it.
+
+import "../../../report/assets/viewer.js";
+
 addEventListener("message", ({ source, ports: [port] }) => {
   if (source !== parent) return;
   const frame = document.querySelector(".cb-frame");
-  document.body.style.margin = 0;
-  frame.style.cssText = "border: 0; margin: 0; padding: 3px";
+  document.body.style.margin = "0";
+  frame.setAttribute("style", "border: 0; margin: 0; padding: 3px");
   port.onmessage = ({ data: { pack, theme, look } }) => {
     document.documentElement.dataset.theme = theme;
     Object.assign(document.body.style, look);

@@ -1,9 +1,23 @@
 // The editor: CodeMirror, with findings marked on their lines. The build bundles this file.
 import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
 import { pythonLanguage } from "@codemirror/lang-python";
-import { HighlightStyle, bracketMatching, indentOnInput, indentUnit, syntaxHighlighting } from "@codemirror/language";
+import {
+  bracketMatching,
+  HighlightStyle,
+  indentOnInput,
+  indentUnit,
+  syntaxHighlighting,
+} from "@codemirror/language";
 import { EditorState, StateEffect, StateField } from "@codemirror/state";
-import { Decoration, EditorView, WidgetType, highlightActiveLineGutter, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
+import {
+  Decoration,
+  EditorView,
+  highlightActiveLineGutter,
+  highlightSpecialChars,
+  keymap,
+  lineNumbers,
+  WidgetType,
+} from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
 // The classes of the book's listings, so that both themes colour them alike.
@@ -25,19 +39,30 @@ class Remark extends WidgetType {
   }
 }
 
+/** @type {import("@codemirror/state").StateEffectType<import("@codemirror/view").DecorationSet>} */
 const setMarks = StateEffect.define();
 const marks = StateField.define({
   create: () => Decoration.none,
   // An edit drops them, since they speak of the text that ran.
-  update: (shown, change) => change.effects.find((effect) => effect.is(setMarks))?.value ?? (change.docChanged ? Decoration.none : shown),
+  update: (shown, change) =>
+    change.effects.find((effect) => effect.is(setMarks))?.value ??
+    (change.docChanged ? Decoration.none : shown),
   provide: (field) => EditorView.decorations.from(field),
 });
 
 export class CodeEditor {
   constructor(parent, { label, onchange }) {
     this.extensions = [
-      lineNumbers(), highlightActiveLineGutter(), highlightSpecialChars(), history(), bracketMatching(),
-      pythonLanguage, indentUnit.of("    "), indentOnInput(), syntaxHighlighting(COLOURS), marks,
+      lineNumbers(),
+      highlightActiveLineGutter(),
+      highlightSpecialChars(),
+      history(),
+      bracketMatching(),
+      pythonLanguage,
+      indentUnit.of("    "),
+      indentOnInput(),
+      syntaxHighlighting(COLOURS),
+      marks,
       // Tab is not bound, so it leaves the editor. Mod-Enter is the page's.
       keymap.of([...defaultKeymap.filter(({ key }) => key !== "Mod-Enter"), ...historyKeymap]),
       EditorView.contentAttributes.of({ "aria-label": label }),
@@ -57,25 +82,39 @@ export class CodeEditor {
 
   // An edit that can be undone.
   replace(text) {
-    this.view.dispatch({ changes: { from: 0, to: this.view.state.doc.length, insert: text }, annotations: isolateHistory.of("full") });
+    this.view.dispatch({
+      changes: { from: 0, to: this.view.state.doc.length, insert: text },
+      annotations: isolateHistory.of("full"),
+    });
   }
 
   // Each is { line, severity }, and has `text` if that is to stand under the line.
   mark(all) {
     const { doc } = this.view.state;
-    const ranges = all.filter(({ line }) => line >= 1 && line <= doc.lines).flatMap((mark) => [
-      Decoration.line({ class: `cb-marked-${mark.severity}` }).range(doc.line(mark.line).from),
-      ...(mark.text ? [Decoration.widget({ widget: new Remark(mark), block: true, side: 1 }).range(doc.line(mark.line).to)] : []),
-    ]);
+    const ranges = all
+      .filter(({ line }) => line >= 1 && line <= doc.lines)
+      .flatMap((mark) => [
+        Decoration.line({ class: `cb-marked-${mark.severity}` }).range(doc.line(mark.line).from),
+        ...(mark.text
+          ? [
+              Decoration.widget({ widget: new Remark(mark), block: true, side: 1 }).range(
+                doc.line(mark.line).to,
+              ),
+            ]
+          : []),
+      ]);
     this.view.dispatch({ effects: setMarks.of(Decoration.set(ranges, true)) });
   }
 
   // Scrolls the editor, and leaves the page where it is.
   reveal(number) {
-    const { view } = this, { doc } = view.state, { from } = doc.line(Math.min(Math.max(number, 1), doc.lines));
-    const place = () => (view.scrollDOM.scrollTop = view.lineBlockAt(from).top - view.scrollDOM.clientHeight / 2.5);
+    const { view } = this,
+      { doc } = view.state,
+      { from } = doc.line(Math.min(Math.max(number, 1), doc.lines));
+    const place = () =>
+      (view.scrollDOM.scrollTop = view.lineBlockAt(from).top - view.scrollDOM.clientHeight / 2.5);
     view.dispatch({ selection: { anchor: from } });
-    requestAnimationFrame(place);  // once the lines have been measured
+    requestAnimationFrame(place); // once the lines have been measured
   }
 
   focus() {

@@ -31,5 +31,3 @@ sphinx:
       home_page_in_toc: true
     myst_heading_anchors: 3
     nb_merge_streams: true
-    nb_code_prompt_show: Show the code that checks this
-    nb_code_prompt_hide: Hide the code

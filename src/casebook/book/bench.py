@@ -2,29 +2,28 @@
 
 bench = Bench("some_case", backend)
 run = bench.check("as shipped")  # the checker's Run, which figures are drawn from
-bench.both("as shipped")  # beside what a GPU did, live or recorded
+bench.who_saw("as shipped")  # beside what a GPU did, live or recorded
+
+In a notebook, making a Bench also defines the `%%casebook` magic.
 """
 
 import contextlib
-import html
 import io
 import pickle
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from casebook.book import magic
 from casebook.book.case import SHIPPED, Case, Cpp, Experiment, load_case
-from casebook.book.runner import elements
+from casebook.book.program import Program
 from casebook.checker import cpu
 from casebook.hardware import backends, cpp, gpu, process
-from casebook.hardware.flags import as_flags
 from casebook.hardware.recordings import NoRecording, Recordings
 from casebook.model.run import Run
 
 if TYPE_CHECKING:
     from IPython.display import Markdown
-
-    from casebook.report.markup import Html
 
 _ORDER = ("interleave", "warp_order", "orders", "order")
 
@@ -37,6 +36,7 @@ class Bench:
         self.backend = backends.resolve(backend)
         self._gpu_by_chance = backend == "auto" and self.backend == "gpu"
         self._checked: dict[bytes, Run] = {}
+        magic.register(self.backend, self)
 
     def check(
         self, experiment: str | None = None, /, *, trace: bool = True, **settings: Any
@@ -47,7 +47,7 @@ class Bench:
         `warp_order`, `orders` and `order`.
         """
         usual = Experiment(SHIPPED, order=self.case.order)
-        base = usual if experiment is None else self._experiment(experiment)
+        base = usual if experiment is None else self.case.experiment(experiment)
         inherited = {} if "order" in settings else base.order  # a seed fixes the whole order
         settings = {"variant": base.variant, **inherited, **base.parameters, **settings}
         key = pickle.dumps([trace, *map(pickle.dumps, sorted(settings.items()))])
@@ -63,33 +63,30 @@ class Bench:
 
     def try_it(self, experiment: str) -> object:
         """The experiment as a download and two commands, with what it prints, and a Run button."""
-        from casebook.book.draw.commands import try_it
-        from casebook.book.draw.listings import opening_line
+        from casebook.book.draw.results import try_it
 
-        chosen = self._experiment(experiment)
-        name, source = self.case.file_name(chosen.variant), self.case.source(chosen.variant)
-        flags, printed = as_flags(chosen.parameters), io.StringIO()
+        return try_it(self, experiment, *self.as_script(experiment))
+
+    def as_script(self, experiment: str) -> tuple[str, Run]:
+        """What the program prints on the checker with the experiment's flags, and its Run."""
+        program, printed = Program.of(self.case, experiment), io.StringIO()
+        name, flags, order = program.name, program.flags, program.order
         with contextlib.redirect_stdout(printed):
-            run = cpu.run(name, args=flags, source=source, trace=False, **chosen.order)
-        called = self.check(experiment)
+            run = cpu.run(name, args=flags, source=program.source, trace=False, **order)
+        called = self.check(experiment, **order)
         assert (run.ending, run.findings) == (called.ending, called.findings), (
             f"with {flags}, {name} does not do what the experiment “{experiment}” does: {run.error}"
         )
-        options = as_flags(chosen.order, ",")
-        runner = elements.runner(
-            elements.variants(self.case),
-            name,
-            f"{experiment} of {name}",
-            line=opening_line(source),
-            flags=flags,
-            order=dict(zip(chosen.order, options[1::2], strict=True)),
-        )
-        shown = try_it(run, options, flags, printed.getvalue(), runner)
-        return self._with_cpp_commands(shown, experiment)
+        return printed.getvalue(), run
+
+    def experiment_in(self, cell: str) -> str | None:
+        """The experiment that this `%%casebook` cell runs, unless the reader has changed it."""
+        same = (name for name in self.case.experiments if Program.of(self.case, name).cell == cell)
+        return next(same, None)
 
     def hardware(self, experiment: str) -> Run | NoRecording:
         """A live run on the gpu backend; otherwise the current recording, if there is one."""
-        self._experiment(experiment)
+        self.case.experiment(experiment)
         return self._live[experiment] if self.backend == "gpu" else self._recordings.get(experiment)
 
     def cpp(self, experiment: str) -> Run | NoRecording:
@@ -104,17 +101,13 @@ class Bench:
         run = self.hardware(experiment)
         return str(run.where) if run else "no current GPU recording"
 
-    def both(self, experiment: str) -> object:
-        """The checker's report beside the hardware's, in each language, to display."""
-        from casebook.book.draw.cpp import beside
-        from casebook.report.reports import side_by_side
+    def who_saw(self, experiment: str) -> object:
+        """What the checker, the GPU and each sanitizer tool saw, in each language, to display."""
+        from casebook.book.draw.evidence import who_saw
 
-        checked, hardware = self.check(experiment), self.hardware(experiment)
-        shown = side_by_side(checked, hardware or None)
-        if not self._in_cpp(experiment):
-            return shown
-        why = self._experiment(experiment).cpp_differs
-        return shown + beside(self.cpp(experiment), hardware, checked, why)
+        in_cpp = self.cpp(experiment) if self._in_cpp(experiment) else None
+        why = self.case.experiment(experiment).cpp_differs
+        return who_saw(self.check(experiment), self.hardware(experiment), in_cpp, why)
 
     def on_hardware(
         self,
@@ -148,20 +141,10 @@ class Bench:
             if self._gpu_by_chance:
                 return Markdown(_note(f"{surprise} Build with the cpu backend for the recording."))
             raise AssertionError(f"{surprise} {[(run, run.error, run.findings) for run in runs]}")
-        return Markdown(f"{say(*runs)}\n\n{_note(f'{where}.')}")
-
-    def _with_cpp_commands(self, shown: "Html", experiment: str) -> "Html":
-        from casebook.book.draw.cpp import try_it
-        from casebook.book.draw.tabs import tabs
-
-        if not self._in_cpp(experiment):
-            return shown
-        chosen = self._experiment(experiment)
-        file, flags = self._cpp.file_name(chosen.variant), as_flags(chosen.parameters)
-        return tabs(shown, try_it(file, flags, chosen.tools, self.cpp(experiment)))
+        return Markdown(f"{say(*runs)}\n{_note(where)}")
 
     def _in_cpp(self, experiment: str) -> bool:
-        self._experiment(experiment)
+        self.case.experiment(experiment)
         return bool(self.case.cpp) and experiment in self._cpp.experiments
 
     @property
@@ -180,12 +163,6 @@ class Bench:
     def _recordings(self) -> Recordings:
         return self.case.recordings
 
-    def _experiment(self, name: str) -> Experiment:
-        if name not in self.case.experiments:
-            known = ", ".join(map(repr, self.case.experiments))
-            raise LookupError(f"{self.case.name} has no experiment {name!r}; it has: {known}")
-        return self.case.experiments[name]
-
 
 def _run_live(program: Case | Cpp, run_many: Callable[..., dict[str, Run]]) -> dict[str, Run]:
     def run_variant(variant: str) -> dict[str, Run]:
@@ -199,4 +176,6 @@ def _run_live(program: Case | Cpp, run_many: Callable[..., dict[str, Run]]) -> d
 
 
 def _note(text: str) -> str:
-    return f'<p class="casebook-where"><em>{html.escape(" ".join(text.split()))}</em></p>'
+    from casebook.book.markup import render  # a lab runs with no Jinja
+
+    return render("claim.html", text=" ".join(text.split())).body

@@ -113,6 +113,12 @@ class Case(Variants):
     def cpp(self) -> "Cpp | None":
         return Cpp(self) if Cpp(self).shipped_file.is_file() else None
 
+    def experiment(self, name: str) -> Experiment:
+        if name not in self.experiments:
+            known = ", ".join(map(repr, self.experiments))
+            raise LookupError(f"{self.name} has no experiment {name!r}; it has: {known}")
+        return self.experiments[name]
+
     def shows_fault(self, run: Run) -> bool:
         return any(map(run.found, self.kinds)) if self.kinds else bool(wrong_items(run))
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from casebook.book import BuildError, search, sources, wheel
+from casebook.book.pages import prepare
 from casebook.book.repository import Repository
 from casebook.book.runner import install
 from casebook.book.runner.labs import add_forms
@@ -43,6 +44,9 @@ def render(
         sources.copy_reproducers(stage, only)
         for page in pages:
             shutil.copyfile((executed if page.suffix == ".ipynb" else book) / page, stage / page)
+        chapters = [page for page in pages if page.suffix == ".ipynb" and page not in labs]
+        for chapter in chapters:
+            prepare(stage / chapter)
         install.add_to_pages(stage)
         for lab in labs:
             add_forms(stage / lab, book / lab)
@@ -55,8 +59,8 @@ def render(
         links = _run_jupyter_book(stage, partial=bool(only))
         shutil.move(stage / "_build" / "html", target)
     sources.copy_reproducers(target, only)
-    for lab in labs:  # the theme offers this copy for download, so it must have no forms
-        shutil.copyfile(executed / lab, target / "_sources" / lab)
+    for page in (*chapters, *labs):  # the theme offers these for download, to open in Jupyter
+        shutil.copyfile(executed / page, target / "_sources" / page)
     install.add_runtime(target, report)
     search.install(target, [page.with_suffix(".html") for page in pages])
     package = wheel.build(target)

@@ -7,6 +7,7 @@ from pathlib import Path
 from casebook.book import BuildError
 from casebook.book.case import case_names, load_case
 from casebook.book.catalogue import EXAMPLES
+from casebook.book.variants import unmarked
 
 LABS = "notebooks"
 FOLDERS = ("chapters", LABS)
@@ -76,4 +77,4 @@ def copy_reproducers(target: Path, only: Collection[str] = ()) -> None:
             for program in (case, case.cpp) if case.cpp else (case,):
                 for variant in program.variants:
                     file = target / "reproducers" / program.file_name(variant)
-                    file.write_text(program.source(variant), encoding="utf-8")
+                    file.write_text(unmarked(program.source(variant)), encoding="utf-8")

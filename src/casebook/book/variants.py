@@ -22,6 +22,12 @@ def unmarked(source: str) -> str:
     return _MARK.sub("", source)
 
 
+def marked_lines(source: str, mark: str = "FAULT") -> list[int]:
+    """The lines whose comment starts with `mark`. "FAULT" finds "FAULT A" too."""
+    pattern = re.compile(rf"(#|//) {re.escape(mark)}\b")
+    return [number for number, text in enumerate(source.splitlines(), 1) if pattern.search(text)]
+
+
 class Variants(ABC):
     @property
     @abstractmethod

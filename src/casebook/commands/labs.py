@@ -1,7 +1,6 @@
 """Copy the lab notebooks to a folder of your own. A file that is there already is kept."""
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
@@ -14,20 +13,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @needs_dependencies
 def run(arguments: argparse.Namespace) -> int:
-    from casebook.book import BuildError, sources
+    from casebook.book import BuildError, copies, sources
     from casebook.lab.notebook import for_copying
-    from casebook.model.storage import write_text
 
     try:
-        labs = sorted((sources.root() / "notebooks").glob("*.ipynb"))
-        arguments.folder.mkdir(parents=True, exist_ok=True)
-        for lab in labs:
-            target = arguments.folder / lab.name
-            if os.path.lexists(target):
-                print(f"kept   {target}")
-            else:
-                write_text(target, for_copying(lab.read_text(encoding="utf-8")))
-                print(f"copied {target}")
+        labs = {
+            arguments.folder / lab.name: for_copying(lab.read_text(encoding="utf-8"))
+            for lab in sorted((sources.root() / sources.LABS).glob("*.ipynb"))
+        }
+        for line in copies.write_new(labs):
+            print(line)
     except (BuildError, OSError) as error:
         print(f"casebook labs: {error}", file=sys.stderr)
         return 1

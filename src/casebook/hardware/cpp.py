@@ -81,6 +81,12 @@ def differences(cpp: Run, numba: Run) -> list[str]:
     return [name for name in cpp.outputs if name != PRINTED and not same(name)]
 
 
+def identical(cpp: Run, numba: Run) -> bool:
+    """Of two runs with no `differences`: whether even their last digits agree."""
+    pairs = ((ours, np.ravel(numba.outputs[n])) for n, ours in cpp.outputs.items() if n != PRINTED)
+    return all(np.array_equal(a.astype(b.dtype), b, equal_nan=True) for a, b in pairs)
+
+
 @functools.cache
 def _release() -> str:
     found = nvcc() and re.search(r"V(\d\S+)", process.run(["nvcc", "--version"], 30).stdout)

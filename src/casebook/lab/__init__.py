@@ -16,10 +16,10 @@ import sys
 from dataclasses import replace
 from typing import Any
 
+from casebook.book import magic
 from casebook.book.bench import Bench
 from casebook.book.case import SHIPPED, wrong_items
-from casebook.checker import cpu
-from casebook.hardware import gpu, sanitizer
+from casebook.hardware import gpu
 from casebook.lab import answers, grading
 from casebook.lab.description import load_description
 from casebook.lab.verdict import Verdict
@@ -35,9 +35,7 @@ class Lab:
         self._bench = Bench(name, backend)
         self._description = load_description(name)
         self._cells: list[str] = []
-        # A notebook has imported IPython already, and nothing else needs it.
-        if (ipython := sys.modules.get("IPython")) and (shell := ipython.get_ipython()):
-            shell.register_magic_function(self.run_cell, "cell", "casebook")
+        magic.install(self.run_cell)
 
     def reproduce(self, variant: str = SHIPPED, **parameters: Any) -> Html:
         """Run the chapter's reproducer, and assert that its bug shows and its fixes hold."""
@@ -61,16 +59,8 @@ class Lab:
 
     def run_cell(self, line: str, cell: str) -> Run:
         """`%%casebook [ARGS]`: run the cell as a program on the lab's backend."""
-        source, args = "\n" + cell, shlex.split(line)  # so that line numbers match the cell's
-        self._cells.append(source)
-        on_gpu = self._bench.backend == "gpu"
-        if on_gpu and not _may_hang_a_card(source, args):
-            run = gpu.run("cell.py", args=args, source=source, tools=sanitizer.TOOLS)
-        else:
-            if on_gpu:
-                print("This cell could hang a GPU, so it ran on the checker.")
-            orders = self._description.fix.orders
-            run = cpu.run(grading.CELL, args=args, source=source, orders=orders)
+        self._cells.append("\n" + cell)  # so that line numbers match the cell's
+        run = magic.run_cell(line, cell, self._bench.backend, orders=self._description.fix.orders)
         # A finding's advice would give the exercise away.
         return replace(run, findings=tuple(replace(found, cause=None) for found in run.findings))
 
@@ -95,12 +85,6 @@ class Lab:
     def expose(self, **inputs: Any) -> Verdict:
         """Do these inputs show the bug in the chapter's reproducer, and pass with its fixes?"""
         return answers.judge_input(self._bench, self._description.expose, inputs)
-
-
-def _may_hang_a_card(source: str, args: list[str]) -> bool:
-    with contextlib.redirect_stdout(io.StringIO()):
-        sample = cpu.run(grading.CELL, args=args, source=source, trace=False, blocks=2)
-    return any(error.kind == "divergent-barrier" for error in sample.errors)
 
 
 def _defines_main(cell: str, parameter: str) -> bool:

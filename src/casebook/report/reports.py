@@ -8,25 +8,17 @@ from casebook.report import wording
 from casebook.report.markup import Html, swatch, where_label
 
 
-def report(run: Run, advice: bool = False, outcome: str = "", book: str | None = None) -> Html:
+def report(run: Run, advice: bool = False, outcome: str = "", findings: str = "") -> Html:
     """`advice` adds what the evidence suggests, which a chapter would rather reach by itself.
 
-    `book` is the way from the page to the top of the book. With it, each kind of finding is a link.
+    `findings` is the address of the page that explains findings. With it, each kind is a link.
     """
     head = _hardware_lines(run) if run.where.backend == "gpu" else [_status(run)]
     head += [status_line("data", outcome)] if outcome else []
-    findings = "".join(_finding(run, group, advice, book) for group in run.groups)
+    body = "".join(_finding(run, group, advice, findings) for group in run.groups)
     for line in wording.about_ignores(run):
-        findings += f'<div class="cb-note">{escape(line)}</div>'
-    return Html(f'<div class="cb-report">{where_label(run)}{"".join(head)}{findings}</div>')
-
-
-def side_by_side(checked: Run, hardware: Run | None) -> Html:
-    """For a page of the book."""
-    missing = '<div class="cb-report"><em>There is no current GPU recording of this run.</em></div>'
-    first = report(checked, book="../").body
-    second = report(hardware, book="../").body if hardware else missing
-    return Html(f'<div class="cb-pair">{first}{second}</div>')
+        body += f'<div class="cb-note">{escape(line)}</div>'
+    return Html(f'<div class="cb-report">{where_label(run)}{"".join(head)}{body}</div>')
 
 
 def status_line(role: str, text: str) -> str:
@@ -59,12 +51,12 @@ def _hardware_lines(run: Run) -> list[str]:
     return lines
 
 
-def _finding(run: Run, group: list[Finding], advice: bool, book: str | None) -> str:
+def _finding(run: Run, group: list[Finding], advice: bool, page: str) -> str:
     finding, *followers = group
     finder = "" if finding.found_by == "checker" else f"{finding.found_by}: "
     kind, notes = escape(finding.kind), [wording.first_seen(finding)]
-    if book is not None:
-        kind = f'<a href="{escape(book + wording.section(finding))}">{kind}</a>'
+    if page:
+        kind = f'<a href="{escape(page)}#{kind}">{kind}</a>'
     elif advice:
         notes.append(f"Read {wording.further_reading(finding)}")
     title = f"{escape(finder)}{kind}{' (warning)' if finding.severity == 'warning' else ''}"

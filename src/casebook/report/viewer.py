@@ -28,9 +28,13 @@ def pack(run: Run) -> str:
     return compressed(viewer_data(run, run.trace)) if run.trace and _has_a_view(run) else ""
 
 
-def run_html(run: Run) -> str:
+def report_and_viewer(run: Run) -> Html:
     shown = report(run, advice=True)
-    return (shown + viewer(run) if _has_a_view(run) else shown)._repr_html_()
+    return shown + viewer(run) if _has_a_view(run) else shown
+
+
+def run_html(run: Run) -> str:
+    return report_and_viewer(run)._repr_html_()
 
 
 def run_page(run: Run) -> str:

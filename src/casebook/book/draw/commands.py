@@ -1,36 +1,58 @@
-"""Commands for a reader to type. The tests type them too, and hold them to the page."""
+"""Commands for a reader to type, and what they print. The tests type them too."""
 
 import shlex
 from collections.abc import Sequence
-from html import escape
+from pathlib import Path
 
+from casebook.book.markup import render
+from casebook.book.program import Program
+from casebook.book.variants import unmarked
+from casebook.hardware import cpp
+from casebook.hardware.recordings import NoRecording
 from casebook.model.run import Run
-from casebook.report.markup import Html, where_label
+from casebook.report.markup import Html, Source
 
 
-def try_it(
-    run: Run, options: Sequence[str], flags: Sequence[str], printed: str, runner: str
+def for_python(program: Program, folded: bool = False) -> Html:
+    name, flags = program.name, program.flags
+    check = ["casebook", "check", name, *program.options, *(["--", *flags] if flags else [])]
+    return _commands(program, [["python", name, *flags], check], folded)
+
+
+def for_cpp(program: Program, tools: Sequence[str], folded: bool = False) -> Html:
+    start = [f"./{Path(program.name).stem}", *program.flags]
+    checks = [["compute-sanitizer", "--tool", tool, *start] for tool in tools]
+    return _commands(program, [cpp.build_command(program.name), start, *checks], folded)
+
+
+def prints(
+    printed: str, where: Source, error: str | None = None, lead: str = "The program"
 ) -> Html:
-    """`run` is the program's as a script, with the checker's `options` and its own `flags`."""
-    file = escape(run.program)
-    tail = ["--", *flags] if flags else []
-    return Html(
-        f'<p class="cb-prose">Download <a href="../reproducers/{file}" download>{file}</a> and '
-        '<a href="setup.html">set up</a>. Then run it on a GPU, or without one on the checker:</p>'
-        f"{command(['python', run.program, *flags])}"
-        f"{command(['casebook', 'check', run.program, *options, *tail])}"
-        f'<div class="cb-caption">The program prints this. {where_label(run)}</div>'
-        f'<div class="cb-code cb-printed">{escape(printed.rstrip())}</div>{runner}'
+    return render("printed.html", printed=printed.rstrip(), where=where, error=error, lead=lead)
+
+
+def cpp_prints(run: Run | NoRecording) -> Html:
+    if isinstance(run, NoRecording):
+        return render("note.html", text="There is no current GPU recording of the C++ program.")
+    return prints(str(run.outputs.get(cpp.PRINTED, run.error)), run, lead="The C++ program")
+
+
+def _commands(program: Program, commands: Sequence[Sequence[str]], folded: bool) -> Html:
+    return render(
+        "commands.html",
+        name=program.name,
+        source=unmarked(program.source),
+        commands=map(_groups, commands),
+        folded=folded,
     )
 
 
-def command(words: Sequence[str]) -> str:
-    """It wraps between words, and keeps a flag with its values."""
+def _groups(words: Sequence[str]) -> list[str]:
+    """A command wraps between these, so that a flag stays with its values."""
     groups: list[list[str]] = []
     for word in words:
         if groups and groups[-1][0].startswith("--") and not word.startswith("--"):
             groups[-1].append(word)
         else:
             groups.append([word])
-    spans = " ".join(f"<span>{escape(shlex.join(group))}</span>" for group in groups)
-    return f'<div class="cb-code cb-command">{spans}</div>'
+    return list(map(shlex.join, groups))

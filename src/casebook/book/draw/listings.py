@@ -1,40 +1,39 @@
-"""A variant's source on a page: the lines that ran, under their own numbers."""
+"""A variant's source on a page: the lines that ran, under their own numbers.
 
-import ast
+A listing leaves out the FAULT comments, so that the reader can look first. `faults` shows them.
+"""
+
 import difflib
-import re
-from html import escape
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
+from markupsafe import Markup
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from casebook.book.case import SHIPPED, Case
 from casebook.book.catalogue import EXAMPLES
-from casebook.book.draw import cpp
+from casebook.book.draw.functions import extent, spans
 from casebook.book.draw.tabs import tabs
+from casebook.book.markup import render
 from casebook.book.runner import elements
-from casebook.book.variants import Variants
-from casebook.report.markup import Html, caption_html
+from casebook.book.variants import Variants, marked_lines, unmarked
+from casebook.report.markup import Html
 
 CONTEXT = 3  # lines around a change
+FAULT_CONTEXT = 2
 
-_FAULT = re.compile(r"(?:#|//) FAULT\b")
-_FAULTY = ("\N{BLACK RIGHT-POINTING SMALL TRIANGLE}", "cb-lit")
+_POINTER = "\N{BLACK RIGHT-POINTING SMALL TRIANGLE}"
 _STYLE = HtmlFormatter(nowrap=True, classprefix="cb-")
 
 
-def listing(case: Case, *functions: str, variant: str = SHIPPED) -> Html:
-    """On the site it can be run, edited, and switched to the case's other variants."""
-    shown = _runnable(
-        elements.variants(case), case.file_name(variant), case.source(variant), functions
-    )
-    return _with_cpp_listing(shown, case, functions, variant)
-
-
-def source_listing(name: str, source: str, *functions: str) -> Html:
-    """The same for a program that belongs to no case."""
-    return _runnable([elements.program(name, source)], name, source, functions)
+@dataclass(frozen=True)
+class _Row:
+    number: int | str
+    code: Markup
+    sign: str = " "
+    style: str = ""
 
 
 def playground(first: str) -> Html:
@@ -47,108 +46,105 @@ def playground(first: str) -> Html:
     return Html(elements.runner(programs, first, "playground", still, tag="casebook-playground"))
 
 
-def _runnable(
-    programs: list[dict[str, str]], name: str, source: str, functions: tuple[str, ...]
-) -> Html:
-    still = still_listing(name, source, *functions).body
-    line = opening_line(source, *functions)
-    return Html(elements.runner(programs, name, f"listing of {name}", still, line=line))
-
-
-def opening_line(source: str, *functions: str) -> int:
-    """Where an editor should open: at the first fault, in these functions if any are named."""
-    texts, spans = source.splitlines(), _spans(source)
-    lines = sorted(n for f in functions for n in spans[f]) or range(1, len(texts) + 1)
-    return next((n for n in lines if _FAULT.search(texts[n - 1])), lines[0])
-
-
 def still_listing(name: str, source: str, *functions: str) -> Html:
-    """The file from the first of these functions to the last, and the whole of it folded below.
-
-    Lines whose comment starts with FAULT are marked.
-    """
+    """The file from the first of these functions to the last, and the whole of it folded below."""
+    faulty = marked_lines(source)
     rows = [
-        _row(number, markup, *(_FAULTY if _FAULT.search(text) else ()))
-        for number, (text, markup) in enumerate(_coloured(source, name), 1)
+        _Row(number, code, style="cb-faulty" * (number in faulty))  # lit once `reveal` is opened
+        for number, code in enumerate(_coloured(name, unmarked(source)), 1)
     ]
-    spans = _spans(source, name)
-    if unknown := set(functions) - spans.keys():
-        raise LookupError(f"{name} has no function {min(unknown)}")
-    if not functions:
-        return Html(_framed(rows) + caption_html(f"`{name}`, whole.", None))
-    first, last = min(spans[f][0] for f in functions), max(spans[f][-1] for f in functions)
-    return Html(
-        _framed(rows[first - 1 : last])
-        + caption_html(f"Lines {first} to {last} of `{name}`.", None)
-        + f"<details><summary>The whole file, {len(rows)} lines</summary>{_framed(rows)}</details>"
-    )
+    first, last = extent(name, source, functions)
+    return render("listing.html", name=name, rows=rows, first=first, last=last)
+
+
+def reveal(name: str, source: str, *functions: str) -> Html:
+    """A fold with the faulty lines of these functions, or nothing if they have none."""
+    first, last = extent(name, source, functions)
+    if not (lines := [line for line in marked_lines(source) if first <= line <= last]):
+        return Html("")
+    question = "Show the faulty line" + "s" * (len(lines) > 1)
+    return render("excerpt.html", rows=_around(name, source, lines), question=question)
+
+
+def faults(case: Case, *marks: str, variant: str = SHIPPED) -> Html:
+    """The lines with these marks, such as "FAULT A", or every marked line, with its comment."""
+
+    def excerpt(program: Variants) -> Html | None:
+        name, source = program.file_name(variant), program.source(variant)
+        lines = [line for mark in marks or ["FAULT"] for line in marked_lines(source, mark)]
+        rows = _around(name, source, lines)
+        return render("excerpt.html", rows=rows, question="") if lines else None
+
+    for mark in marks or ["FAULT"]:
+        if not marked_lines(case.source(variant), mark):
+            raise LookupError(f"{case.file_name(variant)} has no line marked {mark!r}")
+    in_cpp = excerpt(case.cpp) if case.cpp and variant in case.cpp.variants else None
+    return tabs(excerpt(case) or Html(""), in_cpp)
 
 
 def diff(case: Case, variant: str, before: str | None = None) -> Html:
     """What `variant` changes in the one that its patch applies to, or in `before`."""
     before = before or case.base(variant)
-    shown = _diff(case, variant, before)
-    in_cpp = case.cpp and {before, variant} <= set(case.cpp.variants)
-    return tabs(shown, _diff(case.cpp, variant, before)) if case.cpp and in_cpp else shown
+    cpp = case.cpp if case.cpp and {before, variant} <= set(case.cpp.variants) else None
+    return tabs(diff_of(case, variant, before), cpp and diff_of(cpp, variant, before))
 
 
-def _with_cpp_listing(shown: Html, case: Case, functions: tuple[str, ...], variant: str) -> Html:
-    """The C++ needs only one of the functions, since it may be divided otherwise."""
-    if not case.cpp or variant not in case.cpp.variants:
-        return shown
-    name, source = case.cpp.file_name(variant), case.cpp.source(variant)
-    shared = [function for function in functions if function in cpp.spans(source)]
-    note = Html(caption_html("The version that runs with no GPU is on the numba.cuda tab.", None))
-    return tabs(shown, still_listing(name, source, *(shared or functions)) + note)
-
-
-def _diff(case: Variants, variant: str, before: str) -> Html:
-    name = case.file_name(variant)
-    old, new = (_coloured(case.source(one), name) for one in (before, variant))
-    spans = _spans(case.source(variant), name)
-    # A fix drops the FAULT marks, and a line that loses only its mark has not changed.
-    old_code, new_code = ([_FAULT.split(t)[0].rstrip() for t, _ in side] for side in (old, new))
-    matcher = difflib.SequenceMatcher(None, old_code, new_code, autojunk=False)
+def diff_of(program: Variants, variant: str, before: str) -> Html:
+    """In one language. A line that loses only its FAULT comment has not changed."""
+    name, source = program.file_name(variant), unmarked(program.source(variant))
+    old, new = _coloured(name, program.source(before)), _coloured(name, source)
     rows = []
-    for group in matcher.get_grouped_opcodes(CONTEXT):
+    for group in _changes(program.source(before), source):
         changed = next(k + (m > k) for change, _, _, k, m in group if change != "equal")
-        inside = next((f"in {name}" for name, lines in spans.items() if changed in lines), "")
-        rows.append(_row("", f'<span class="cb-note">{escape(inside)}</span>'))
+        rows.append(_heading(name, source, changed))
         for change, i, j, k, m in group:
             if change == "equal":
-                rows += [_row(at + 1, new[at][1]) for at in range(k, m)]
+                rows += [_Row(at + 1, new[at]) for at in range(k, m)]
             else:
-                rows += [_row("", old[at][1], "-", "cb-lit") for at in range(i, j)]
-                rows += [_row(at + 1, new[at][1], "+", "cb-added") for at in range(k, m)]
+                rows += [_Row("", old[at], "-", "cb-lit") for at in range(i, j)]
+                rows += [_Row(at + 1, new[at], "+", "cb-added") for at in range(k, m)]
     assert rows, f"the variants {before} and {variant} are the same program"
-    caption = f"From `{case.file_name(before)}` to [`{name}`](../reproducers/{name})."
-    return Html(_framed(rows) + caption_html(caption, None))
+    earlier = program.file_name(before)
+    return render("diff.html", rows=rows, before=earlier, name=name, source=source)
 
 
-def _spans(source: str, file: str = "") -> dict[str, range]:
-    """Each function's lines, its decorators included."""
-    if file.endswith(".cu"):
-        return cpp.spans(source)
-    return {
-        node.name: range(
-            min((decorator.lineno for decorator in node.decorator_list), default=node.lineno),
-            (node.end_lineno or 0) + 1,
-        )
-        for node in ast.parse(source).body
-        if isinstance(node, ast.FunctionDef)
+def first_change(case: Case, variant: str) -> int:
+    """The first line of `variant` that its patch wrote."""
+    first_group = next(iter(_changes(case.source(case.base(variant)), case.source(variant))))
+    return next(k + 1 for change, _, _, k, _ in first_group if change != "equal")
+
+
+def _changes(old: str, new: str) -> Iterable[Sequence[tuple[str, int, int, int, int]]]:
+    before, after = (unmarked(text).splitlines() for text in (old, new))
+    return difflib.SequenceMatcher(None, before, after, autojunk=False).get_grouped_opcodes(CONTEXT)
+
+
+def _around(name: str, source: str, lines: Sequence[int]) -> list[_Row]:
+    """These lines, marked, and a few of the same function on each side."""
+    marked, plain = _coloured(name, source), _coloured(name, unmarked(source))
+    functions = spans(name, source).values()
+    near = {
+        number
+        for line in lines
+        for number in next((span for span in functions if line in span), [line])
+        if abs(number - line) <= FAULT_CONTEXT
     }
+    rows = []
+    for number in sorted(near):
+        if number - 1 not in near:
+            rows.append(_heading(name, source, number))
+        if number in lines:
+            rows.append(_Row(number, marked[number - 1], _POINTER, "cb-lit"))
+        else:
+            rows.append(_Row(number, plain[number - 1]))
+    return rows
 
 
-def _coloured(source: str, file: str) -> list[tuple[str, str]]:
-    """Each line's text and markup."""
-    lexer = get_lexer_by_name("cuda" if file.endswith(".cu") else "python", stripnl=False)
-    markup = highlight(source, lexer, _STYLE)
-    return list(zip(source.splitlines(), str(markup).split("\n"), strict=False))
+def _heading(name: str, source: str, line: int) -> _Row:
+    inside = next((f"in {one}" for one, span in spans(name, source).items() if line in span), "")
+    return _Row("", Markup('<span class="cb-note">{}</span>').format(inside))
 
 
-def _row(number: object, markup: str, sign: str = " ", style: str = "") -> str:
-    return f'<div class="{style}"><span class="cb-number">{number} {sign}</span>{markup}</div>'
-
-
-def _framed(rows: list[str]) -> str:
-    return f'<div class="cb-listing" tabindex="0"><div>{"".join(rows)}</div></div>'
+def _coloured(name: str, source: str) -> list[Markup]:
+    lexer = get_lexer_by_name("cuda" if name.endswith(".cu") else "python", stripnl=False)
+    return list(map(Markup, highlight(source, lexer, _STYLE).split("\n")[: source.count("\n")]))

@@ -1,23 +1,25 @@
-"""The same thing in both languages, under two tabs.
+"""The same thing in both languages. A notebook folds the C++ away, and the site has tabs."""
 
-The tabs are radio buttons, so the keyboard and a page without scripts work by themselves.
-"""
+from bs4 import BeautifulSoup, Tag
 
+from casebook.book.markup import render
 from casebook.report.markup import Html
 
 LANGUAGES = {"numba": "numba.cuda", "cpp": "CUDA C++"}
 
 
-def tabs(numba: Html, cpp: Html) -> Html:
-    buttons = "".join(
-        f'<label><input type="radio" name="cb-language" value="{key}"'
-        f"{' checked' * (key == 'numba')}>{label}</label>"
-        for key, label in LANGUAGES.items()
-    )
-    # A form keeps each pair of buttons a group of its own.
-    return Html(
-        '<div class="cb-tabs"><form autocomplete="off">'
-        f'<div role="radiogroup" aria-label="Language">{buttons}</div></form>'
-        f'<div class="cb-in-numba">{numba.body}</div><div class="cb-in-cpp">{cpp.body}</div></div>',
-        (*(numba + cpp).assets, "book/draw/tabs.css", "book/draw/tabs.js"),
-    )
+def tabs(numba: Html, cpp: Html | None) -> Html:
+    return numba if cpp is None else render("tabs.html", numba=numba, cpp=cpp)
+
+
+def as_tab_set(pair: Tag, name: str) -> None:
+    """Turn what `tabs` made into sphinx-design's tabs, which keep one language on every page.
+
+    Its directive cannot be used, since these stand in a cell's output.
+    """
+    numba, cpp = pair.find_all(recursive=False)
+    cpp.find_all("summary", limit=1)[0].decompose()
+    contents = [Html(side.decode_contents()) for side in (numba, cpp)]
+    sides = zip(LANGUAGES.items(), contents, strict=True)
+    tab_set = render("tab_set.html", name=name, sides=sides).body
+    pair.replace_with(BeautifulSoup(tab_set, "html.parser"))

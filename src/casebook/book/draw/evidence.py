@@ -1,0 +1,114 @@
+"""Who saw what in one experiment: a small table, with each full report folded beneath it."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from casebook.book.case import wrong_items
+from casebook.book.draw import tables
+from casebook.book.draw.scene import Tag
+from casebook.book.markup import render
+from casebook.hardware import cpp
+from casebook.hardware.recordings import NoRecording
+from casebook.model.run import Finding, Run
+from casebook.report.markup import Html, plural
+from casebook.report.reports import report
+
+Hardware = Run | NoRecording
+
+_FINDINGS = "findings.ipynb"
+_UNDEFINED = "What this fault does is undefined, so two compilers need not agree."
+_NOT_RECORDED = Tag("no current GPU recording", "unwritten")
+# CUDA's own words for these, which differ between its two interfaces.
+_ERRORS = {
+    "illegal.?address|illegal memory access": "illegal address",
+    "misaligned.address": "misaligned address",
+    "invalid.configuration": "invalid configuration",
+}
+
+
+def who_saw(checked: Run, numba: Hardware, in_cpp: Hardware | None, cpp_differs: str = "") -> Html:
+    """`cpp_differs` explains why the C++ program's outputs are not numba's, if they are not."""
+    sides = [numba] if in_cpp is None else [numba, in_cpp]
+    ran = [side for side in sides if isinstance(side, Run)]
+    tools = dict.fromkeys(attempt.tool for run in ran for attempt in run.sanitizer)
+    rows = [
+        ["The checker", _checker(checked), "does not run C++"][: 1 + len(sides)],
+        ["The GPU, with no tool", *map(_plain, sides)],
+        *([f"The GPU, under {tool}", *(_tool(side, tool) for side in sides)] for tool in tools),
+    ]
+    reports = [
+        ("The checker", report(checked, findings=_FINDINGS), ""),
+        ("The GPU", _report(numba), ""),
+    ]
+    if in_cpp is not None:
+        remark = _compared(in_cpp, numba, cpp_differs or _UNDEFINED * bool(checked.findings))
+        reports.append(("The GPU, in CUDA C++", _report(in_cpp), remark))
+    return render(
+        "who_saw.html",
+        table=tables.table(["Where it ran", "numba.cuda", "CUDA C++"][: 1 + len(sides)], rows),
+        caption="The checker is a model that runs on the CPU.",
+        labels=dict.fromkeys(str(run.where) for run in ran),
+        reports=reports,
+    )
+
+
+def _checker(run: Run) -> Tag:
+    if run.findings:
+        return _kinds(run.findings)
+    return Tag("nothing found", "data") if run.clean else Tag("not checked", "unwritten")
+
+
+def _kinds(findings: tuple[Finding, ...]) -> Tag:
+    names = [found.kind + " (warning)" * (found.severity == "warning") for found in findings]
+    return Tag(", ".join(dict.fromkeys(names)), "fault")
+
+
+def _plain(run: Hardware) -> Tag:
+    if isinstance(run, NoRecording):
+        return _NOT_RECORDED
+    if run.ending != "finished":
+        said = [name for text, name in _ERRORS.items() if re.search(text, str(run.error), re.I)]
+        return Tag(f"stops: {said[0]}" if said else "stops with an error", "fault")
+    if any(launch.error for launch in run.launches):
+        return Tag("a launch is refused", "fault")
+    # A program that repeats its launch counts over all of them, and returns the outputs of one.
+    wrong = run.outputs["wrong"].item() if "wrong" in run.outputs else len(wrong_items(run))
+    if wrong:
+        return Tag(f"no error, but {plural(int(wrong), 'wrong result')}", "wrong")
+    if (answers := int(np.max(run.outputs.get("answers", 1)))) > 1:
+        return Tag(f"no error, but {answers:,} different answers", "wrong")
+    return Tag("no error, and the right answer", "right")
+
+
+def _tool(run: Hardware, tool: str) -> Tag:
+    if isinstance(run, NoRecording):
+        return _NOT_RECORDED
+    if found := tuple(one for one in run.findings if one.found_by == tool):
+        return _kinds(found)
+    if any(one.tool == tool and one.status == "ran" and not one.detail for one in run.sanitizer):
+        return Tag("nothing found", "data")
+    return Tag("no verdict", "unwritten")
+
+
+def _report(run: Hardware) -> Html | None:
+    if isinstance(run, NoRecording):
+        return None
+    code = {file: re.sub(r"  // .*", "", text) for file, text in run.sources.items()}
+    return report(
+        replace(run, sources=code) if run.program.endswith(".cu") else run, findings=_FINDINGS
+    )
+
+
+def _compared(run: Hardware, numba: Hardware, why: str) -> str:
+    if isinstance(run, NoRecording) or isinstance(numba, NoRecording):
+        return ""
+    if differences := cpp.differences(run, numba):
+        what = "It ends otherwise than" if differences == ["ending"] else "Its outputs differ from"
+        return f"{what} the numba.cuda run on the GPU. {why}"
+    if run.ending != "finished":
+        return ""
+    if cpp.identical(run, numba):
+        return "Its outputs are those of the numba.cuda run on the GPU."
+    return "Its outputs are close to those of the numba.cuda run, but their last digits differ."

@@ -1,0 +1,137 @@
+"""What stands with a program on a page: in Jupyter under its cell, and on the site in its place."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from casebook.book.case import SHIPPED, Case
+from casebook.book.draw import commands, listings
+from casebook.book.draw.functions import extent, spans
+from casebook.book.draw.tabs import tabs
+from casebook.book.markup import render
+from casebook.book.program import Program
+from casebook.book.runner import elements
+from casebook.book.variants import marked_lines, unmarked
+from casebook.model.run import Run
+from casebook.report import viewer
+from casebook.report.markup import Html
+
+if TYPE_CHECKING:
+    from casebook.book.bench import Bench
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """The value of a `%%casebook` cell. `experiment` is set while its text is the book's own."""
+
+    run: Run
+    bench: "Bench | None" = None
+    experiment: str | None = None
+
+    def __repr__(self) -> str:
+        return repr(self.run)
+
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, Any]]:
+        shown = viewer.report_and_viewer(self.run)
+        # What `on_site` cannot learn from the files, since it depends on where the notebook ran.
+        facts = {"where": str(self.run.where), "error": self.run.error, "cpp": ""}
+        if self.bench and self.experiment:
+            case, name = self.bench.case, self.experiment
+            program, variant = Program.of(case, name), case.experiment(name).variant
+            folded = bool(marked_lines(program.source))
+            shown = render("result.html", report=shown, run=self.run, folded=folded)
+            if variant != SHIPPED:
+                shown += listings.diff_of(case, variant, case.base(variant))
+            facts["cpp"] = (cpp_run := _cpp_run(self.bench, name, folded=True)).body
+            cpp = _in_cpp(case, name, {"show": "diff" if variant != SHIPPED else ()}, cpp_run)
+            shown = tabs(shown + commands.for_python(program, folded=True), cpp)
+        return {"text/html": shown._repr_html_()}, {"casebook": facts}
+
+
+def on_site(
+    program: Program,
+    case: Case | None,
+    settings: Mapping[str, Any],
+    printed: str,
+    facts: Mapping[str, Any],
+) -> Html:
+    """`settings` are the cell's, as `cells` describes them, and `facts` are from its Result."""
+    name, source, show = program.name, program.source, settings.get("show", ())
+    if case and show == "diff":
+        variant = case.experiment(settings["experiment"]).variant
+        shown = listings.diff_of(case, variant, case.base(variant))
+        shown += _runner(program, case, Html(""), listings.first_change(case, variant))
+    else:
+        still = listings.still_listing(name, source, *show)
+        shown = _runner(program, case, still, *extent(name, source, show))
+    shown += commands.prints(printed, facts["where"], facts["error"])
+    if show != "diff":
+        shown += listings.reveal(name, source, *show)
+    if not case:
+        return shown
+    cpp = _in_cpp(case, settings["experiment"], settings, Html(facts["cpp"]))
+    return tabs(shown + commands.for_python(program, folded=True), cpp)
+
+
+def try_it(bench: "Bench", experiment: str, printed: str, run: Run) -> Html:
+    """A further run of a file that the page has listed."""
+    program = Program.of(bench.case, experiment)
+    line = min(marked_lines(program.source), default=1)
+    shown = commands.for_python(program) + _runner(program, bench.case, Html(""), line)
+    in_cpp = _cpp_run(bench, experiment, folded=False)
+    return tabs(shown + commands.prints(printed, run), in_cpp if in_cpp.body else None)
+
+
+def _runner(
+    program: Program, case: Case | None, still: Html, line: int, last_line: int | None = None
+) -> Html:
+    name = program.name
+    menu = elements.variants(case) if case else [elements.program(name, unmarked(program.source))]
+    order = dict(zip(program.order, program.options[1::2], strict=True))
+    return Html(
+        elements.runner(
+            menu,
+            name,
+            f"listing of {name}",
+            still.body,
+            line=line,
+            last_line=last_line,
+            flags=program.flags,
+            order=order,
+        )
+    )
+
+
+def _cpp_run(bench: "Bench", experiment: str, folded: bool) -> Html:
+    """The C++ program's commands and output, or nothing if it does not run this experiment."""
+    cpp = bench.case.cpp
+    if not cpp or experiment not in cpp.experiments:
+        return Html("")
+    chosen, flags = cpp.experiments[experiment], Program.of(bench.case, experiment).flags
+    program = Program(cpp.file_name(chosen.variant), cpp.source(chosen.variant), flags)
+    typed = commands.for_cpp(program, chosen.tools, folded)
+    printed = commands.cpp_prints(bench.cpp(experiment))
+    return printed + typed if folded else typed + printed
+
+
+def _in_cpp(case: Case, experiment: str, settings: Mapping[str, Any], run: Html) -> Html | None:
+    variant, show = case.experiment(experiment).variant, settings.get("show", ())
+    if not (cpp := case.cpp) or variant not in cpp.variants:
+        return None
+    if show == "diff":
+        return listings.diff_of(cpp, variant, cpp.base(variant)) + run
+    name, source = cpp.file_name(variant), cpp.source(variant)
+    functions = _counterparts(spans(name, source), show or spans("", case.source(variant)))
+    note = render("note.html", text="To run it here with no GPU, use the numba.cuda version.")
+    listing = listings.still_listing(name, source, *functions)
+    return listing + note + listings.reveal(name, source, *functions) + run
+
+
+def _counterparts(
+    in_cpp: Mapping[str, range], wanted: Sequence[str] | Mapping[str, range]
+) -> list[str]:
+    """The C++ needs only one of the functions, since it may be divided otherwise."""
+    shared = [function for function in wanted if function in in_cpp and function != "main"]
+    if not shared:
+        raise LookupError(f"the C++ program has none of the functions {', '.join(wanted)}")
+    return shared

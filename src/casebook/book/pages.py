@@ -1,0 +1,56 @@
+"""What changes when a notebook that has run becomes a page of the site.
+
+A notebook's outputs are made for Jupyter. On the site a program's cell is an editor, links lead to
+pages, the two languages are tabs, and one switch shows all of the checking code.
+"""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from bs4 import BeautifulSoup
+
+from casebook.book import cells
+from casebook.book.draw import results, tabs
+from casebook.book.markup import render
+
+_PAGE_LINK = re.compile(r'(<a [^>]*?href="[\w./-]+)\.(?:ipynb|md)(?=[#"])')
+_DOWNLOAD = re.compile(r'<a download="([\w.]+)" href="data:[^"]*"')
+
+
+def prepare(page: Path) -> None:
+    notebook = nbformat.read(page, as_version=4)
+    checked = False
+    for number, cell in enumerate(notebook.cells):
+        if program := cells.program_in(cell, notebook):
+            _as_editor(cell, program, notebook)
+        if "hide-input" in (tags := cell.metadata.get("tags", [])):
+            tags[tags.index("hide-input")], checked = "checking-code", True
+        for at, output in enumerate(cell.get("outputs", ())):
+            if html := output.get("data", {}).get("text/html"):
+                output.data["text/html"] = _for_site(html, f"cb-tabs-{number}-{at}")
+    if checked:
+        title, _, rest = notebook.cells[0].source.partition("\n")
+        notebook.cells[0].source = f"{title}\n\n{render('checking_code.html').body}\n\n{rest}"
+    nbformat.write(notebook, page)
+
+
+def _as_editor(cell: Any, program: Any, notebook: Any) -> None:
+    settings = cell.metadata.pop(cells.KEY)
+    *streams, result = cell.outputs
+    printed = "".join(one.text for one in streams if one.get("name") == "stdout")
+    case = cells.case_of(notebook) if "experiment" in settings else None
+    shown = results.on_site(program, case, settings, printed, result.metadata[cells.KEY])
+    cell.outputs = [nbformat.v4.new_output("display_data", {"text/html": shown._repr_html_()})]
+    cell.metadata.tags = ["remove-input"]
+
+
+def _for_site(html: str, name: str) -> str:
+    html = _DOWNLOAD.sub(r'<a download href="../reproducers/\1"', _PAGE_LINK.sub(r"\1.html", html))
+    if 'class="cb-tabs"' not in html:
+        return html
+    parsed = BeautifulSoup(html, "html.parser")
+    for number, pair in enumerate(parsed.select(".cb-tabs")):
+        tabs.as_tab_set(pair, f"{name}-{number}")
+    return str(parsed)

@@ -10,7 +10,7 @@ import json
 import IPython.display
 import pytest
 
-from casebook.book import sources
+from casebook.book import cells, sources
 from casebook.book.case import SHIPPED, case_names, load_case
 from casebook.book.draw import figures
 from casebook.book.draw.explorer import Explorer
@@ -41,8 +41,8 @@ def run(monkeypatch, tmp_path):
     def run_page(page):
         names = {"__name__": "__main__"}
         for cell in json.loads(page.read_bytes())["cells"]:
-            if cell["cell_type"] != "code":
-                continue
+            if cell["cell_type"] != "code" or cells.KEY in cell["metadata"]:
+                continue  # test_cells.py runs the programs' cells
             tree = ast.parse("".join(cell["source"]))
             last = tree.body.pop().value if isinstance(tree.body[-1], ast.Expr) else None
             exec(compile(tree, page.name, "exec"), names)

@@ -8,11 +8,7 @@
 Readers keep their labs, so these calls, and the arguments of each lab's `main`, must keep working.
 """
 
-import contextlib
-import io
 import re
-import shlex
-import sys
 from dataclasses import replace
 from typing import Any
 

@@ -9,7 +9,7 @@ _FILE = "torchvision/csrc/ops/cuda/nms_kernel.cu"
 _FIX = "f04e9cb9b6cc36afbd8694f19711224a23d28bba"
 _BEFORE = "af97ec2f4c9daac091b9a87355c4f22d37488004"
 _TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
-_UNSEEN = dict.fromkeys(("FAULT A", "FAULT B", "FAULT C"), "no sanitizer tool checks arithmetic")
+_UNSEEN = {"FAULT": "no sanitizer tool checks arithmetic"}
 
 
 def twins(side: int) -> dict[str, int]:
@@ -20,7 +20,10 @@ def twins(side: int) -> dict[str, int]:
 CASE = Case(
     folder=Path(__file__).parent,
     title="torchvision: an area overflows float16",
-    summary="A box's sides fit in half precision and its area does not, so duplicates survive.",
+    summary=(
+        "An object detector keeps 37 boxes where it should keep one, because a box's sides fit "
+        "in a 16-bit float and its area does not."
+    ),
     difficulty="easy",
     project="torchvision",
     function="devIoU",
@@ -48,7 +51,8 @@ CASE = Case(
         ),
         Lead(
             "silently wrong",
-            "Right in float32 and wrong in float16: a product or a sum passes 65,504.",
+            "The result is right in float32 and wrong in float16, because a product or a sum "
+            "passes 65,504.",
             "`casebook check`, on inputs of a real size; no sanitizer tool looks at arithmetic",
         ),
     ),

@@ -4,7 +4,19 @@ from casebook.book.bench import Bench
 from casebook.book.case import wrong_items
 from casebook.book.draw import figures, tables
 from casebook.book.draw.explorer import Choice, Explorer, Slider
-from casebook.book.draw.scene import Cells, Level, Line, Marker, Plot, Scene, Table, Tag
+from casebook.book.draw.scene import (
+    Arrow,
+    Box,
+    Cells,
+    Diagram,
+    Level,
+    Line,
+    Marker,
+    Plot,
+    Scene,
+    Table,
+    Tag,
+)
 from casebook.cases.half_precision_area import EDGES, twins
 from casebook.model.run import Run
 from casebook.report.markup import Html
@@ -15,6 +27,22 @@ SIDES = sorted({*range(100, 301, 20), *EDGES})
 
 def spelt(value: float) -> str:
     return "NaN" if np.isnan(value) else f"{value:,g}"
+
+
+def two_boxes(run: Run) -> Html:
+    """`run` has two squares of side 3, one pixel apart."""
+    side, shift = run.parameters["width"], run.parameters["shift"]
+    row = ["a"] * shift + ["focus"] * (side - shift) + ["b"] * shift
+    shared, covered = side * row.count("focus"), side * len(row)
+    assert run.outputs["ratio"] == shared / covered
+    return figures.figure(
+        [Cells("Two boxes, one pixel apart", row * side, columns=len(row), ticks=False)],
+        caption=f"Each cell is a pixel. The boxes share {shared} pixels and cover {covered} "
+        f"between them, so their overlap is {shared / covered:g}.",
+        alt="Two squares of three by three pixels, which share their two middle columns.",
+        where=run,
+        legend={"a": "only in the first box", "focus": "in both", "b": "only in the second"},
+    )
 
 
 def how_it_works(run: Run) -> Html:
@@ -39,20 +67,50 @@ def how_it_works(run: Run) -> Html:
                 ticks=False,
             ),
         ],
-        caption="Five squares of side 100, each 30 pixels along. Box 0 removes boxes 1 and 2.",
+        caption="Five squares of side 100, each 30 pixels to the right of the last. Box 0 removes "
+        "boxes 1 and 2. Box 3 overlaps no box that was kept, so it stays, and removes box 4.",
         alt="A triangle of overlaps. Each box overlaps the next two. Boxes 0 and 3 are kept.",
         where=run,
         legend={"focus": "over 0.2", "data": "not over 0.2", "right": "kept", "idle": "removed"},
     )
 
 
-def _steps(side: int, dtype: type[np.floating]) -> dict[str, float]:
-    """The trace has no registers, so the kernel's arithmetic is repeated in numpy."""
+def _steps(width: int, height: int, dtype: type[np.floating]) -> dict[str, float]:
+    """For a box and its copy. The trace has no registers, so numpy repeats the arithmetic."""
     with np.errstate(over="ignore", invalid="ignore"):
-        area = dtype(side) * dtype(side)
-        union = area + area - area
-        steps = {"both": area, "area_a + area_b": area + area, "area_a + area_b - both": union}
-        return {name: float(value) for name, value in {**steps, "overlap": area / union}.items()}
+        area = dtype(width) * dtype(height)
+        covered = area + area - area
+        steps = {"one area": area, "sum of both areas": area + area, "covered": covered}
+        return {name: float(value) for name, value in {**steps, "overlap": area / covered}.items()}
+
+
+def mechanism(bench: Bench, side: int) -> Html:
+    """One square and its copy, step by step, in each type."""
+    boxes, arrows = [], []
+    for column, dtype in enumerate((np.float32, np.float16)):
+        run = bench.check(trace=False, dtype=dtype.__name__, **twins(side))
+        area, _, covered, ratio = _steps(side, side, dtype).values()
+        assert np.array_equal(run.outputs["ratio"], ratio, equal_nan=True)
+        one, kept = spelt(area), bool(run.outputs["got"][1])
+        steps = [
+            (f"{side} by {side}", "data"),
+            (f"{side} \N{MULTIPLICATION SIGN} {side}\n= {one}", "fault" if kept else "data"),
+            (f"{one} + {one} \N{MINUS SIGN} {one}\n= {spelt(covered)}", "data"),
+            (f"{one} / {spelt(covered)}\n= {spelt(ratio)}", "data"),
+            ("no: the copy stays", "wrong") if kept else ("yes: the copy goes", "right"),
+        ]
+        boxes += [Box(f"{column}.{row}", column, row, *step) for row, step in enumerate(steps)]
+        arrows += [Arrow(f"{column}.{row}", f"{column}.{row + 1}") for row in range(len(steps) - 1)]
+    rows = ["box", "area", "covered", "overlap", "over 0.2?"]
+    return figures.figure(
+        [Diagram("A box and its exact copy", boxes, arrows, ["in float32", "in float16"], rows)],
+        caption="The same steps in both types. Here inf is infinity. numpy worked out the middle "
+        "steps, and the last two rows are the kernel's.",
+        alt=f"In float32 a square of side {side} overlaps its copy by 1, and the copy is removed. "
+        "In float16 its area is infinite, the overlap is NaN, and the copy stays.",
+        where=run,
+        legend={"fault": "overflows"},
+    )
 
 
 def explorer(bench: Bench) -> Explorer:
@@ -64,19 +122,19 @@ def explorer(bench: Bench) -> Explorer:
 
     def scene(variant: str, side: int) -> Scene:
         run = bench.check(variant=variant, trace=False, **twins(side))
-        steps = _steps(side, np.float16 if variant == "shipped" else np.float32)
+        steps = _steps(side, side, np.float16 if variant == "shipped" else np.float32)
         ratio = float(run.outputs["ratio"])
         assert np.array_equal(ratio, steps["overlap"], equal_nan=True)
         if not wrong_items(run):
             sentence = "Everything fits. The overlap is 1, and the duplicate is removed."
         elif np.isnan(ratio):
-            sentence = "Infinity less infinity is NaN, which is not over 0.2. The duplicate stays."
+            sentence = "The area is infinite, so the overlap is NaN, and the duplicate stays."
         else:
-            sentence = "Each area fits, but not their sum. The overlap is 0. The duplicate stays."
-        true = _steps(side, np.float64)
+            sentence = "The areas add up to infinity, so the overlap is 0, and the duplicate stays."
+        true = _steps(side, side, np.float64)
         rows = [
             [
-                f"`{name}`",
+                name,
                 Tag(spelt(value), "right" if np.isclose(value, true[name], 1e-3) else "wrong"),
                 spelt(true[name]),
             ]
@@ -93,7 +151,10 @@ def explorer(bench: Bench) -> Explorer:
 
     return Explorer(
         "How large can a square be, and still match itself?",
-        [Choice("variant", "Code", ("shipped", "fixed")), Slider("side", "Side", SIDES)],
+        [
+            Choice("variant", "Code", {"shipped": "as shipped", "fixed": "with the fix"}),
+            Slider("side", "Side", SIDES),
+        ],
         scene,
         opening={"variant": "shipped", "side": 181},
         presets={
@@ -103,7 +164,8 @@ def explorer(bench: Bench) -> Explorer:
         },
         alt="The sum of two areas passes 65,504 at a side of 181, and one area at 256.",
         where=bench.check("shipped, 181"),
-        caption="Two copies of one square. The steps are numpy's, and end in the kernel's overlap.",
+        caption="A square and its exact copy. numpy worked out the steps, and they end in the "
+        "overlap that the kernel computed.",
     )
 
 

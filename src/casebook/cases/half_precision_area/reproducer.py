@@ -15,15 +15,24 @@ THRESHOLD = np.float32(0.2)
 
 
 @cuda.jit(device=True)
-def overlap(a: Array, b: Array) -> Any:
-    """Intersection over union. A box is its left, top, right and bottom."""
-    left, right = max(a[0], b[0]), min(a[2], b[2])
-    top, bottom = max(a[1], b[1]), min(a[3], b[3])
-    width, height = max(right, left) - left, max(bottom, top) - top
-    both = width * height  # FAULT A: an area, in the type of a side
-    area_a = (a[2] - a[0]) * (a[3] - a[1])  # FAULT B
-    area_b = (b[2] - b[0]) * (b[3] - b[1])  # FAULT C
-    return both / (area_a + area_b - both)
+def common_length(p: Array, q: Array, axis: int) -> Any:
+    """A box is four numbers: the x and y where it starts, and the x and y where it ends."""
+    start, end = max(p[axis], q[axis]), min(p[axis + 2], q[axis + 2])
+    return max(start, end) - start
+
+
+@cuda.jit(device=True)
+def common_area(p: Array, q: Array) -> Any:
+    across, down = common_length(p, q, 0), common_length(p, q, 1)
+    return across * down  # FAULT: an area, in the type of a side
+
+
+@cuda.jit(device=True)
+def overlap(p: Array, q: Array) -> Any:
+    """Intersection over union. What a box has in common with itself is its own area."""
+    shared = common_area(p, q)
+    covered = common_area(p, p) + common_area(q, q) - shared
+    return shared / covered
 
 
 @cuda.jit

@@ -9,18 +9,26 @@
 constexpr int THREADS = 64;
 constexpr float THRESHOLD = 0.2f;
 
-template <class T> __device__ T larger(T a, T b) { return a > b ? a : b; }
-template <class T> __device__ T smaller(T a, T b) { return a < b ? a : b; }
+// A box is four numbers: the x and y where it starts, and the x and y where it ends.
+template <class T>
+__device__ T common_length(const T* p, const T* q, int axis) {
+  T start = p[axis] > q[axis] ? p[axis] : q[axis];
+  T end = p[axis + 2] < q[axis + 2] ? p[axis + 2] : q[axis + 2];
+  return end > start ? end - start : T(0);
+}
 
 template <class T>
-__device__ float overlap(const T* a, const T* b) {
-  T left = larger(a[0], b[0]), right = smaller(a[2], b[2]);
-  T top = larger(a[1], b[1]), bottom = smaller(a[3], b[3]);
-  T width = larger(right, left) - left, height = larger(bottom, top) - top;
-  T both = width * height;  // FAULT A: an area, in the type of a side
-  T area_a = (a[2] - a[0]) * (a[3] - a[1]);  // FAULT B
-  T area_b = (b[2] - b[0]) * (b[3] - b[1]);  // FAULT C
-  return both / (area_a + area_b - both);
+__device__ auto common_area(const T* p, const T* q) {
+  T across = common_length(p, q, 0), down = common_length(p, q, 1);
+  return across * down;  // FAULT: an area, in the type of a side
+}
+
+// Intersection over union. What a box has in common with itself is its own area.
+template <class T>
+__device__ float overlap(const T* p, const T* q) {
+  auto shared = common_area(p, q);
+  auto covered = common_area(p, p) + common_area(q, q) - shared;
+  return shared / covered;
 }
 
 template <class T>

@@ -62,8 +62,8 @@ class Barriers(Check):
                     site,
                     f"{wave.thread(slot)} finished without reaching this barrier"
                     + (f", as did {more} more of its block" if more else ""),
-                    "Current cards count a finished thread as arrived, but CUDA does not promise "
-                    "it. Guard the work and not the barrier.",
+                    "A finished thread counts as arrived, so the others go on, and may read what "
+                    "it never wrote. Guard the work and not the barrier.",
                     sighting(wave, slot, site),
                     count=len(blocks),
                 )

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from casebook.hardware import gpu
+from casebook.hardware import gpu, sanitizer
 
 HERE = Path(__file__).parent
 
@@ -52,6 +52,7 @@ def synthetic(tmp_path, monkeypatch):
     gpu.available.cache_clear()
     yield program
     gpu.available.cache_clear()
+    sanitizer._help.cache_clear()
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from casebook.hardware import sanitizer
+from casebook.hardware import gpu, sanitizer
 
 
 def parse(name, **facts):
@@ -59,3 +59,12 @@ def test_nor_for_the_rest_of_its_log():
     text = (Path(__file__).parent / "captured/initcheck-copy.log").read_text()
     cut = text[: text.index("========= ERROR SUMMARY")]
     assert sanitizer.parse("initcheck", cut, launched=True)[1].broken
+
+
+@pytest.mark.parametrize("can", [True, False])
+def test_initcheck_looks_at_shared_memory_too_where_it_can(can, synthetic, tmp_path, monkeypatch):
+    (asked := tmp_path / "asked").touch()
+    monkeypatch.setenv("SYNTHETIC_SPACE", str(asked) if can else "")
+    run = gpu.run(synthetic, {}, tools=("memcheck", "initcheck"))
+    assert [one.status for one in run.sanitizer] == ["ran", "ran"]
+    assert asked.read_text().split() == (["all"] if can else [])

@@ -6,6 +6,7 @@ findings, verdict = sanitizer.parse(
 )
 """
 
+import functools
 import os
 import re
 import shutil
@@ -14,12 +15,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from casebook.hardware import process
 from casebook.model.run import Dim3, Finding, Kind, SanitizerPass, Severity
 
 TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
 MISSING = "compute-sanitizer was not found; it comes with the CUDA toolkit"
 PRINT_LIMIT = 10_000  # by default 100, which one faulty line uses up
 
+_ADDRESS_SPACE = "--initcheck-address-space"  # new in 2025.4; earlier releases refuse to start
 _PREFIX = "========="
 _KINDS: dict[str, Kind] = {
     r"Invalid __\w+__ |Out-of-range |Illegal address": "out-of-bounds",
@@ -65,13 +68,20 @@ def command(tool: str, log: Path) -> list[str]:
     executable = find()
     if executable is None:
         raise FileNotFoundError(MISSING)
+    shared_too = tool == "initcheck" and _ADDRESS_SPACE in _help(executable)
     return [
         str(executable),
         *("--tool", tool),
         *("--log-file", str(log)),
         *("--show-backtrace", "device"),
         *("--print-limit", str(PRINT_LIMIT)),
+        *((_ADDRESS_SPACE, "all") if shared_too else ()),
     ]
+
+
+@functools.cache
+def _help(executable: Path) -> str:
+    return process.run([executable, "--help"], timeout=60).stdout
 
 
 def parse(

@@ -1,10 +1,11 @@
 PYTHON ?= python3
+COLAB_PYTHON ?= python3.13
 BACKEND ?= auto
 BIN := .venv/bin
 # Each notebook, and many a test, starts a Python that would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book serve test test-projects lint scripts benchmark
+.PHONY: book serve test test-colab test-projects lint scripts benchmark
 
 book: .venv/installed
 	$(BIN)/casebook build --backend $(BACKEND) $(if $(REPOSITORY),--repository $(REPOSITORY))
@@ -14,6 +15,9 @@ serve: .venv/installed
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+test-colab: .venv/installed .venv-colab/installed
+	$(BIN)/pytest tests/colab/test_colab.py
 
 test-projects: .venv-projects/installed
 	.venv-projects/bin/pytest tests/projects/test_projects.py
@@ -35,6 +39,11 @@ scripts: node_modules/.package-lock.json
 benchmark: book
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/browser.py
+
+.venv-colab/installed: tests/colab/requirements.txt
+	$(COLAB_PYTHON) -m venv --clear .venv-colab
+	.venv-colab/bin/pip install --quiet --requirement $<
+	touch $@
 
 .venv-projects/installed: tests/projects/requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv-projects

@@ -39,8 +39,8 @@ def test_a_labs_button_opens_a_copy_that_installs_the_wheel_beside_it(name, html
     install, *code = (cell.source for cell in copy.cells if cell.cell_type == "code")
     assert code == [cell.source for cell in lab.cells if cell.cell_type == "code"]
     (wheel,) = (html / COLAB).glob("*.whl")
-    assert install.endswith(f" https://github.com/owner/book/raw/{COLAB}/{wheel.name}")
-    assert "numba" in install and "ipykernel" not in install
+    address = f"https://github.com/owner/book/raw/{COLAB}/{wheel.name}"
+    assert install == f"%pip install --quiet --no-deps {address}"  # see `make test-colab`
     prose = "".join(cell.source for cell in copy.cells if cell.cell_type == "markdown")
     linked = re.findall(r"https://owner\.github\.io/book/([\w/]+\.html)", prose)
     assert linked and all((html / file).exists() for file in linked) and "../" not in prose

@@ -13,13 +13,11 @@ from typing import Any
 
 import nbformat
 
-from casebook.book import BuildError, wheel
+from casebook.book import BuildError
 
 COLAB = "colab-labs"  # the site's folder, and the branch
 
 _ADDRESS = re.compile(r"https://github\.com/([\w-]+)/([\w.-]+?)(?:\.git)?/?", re.ASCII)
-# Colab's kernel needs its own versions of some of these, and a lab needs none of the others.
-_LEFT_TO_COLAB = re.compile(r"hatchling|ipykernel|ipython|jupyter|papermill|traitlets", re.I)
 
 
 @dataclass(frozen=True)
@@ -60,12 +58,8 @@ class Repository:
         folder = site / COLAB
         folder.mkdir()
         shutil.copy(package, folder)
-        required = wheel.settings()["project"]["dependencies"]
-        needed = " ".join(f'"{one}"' for one in required if not _LEFT_TO_COLAB.match(one))
-        install = (
-            f"%pip install --quiet {needed}\n"
-            f"%pip install --quiet --no-deps {self.url}/raw/{COLAB}/{package.name}"
-        )
+        # Colab has all that a lab imports, and a newer numba would break its numba-cuda.
+        install = f"%pip install --quiet --no-deps {self.url}/raw/{COLAB}/{package.name}"
         pages = f"https://{self.owner}.github.io/{self.name}".removesuffix(
             f"/{self.owner}.github.io"
         )

@@ -176,7 +176,8 @@ class Run:
         if self.where.backend == "gpu":
             for attempt in self.sanitizer:
                 if attempt.status != "ran":
-                    return f"{attempt.tool} could not run: {attempt.detail}"
+                    outcome = "was cut short" if self.found_by(attempt.tool) else "could not run"
+                    return f"{attempt.tool} {outcome}: {attempt.detail}"
                 # An error made up for the rest of the pass, unless it has been ignored since.
                 if attempt.detail and not any(e.found_by == attempt.tool for e in self.errors):
                     return f"{attempt.tool} was cut short: {attempt.detail}"
@@ -196,6 +197,10 @@ class Run:
             for finding in self.findings
             if finding.kind == kind and (line is None or line in finding.lines)
         )
+
+    def found_by(self, tool: str) -> tuple[Finding, ...]:
+        """What a sanitizer tool reported, ignored or not. A pass that was cut short may have."""
+        return tuple(one for one in self.findings + self.ignored if one.found_by == tool)
 
     def __repr__(self) -> str:
         return (

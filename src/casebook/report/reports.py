@@ -3,7 +3,7 @@
 from html import escape
 from pathlib import Path
 
-from casebook.model.run import Finding, Run
+from casebook.model.run import Finding, Run, SanitizerPass
 from casebook.report import wording
 from casebook.report.markup import Html, swatch, where_label
 
@@ -43,12 +43,18 @@ def _hardware_lines(run: Run) -> list[str]:
         ]
     for attempt in run.sanitizer:
         if attempt.status != "ran":
-            outcome = "could not run" if attempt.broken else "had no whole run to judge"
-            reason = f": {attempt.detail}" if attempt.broken else ""
-            lines.append(status_line("unwritten", f"{attempt.tool} {outcome}{reason}."))
-        elif not any(finding.found_by == attempt.tool for finding in run.findings + run.ignored):
+            lines.append(status_line("unwritten", _unfinished(run, attempt)))
+        elif not run.found_by(attempt.tool):
             lines.append(status_line("data", f"{attempt.tool} reports nothing."))
     return lines
+
+
+def _unfinished(run: Run, attempt: SanitizerPass) -> str:
+    if run.found_by(attempt.tool):
+        return f"{attempt.tool} found what is below, and checked no further: {attempt.detail}."
+    if attempt.broken:
+        return f"{attempt.tool} could not run: {attempt.detail}."
+    return f"{attempt.tool} had no whole run to judge."
 
 
 def _finding(run: Run, group: list[Finding], advice: bool, page: str) -> str:

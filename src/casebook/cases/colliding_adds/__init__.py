@@ -12,16 +12,19 @@ _TIMING = "Which warp's add survives depends on timing, and so on the compiler."
 CASE = Case(
     folder=Path(__file__).parent,
     title="CuPy: a race in `+=` loses an entry",
-    summary="Two entries of a sparse matrix share a cell, and a plain `+=` loses one of them.",
+    summary="Two threads add to the same cell of a matrix at once, and one of their values is "
+    "lost.",
     difficulty="easy",
     project="CuPy",
     function="csr2dense",
     file="cupyx/scipy/sparse/_csr.py",
     kinds=("race",),
-    affected="Reported against 13.0.0a1. The same line is in 12.2.0 (read; we built neither).",
+    affected="It was reported against 13.0.0a1, and we read the same line in 12.2.0. We built "
+    "neither.",
     status="Fixed on 16 August 2023. The fix is in 12.3.0 and 13.0.0.",
-    how_to_tell="You make a boolean CSR matrix dense, and it has two entries for one cell.",
-    workaround="Update, or merge the duplicates on the host first.",
+    how_to_tell="You call `todense` or `toarray` on a `csr_matrix` of booleans that has two "
+    "entries for one cell.",
+    workaround="Update CuPy, or merge the duplicate entries on the CPU first.",
     links={
         "report": "https://github.com/cupy/cupy/issues/7713",
         "pull request": "https://github.com/cupy/cupy/pull/7724",
@@ -31,7 +34,8 @@ CASE = Case(
     leads=(
         Lead(
             "silently wrong",
-            "Totals come out too small: threads add to one global item without an atomic.",
+            "Totals come out too small, because several threads add to one item of global memory "
+            "without an atomic.",
             "`casebook check`; racecheck does not look at global memory",
         ),
         Lead(
@@ -45,6 +49,7 @@ CASE = Case(
     experiments={
         "report": Experiment("shipped", {}, _TOOLS, _GLOBAL, {"interleave": "lanes"}),
         "fixed": Experiment("fixed", {}, ("racecheck",)),
+        "two trues": Experiment("fixed", {"matrix": "two trues"}),
         **{
             f"{variant}, {matrix}": Experiment(
                 variant,

@@ -26,11 +26,11 @@ def add_entries(data: Array, indices: Array, indptr: Array, dense: Array) -> Non
     entry = cuda.grid(1)
     if entry < len(data):
         row, column = row_of(entry, indptr), indices[entry]
-        dense[row, column] += data[entry]  # FAULT: read, add, write
+        dense[row, column] += data[entry]  # FAULT: another thread may have this cell too
 
 
 def to_dense(data: Array, indices: Array, indptr: Array, dense: Array) -> None:
-    blocks = -(-len(data) // THREADS)
+    blocks = (len(data) + THREADS - 1) // THREADS
     add_entries[blocks, THREADS](data, indices, indptr, dense)
 
 
@@ -38,6 +38,7 @@ def to_dense(data: Array, indices: Array, indptr: Array, dense: Array) -> None:
 ENTRIES = np.arange(96, dtype=np.int32)
 MATRICES = {
     "report": ([True, True, True, False, True], [1, 0, 0, 1, 1], [0, 2, 5]),
+    "two trues": ([True, True], [0, 0], [0, 2]),
     "canonical": (ENTRIES + 1.0, ENTRIES % 48, [0, 48, 96]),
     "neighbours": (ENTRIES % 4 + 1.0, ENTRIES // 4 % 12, [0, 48, 96]),
     "far apart": (ENTRIES // 32 + 1.0, ENTRIES % 32, [0, 96]),

@@ -25,7 +25,7 @@ __global__ void add_entries(Csr<T> csr, T* dense) {
   int entry = blockIdx.x * blockDim.x + threadIdx.x;
   if (entry < csr.entries) {
     int cell = row_of(entry, csr.indptr, csr.rows) * csr.columns + csr.indices[entry];
-    dense[cell] += csr.data[entry];  // FAULT: read, add, write
+    dense[cell] += csr.data[entry];  // FAULT: another thread may have this cell too
   }
 }
 
@@ -82,10 +82,14 @@ int main(int argc, char** argv) {
     convert<bool, char>({true, true, true, false, true}, {1, 0, 0, 1, 1}, {0, 2, 5}, repeats);
     return 0;
   }
+  if (matrix == "two trues") {
+    convert<bool, char>({true, true}, {0, 0}, {0, 2}, repeats);
+    return 0;
+  }
   bool canonical = matrix == "canonical", neighbours = matrix == "neighbours";
   bool far_apart = matrix == "far apart";
   require(canonical || neighbours || far_apart,
-          "the named matrices are: report, canonical, neighbours, far apart");
+          "the named matrices are: report, two trues, canonical, neighbours, far apart");
   std::vector<double> data;
   std::vector<int> indices;
   for (int entry = 0; entry < 96; ++entry) {

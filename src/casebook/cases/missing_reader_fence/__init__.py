@@ -14,8 +14,8 @@ _TIMING = "Whether a read is stale depends on timing."
 CASE = Case(
     folder=Path(__file__).parent,
     title="PyTorch: no fence on the reader's side",
-    summary="The last block of a reduction knows that the others have finished, and can still "
-    "read what was there before.",
+    summary="The last block of a long sum knows that the other blocks have stored their results, "
+    "and can still read old values from its cache.",
     difficulty="hard",
     project="PyTorch",
     function="ReduceOp::global_reduce",
@@ -24,9 +24,9 @@ CASE = Case(
     affected="The fence is missing in 2.3.1. We read the header in its wheel and in 2.4.0's, "
     "and ran neither.",
     status="Fixed in June 2024. The fix is in 2.4.0.",
-    how_to_tell="Going by our reproducer: very rarely, a long reduction is wrong, and the same "
-    "input is right next time.",
-    workaround="Update.",
+    how_to_tell="Going by our reproducer, a long sum or other reduction is wrong very rarely, and "
+    "the same input gives the right answer next time.",
+    workaround="Update PyTorch.",
     links={
         "pull request": "https://github.com/pytorch/pytorch/pull/128455",
         "the kernel": f"{_BLOB}/d44533f9d073df13895333e70b66f81c513c1889/{_FILE}#L805-L816",
@@ -45,9 +45,13 @@ CASE = Case(
     ),
     menu={
         "shipped": Variant("As shipped"),
+        "stalled": Variant(
+            "With sleeps between the steps",
+            "On a GPU this sometimes gives a wrong sum, because a cache holds an old value. The "
+            "checker has no caches, so its sums are right in every order, and it can only warn.",
+        ),
         "fixed": Variant("With the fix"),
-        "stalled": Variant("stalled"),
-        "stalled_fixed": Variant("stalled_fixed"),
+        "stalled_fixed": Variant("With the sleeps and the fix"),
     },
     experiments={
         "as shipped": Experiment("shipped", {}, _TOOLS, _GLOBAL),

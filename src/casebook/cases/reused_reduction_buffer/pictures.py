@@ -55,7 +55,7 @@ def _maximum_seen(_: int, accesses: list[Access]) -> object:
 
 def explorer(bench: Bench) -> Explorer:
     def scene(variant: str, order: tuple[int, ...]) -> Scene:
-        read, clear = CASE.line("READ", variant), CASE.line("CLEAR", variant)
+        read, clear = CASE.line("READ 1", variant), CASE.line("CLEAR 2", variant)
         run = bench.check(variant, warp_order=order)
         assert run.trace is not None
         late = {a.thread // 32 for a in run.trace.select("slots", line=read) if a.value == 0}
@@ -86,7 +86,7 @@ def explorer(bench: Bench) -> Explorer:
             [timeline, result],
         )
 
-    orders = {order: " ".join(map(str, order)) for order in permutations(range(WARPS))}
+    orders = {order: ",".join(map(str, order)) for order in permutations(range(WARPS))}
     return Explorer(
         "Choose the order in which the warps run",
         [Choice("variant", "Code", ("shipped", "fixed")), Slider("order", "Warp order", orders)],

@@ -39,24 +39,23 @@ def softmax(scores: Array, out: Array) -> None:
     top = warp_max(score)
     if cuda.blockDim.x > WARP:
         if warp == 0:
-            slots[lane] = -math.inf
+            slots[lane] = -math.inf  # CLEAR 1
         cuda.syncthreads()
         if lane == 0:
-            slots[warp] = top
+            slots[warp] = top  # STORE 1
         cuda.syncthreads()
-        top = warp_max(slots[lane])  # READ: the maxima
+        top = warp_max(slots[lane])  # READ 1
 
     weight = math.exp(score - top)
     total = warp_sum(weight)
     if cuda.blockDim.x > WARP:
-        # FAULT: no barrier since the READ
-        if warp == 0:
-            slots[lane] = 0  # CLEAR: ready for the sums
+        if warp == 0:  # FAULT: no barrier since READ 1
+            slots[lane] = 0  # CLEAR 2
         cuda.syncthreads()
         if lane == 0:
-            slots[warp] = total
+            slots[warp] = total  # STORE 2
         cuda.syncthreads()
-        total = warp_sum(slots[lane])
+        total = warp_sum(slots[lane])  # READ 2
 
     if column < scores.shape[1]:
         out[row, column] = weight / total

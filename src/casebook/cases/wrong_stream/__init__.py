@@ -20,16 +20,18 @@ _TIMING = "Which launch comes first depends on timing, and C++ launches sooner t
 CASE = Case(
     folder=Path(__file__).parent,
     title="bitsandbytes: a launch on the wrong stream",
-    summary="A launch names no stream, so a CUDA graph leaves it out and a model talks nonsense.",
+    summary="A library puts its kernel in a different queue from its caller's, so the kernels run "
+    "out of order and a language model talks nonsense.",
     difficulty="moderate",
     project="bitsandbytes",
     function="dequantizeBlockwise",
     file="csrc/ops.cu",
     kinds=("stream-race",),
-    affected="The line is in 0.43.3 (read; we did not run the library).",
-    status="Fixed on 22 August 2024, in 0.44.0. The quantising launches were left as they were.",
-    how_to_tell="A 4-bit model is right in eager mode, and wrong under CUDA graphs.",
-    workaround="Update, or turn CUDA graphs off: in vLLM, `--enforce-eager`.",
+    affected="We read the faulty launch in 0.43.3. We did not run the library.",
+    status="Fixed on 22 August 2024. The fix is in 0.44.0. It left the launches that quantise as "
+    "they were.",
+    how_to_tell="A 4-bit model is wrong under CUDA graphs, and right with them turned off.",
+    workaround="Update bitsandbytes, or turn CUDA graphs off. In vLLM, pass `--enforce-eager`.",
     links={
         "vLLM's report": "https://github.com/vllm-project/vllm/issues/5569",
         "report": f"{_REPOSITORY}/issues/1308",
@@ -54,7 +56,14 @@ CASE = Case(
         "Does every launch, copy and memset go to the caller's stream?",
         "Does any test call this on a non-blocking stream that has work waiting?",
     ),
-    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
+    menu={
+        "shipped": Variant(
+            "As shipped",
+            "The checker runs launches in the order in which they were made, so its numbers are "
+            "right where a GPU's are wrong. It reports that CUDA does not promise that order.",
+        ),
+        "fixed": Variant("With the fix"),
+    },
     experiments={
         "busy": Experiment("shipped", {"backlog": 5}, _TOOLS, _ACROSS, cpp_differs=_TIMING),
         "fixed": Experiment("fixed", {"backlog": 5}),

@@ -44,7 +44,7 @@ def dequantize(packed: Array, scales: Array, weights: Array) -> None:
 def forward(model: list[Any], weights: Array, x: Array, out: Array, stream: Stream) -> None:
     for layer, (packed, scales) in enumerate(model):
         dequantize(packed, scales, weights)
-        multiply[1, ROWS, stream](weights, x, out, layer)  # CALLER
+        multiply[1, ROWS, stream](weights, x, out, layer)  # CALLER: PyTorch's part
 
 
 @cuda.jit

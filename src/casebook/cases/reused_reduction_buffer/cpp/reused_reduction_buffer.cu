@@ -27,22 +27,23 @@ __global__ void softmax(const float* scores, int columns, float* out) {
 
   float top = warp_max(score);
   if (blockDim.x > WARP) {
-    if (warp == 0) slots[lane] = -INFINITY;
+    if (warp == 0)
+      slots[lane] = -INFINITY;  // CLEAR 1
     __syncthreads();
-    if (lane == 0) slots[warp] = top;
+    if (lane == 0) slots[warp] = top;  // STORE 1
     __syncthreads();
-    top = warp_max(slots[lane]);  // READ: the maxima
+    top = warp_max(slots[lane]);  // READ 1
   }
 
   float weight = expf(score - top);
   float total = warp_sum(weight);
   if (blockDim.x > WARP) {
-    // FAULT: no barrier since the READ
-    if (warp == 0) slots[lane] = 0;  // CLEAR: ready for the sums
+    if (warp == 0)  // FAULT: no barrier since READ 1
+      slots[lane] = 0;  // CLEAR 2
     __syncthreads();
-    if (lane == 0) slots[warp] = total;
+    if (lane == 0) slots[warp] = total;  // STORE 2
     __syncthreads();
-    total = warp_sum(slots[lane]);
+    total = warp_sum(slots[lane]);  // READ 2
   }
 
   if (column < columns) out[at] = weight / total;

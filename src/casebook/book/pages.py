@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from bs4 import BeautifulSoup
 
 from casebook.book import cells
 from casebook.book.draw import results, tabs
 from casebook.book.markup import render
+from casebook.book.program import Program
 
 _PAGE_LINK = re.compile(r'(<a [^>]*?href="[\w./-]+)\.(?:ipynb|md)(?=[#"])')
 _DOWNLOAD = re.compile(r'<a download="([\w.]+)" href="data:[^"]*"')
@@ -29,14 +29,15 @@ def prepare(page: Path) -> None:
             tags[tags.index("hide-input")], checked = "checking-code", True
         for at, output in enumerate(cell.get("outputs", ())):
             if html := output.get("data", {}).get("text/html"):
-                output.data["text/html"] = _for_site(html, f"cb-tabs-{number}-{at}")
+                name = f"cb-tabs-{number}-{at}"
+                output.data["text/html"] = tabs.as_tab_sets(_linked_to_site(html), name)
     if checked:
         title, _, rest = notebook.cells[0].source.partition("\n")
         notebook.cells[0].source = f"{title}\n\n{render('checking_code.html').body}\n\n{rest}"
     nbformat.write(notebook, page)
 
 
-def _as_editor(cell: Any, program: Any, notebook: Any) -> None:
+def _as_editor(cell: Any, program: Program, notebook: Any) -> None:
     settings = cell.metadata.pop(cells.KEY)
     *streams, result = cell.outputs
     printed = "".join(one.text for one in streams if one.get("name") == "stdout")
@@ -46,11 +47,5 @@ def _as_editor(cell: Any, program: Any, notebook: Any) -> None:
     cell.metadata.tags = ["remove-input"]
 
 
-def _for_site(html: str, name: str) -> str:
-    html = _DOWNLOAD.sub(r'<a download href="../reproducers/\1"', _PAGE_LINK.sub(r"\1.html", html))
-    if 'class="cb-tabs"' not in html:
-        return html
-    parsed = BeautifulSoup(html, "html.parser")
-    for number, pair in enumerate(parsed.select(".cb-tabs")):
-        tabs.as_tab_set(pair, f"{name}-{number}")
-    return str(parsed)
+def _linked_to_site(html: str) -> str:
+    return _DOWNLOAD.sub(r'<a download href="../reproducers/\1"', _PAGE_LINK.sub(r"\1.html", html))

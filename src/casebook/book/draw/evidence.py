@@ -34,7 +34,7 @@ def who_saw(checked: Run, numba: Hardware, in_cpp: Hardware | None, cpp_differs:
     ran = [side for side in sides if isinstance(side, Run)]
     tools = dict.fromkeys(attempt.tool for run in ran for attempt in run.sanitizer)
     rows = [
-        ["The checker", _checker(checked), "does not run C++"][: 1 + len(sides)],
+        ["The checker (CPU model)", _checker(checked), "does not run C++"][: 1 + len(sides)],
         ["The GPU, with no tool", *map(_plain, sides)],
         *([f"The GPU, under {tool}", *(_tool(side, tool) for side in sides)] for tool in tools),
     ]
@@ -48,7 +48,6 @@ def who_saw(checked: Run, numba: Hardware, in_cpp: Hardware | None, cpp_differs:
     return render(
         "who_saw.html",
         table=tables.table(["Where it ran", "numba.cuda", "CUDA C++"][: 1 + len(sides)], rows),
-        caption="The checker is a model that runs on the CPU.",
         labels=dict.fromkeys(str(run.where) for run in ran),
         reports=reports,
     )

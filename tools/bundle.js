@@ -7,6 +7,7 @@ import { buildSync } from "esbuild";
 const ENTRIES = [
   "report/assets/viewer.js",
   "book/draw/assets/explorer.js",
+  "book/draw/assets/still.js",
   "book/runner/assets/page.js",
   "book/runner/assets/host.js",
   "book/runner/assets/worker.js",

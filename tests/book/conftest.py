@@ -49,3 +49,34 @@ def html(execute, shared):
     render = functools.partial(site.render, book, shared / "executed", target)
     once(shared / "outcomes/site", lambda: render(repository=Repository("owner", "book")))
     return target
+
+
+# A line's box is taller than its letters, so two may share a little of their height.
+TEXT_FAULTS = """() => [...document.querySelectorAll("svg")].flatMap((svg, number) => {
+  const frame = svg.getBoundingClientRect(), faults = [], seen = [];
+  for (const text of svg.querySelectorAll("text")) {
+    const a = text.getBoundingClientRect(), name = `${number}: ${text.textContent}`;
+    const out = [frame.left - a.left, a.right - frame.right, frame.top - a.top];
+    if (Math.max(...out, a.bottom - frame.bottom) > 1) faults.push(`${name} is clipped`);
+    for (const [b, other] of seen) {
+      const across = Math.min(a.right, b.right) - Math.max(a.left, b.left);
+      const down = Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
+      if (across > 0.5 && down > 1.5) faults.push(`${name} covers ${other}`);
+    }
+    seen.push([a, text.textContent]);
+  }
+  return faults;
+})"""
+
+
+@pytest.fixture
+def misplaced(open_page, tmp_path):
+    """The texts of some SVG pictures that a browser clips or overlaps, and what `scripts` find."""
+
+    def find(pictures, *scripts):
+        file = tmp_path / "pictures.html"
+        file.write_text('<meta charset="utf-8">' + "<br>".join(pictures), encoding="utf-8")
+        page = open_page(file)
+        return [fault for script in (TEXT_FAULTS, *scripts) for fault in page.evaluate(script)]
+
+    return find

@@ -1,67 +1,104 @@
-"""Where cells go, and that the browser puts them where matplotlib does."""
+"""Where the renderer puts cells, bars and plots, and that a still figure is whole."""
 
+import base64
+import math
 import random
 import re
-from dataclasses import asdict
 
 import pytest
-from matplotlib.collections import PolyCollection
+from bs4 import BeautifulSoup
+from lxml import etree
 
-from casebook.book.draw.layout import place
-from casebook.book.draw.painter import paint
-from casebook.book.draw.scene import Bar, Bars, Cells, Links, Span
-from casebook.report.markup import asset, roles_for_scripts
+from casebook.book.draw import figures, renderer
+from casebook.book.draw.explorer import Explorer, Toggle
+from casebook.book.draw.scene import (
+    Arrow,
+    Bar,
+    Bars,
+    Box,
+    Cells,
+    Diagram,
+    Level,
+    Line,
+    Links,
+    Marker,
+    Plot,
+    Scene,
+    Span,
+    Table,
+    Tag,
+)
 
 PHONE = 260  # what an explorer has of a 320 px screen
 WARPS = ["warp 0", "warp 1"]
 
-DRAW = """([width, roles, panels]) => {
-  const make = (tag) => document.createElement(tag), widget = make("casebook-explorer");
-  Object.assign(widget, { width, roles, sentence: make("p"), stage: make("div"), updates: [] });
-  Object.assign(widget, { data: { controls: [], scenes: [0] }, unpack: () => ["", panels, []] });
-  widget.draw();
-  const all = (selector) => [...widget.stage.querySelectorAll(selector)];
-  const drop = (text) => (text.hasAttribute("transform") ? 0 : 3.5);
-  return [
-    all("text").map((t) => [t.textContent, +t.getAttribute("x"), t.getAttribute("y") - drop(t)]),
-    all("[data-role]").map((path) => path.getAttribute("d")).join(""),
-  ];
-}"""
+
+def drawn(panels, width, tag):
+    return [part for part in renderer.picture(panels, width)["children"] if part["tag"] == tag]
 
 
-def lines(placed):
-    return len({y for _, y in placed.corners.values()})
+def boxes(panels, width):
+    """Each cell's x, y, width and height."""
+    paths = [path["attributes"] for path in drawn(panels, width, "path")]
+    data = "".join(path["d"] for path in paths if "data-role" in path)
+    return [tuple(map(float, box)) for box in re.findall(r"M(\S+) ([^h]+)h([^v]+)v([^h]+)", data)]
 
 
-def test_every_cell_has_its_own_place_inside_any_width():
-    for columns in range(1, 140):
-        for room in (40, PHONE, 305, 720):
-            placed = place(Cells("", ["read"] * 140, columns=columns), room, 0)
-            assert len(set(placed.corners.values())) == 140
-            assert max(x for x, _ in placed.corners.values()) + placed.width <= room
+def texts(panels, width):
+    return [text["text"] for text in drawn(panels, width, "text")]
+
+
+def lines(cells):
+    return len({y for _, y, _, _ in cells})
+
+
+@pytest.mark.parametrize("room", [40, PHONE, 305, 720])
+def test_every_cell_has_its_own_place_inside_any_width(room):
+    for columns in [*range(1, 140, 9), 31, 32, 33, 65, 128, 139]:
+        cells = boxes([Cells("", ["data"] * 140, columns=columns, ticks=False)], room)
+        assert len(set(cells)) == 140
+        assert max(x + width for x, _, width, _ in cells) <= room
 
 
 def test_a_warp_stays_on_one_line_of_a_phone():
-    assert lines(place(Cells("", ["read"] * 64, rows=WARPS), PHONE, 0)) == 2
+    assert lines(boxes([Cells("", ["read"] * 64, rows=WARPS)], PHONE)) == 2
 
 
 def test_named_rows_wrap_together():
-    placed = place(Cells("", ["read"] * 64, range(64), rows=WARPS), PHONE, 0)
-    assert lines(placed) > 2
-    for lane in range(32):
-        (x, y), below = placed.corners[lane], placed.corners[32 + lane]
-        assert below == (x, y + placed.height)
-    assert {"0", "8", "16", "24"} <= {tick for _, _, tick in placed.ticks}
+    panels = [Cells("", ["read"] * 64, ["x" * 3] * 64, rows=WARPS)]
+    cells = boxes(panels, PHONE)
+    assert lines(cells) > 2
+    for (x, y, _, height), below in zip(cells[:32], cells[32:], strict=True):
+        assert below[:2] == (x, y + height + 2)
+    assert {"0", "8", "16", "24"} <= set(texts(panels, PHONE))
 
 
 def test_linked_cells_never_wrap():
-    placed = place(Cells("", ["read"] * 32, range(32)), PHONE, 0, linked=True)
-    assert lines(placed) == 1 and placed.turned
+    cells = Cells("", ["read"] * 32, range(32), ticks=False)
+    panels = [cells, Links([(0, 0, "read")]), cells]
+    assert lines(boxes(panels, PHONE)) == 2
+    labels = drawn(panels, PHONE, "text")
+    assert len(labels) == 64 and all("rotate" in t["attributes"]["transform"] for t in labels)
+
+
+def test_a_link_points_at_the_cell_below():
+    cells = Cells("", ["idle"] * 4)
+    panels = [cells, Links([(0, 2, "write")]), cells]
+    x, y, width, _ = boxes(panels, PHONE)[4 + 2]
+    head = drawn(panels, PHONE, "path")[-1]["attributes"]["d"]
+    assert head.startswith(f"M{x + width / 2:g} {y:g}l") and head.endswith("z")
 
 
 def test_a_row_that_wraps_is_numbered():
-    cells = Cells("", ["read"] * 64, columns=64, ticks=False)
-    assert place(cells, PHONE, 0).ticks and not place(cells, 720, 0).ticks
+    panels = [Cells("", ["read"] * 64, columns=64, ticks=False)]
+    assert texts(panels, PHONE) and not texts(panels, 720)
+
+
+def test_a_plot_leaves_a_gap_for_a_value_that_is_not_finite():
+    plot = Plot("", [Line(range(5), [1, 2, math.nan, 4, 5000])])
+    line = drawn([plot], 720, "path")[-1]["attributes"]["d"]
+    assert re.sub(r"[^A-Za-z]", "", line) == "MLML"
+    assert "4,000" in texts([plot], 720)
 
 
 def some_cells(choose):
@@ -79,33 +116,49 @@ def some_cells(choose):
     )
 
 
-def in_order(items):
-    return sorted(
-        tuple(round(v + 1e-6, 2) if isinstance(v, float) else v for v in i) for i in items
-    )
+def some_panels(choose):
+    def words():
+        return "some words " * choose([1, 3, 6])
+
+    scale = choose([1e-6, 1, 1e7])
+    x = [at * choose([1, 1000]) for at in range(9)]
+    curves = [Line(x, [choose([1, 2, 9]) * scale for _ in x], words()) for _ in range(3)]
+    marks = [Marker(choose(x), 5 * scale, "here")]
+    bars = [Bar(words(), choose([0, 5, 70]), text=choose(["", words()])) for _ in range(2)]
+    plot = Plot(words(), curves, [Level(3 * scale, "limit")], marks, words(), words())
+    return [some_cells(choose), Bars("Bars", bars), plot]
 
 
-@pytest.mark.parametrize("width", [PHONE, 305, 340, 720])
-def test_the_browser_draws_what_matplotlib_does(width, open_page, tmp_path):
-    file = tmp_path / "scene.html"
-    file.write_text(f"<script>{asset('book/draw/explorer.bundle.js')}</script>")
-    page, choose = open_page(file), random.Random(width).choice
-    roles = {role["name"]: role for role in roles_for_scripts()}
-    for _ in range(25):
-        bars = Bars("Bars", [Bar("x" * choose([3, 30]), choose([0, 5, 70])) for _ in range(2)])
-        links = choose([[], [Links([(0, 0, "read")])]])
-        panels = [some_cells(choose), *links, some_cells(choose), bars]
-        plain = [{"type": type(panel).__name__, **asdict(panel)} for panel in panels]
-        texts, path = page.evaluate(DRAW, [width, roles, plain])
-        (axes,) = paint(panels, width).axes
-        assert in_order((text, float(x), float(y)) for text, x, y in texts) == in_order(
-            (t.get_text(), *map(float, t.get_position())) for t in axes.texts if t.get_text()
-        )
-        assert in_order(
-            map(float, box) for box in re.findall(r"M(\S+) ([^h]+)h([^v]+)v([^h]+)", path)
-        ) == in_order(
-            map(float, outline.get_extents().bounds)
-            for boxes in axes.collections
-            if isinstance(boxes, PolyCollection)
-            for outline in boxes.get_paths()
-        )
+@pytest.mark.parametrize("width", [PHONE, figures.NARROW, figures.WIDE])
+def test_no_text_is_clipped_or_covers_another(width, misplaced):
+    choose = random.Random(width).choice
+    assert misplaced([renderer.svg(some_panels(choose), width) for _ in range(15)]) == []
+
+
+def test_a_browser_draws_what_the_build_does(open_page, tmp_path):
+    diagram = Diagram("", [Box("a", 0, 0, "one"), Box("b", 1, 2, "two")], [Arrow("a", "b", "to")])
+    panels = [*some_panels(random.Random(1).choice), diagram]
+    explorer = Explorer("", [Toggle("on", "On")], lambda on: Scene("", panels), {"on": 0}, "a", "")
+    file = tmp_path / "explorer.html"
+    file.write_text(f'<meta charset="utf-8">{explorer._repr_html_()}', encoding="utf-8")
+    live = open_page(file, width=500).locator("casebook-explorer svg")
+    still = renderer.svg(panels, int(live.get_attribute("width")))
+
+    def parts(svg):
+        return [(e.tag, e.text, e.attrib) for e in etree.fromstring(svg).iterdescendants()]
+
+    assert parts(live.evaluate("svg => new XMLSerializer().serializeToString(svg)")) == parts(still)
+
+
+def test_text_stays_text():
+    text = "<b>&'\"</b>"
+    panels = [
+        Diagram(text, [Box("a", 0, 0, text, "a")]),
+        Table(text, [text], [[text], [Tag(text, "fault")]]),
+    ]
+    shown = figures.figure(panels, caption=text, alt=text, where=text, legend={"a": text})
+    page = BeautifulSoup(shown.body, "html.parser")
+    assert not page.b and page.get_text().count(text) == 7
+    picture = page.select_one("img.cb-picture")
+    svg = etree.fromstring(base64.b64decode(picture["src"].partition(",")[2]))
+    assert picture["alt"] == text and list(svg.itertext()) == [text, text]

@@ -9,10 +9,9 @@ from functools import cache
 from html import escape
 from importlib import resources
 from numbers import Integral, Real
-from urllib.parse import quote
 
 from casebook.model.run import Run, Where
-from casebook.report.roles import ROLES, RULE, mark_colour, mark_path, role
+from casebook.report.roles import ROLES, RULE, mark_colour, role
 
 Source = Run | Where | str  # where a result came from: a run, or words such as "derived"
 
@@ -110,11 +109,25 @@ def swatch_uri(name: str) -> str:
     picture = (
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="-.4 -.4 1.8 1.8">'
         f'<rect x="-.35" y="-.35" width="1.7" height="1.7" rx=".2" fill="{style.fill}" '
-        f'stroke="{RULE}" stroke-width=".1"/><path d="{mark_path(style)}" stroke="{colour}" '
+        f'stroke="{RULE}" stroke-width=".1"/><path d="M.5 .5{style.mark}" stroke="{colour}" '
         f'fill="{colour if style.solid else "none"}" stroke-width=".17" stroke-linecap="round"/>'
         "</svg>"
     )
-    return "data:image/svg+xml," + quote(picture.replace('"', "'"), safe=" '=/:")
+    return svg_uri(picture)
+
+
+def _arrow_swatch_uri(name: str) -> str:
+    style = role(name)
+    dashes = " ".join(f"{length / 2:g}" for length in style.dashes) or "none"
+    return svg_uri(
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 15 15">'
+        f'<path d="M0 7.5h10" stroke="{style.ink}" stroke-width="1.4" stroke-dasharray="{dashes}"/>'
+        f'<path d="M15 7.5l-5-2.5v5z" fill="{style.ink}"/></svg>'
+    )
+
+
+def svg_uri(picture: str) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(picture.encode()).decode("ascii")
 
 
 def swatch(name: str) -> str:
@@ -132,11 +145,12 @@ def roles_for_scripts() -> list[dict[str, object]]:
             "fill": style.fill,
             "ink": style.ink,
             "text": style.text,
-            "mark": mark_path(style),
+            "mark": style.mark,
             "markColour": mark_colour(style),
             "solid": style.solid,
             "dashes": style.dashes,
             "swatch": swatch_uri(name),
+            "arrowSwatch": _arrow_swatch_uri(name),
         }
         for name, style in ROLES.items()
     ]

@@ -1,9 +1,6 @@
 """The book's visual language. A role has a colour and a mark, so colour is never the only sign."""
 
-import math
 from dataclasses import dataclass
-
-Stroke = tuple[tuple[float, float], ...]  # a line through points of the unit square, y downward
 
 INK = "#1f2328"
 MUTED = "#59636e"
@@ -15,49 +12,37 @@ class Role:
     meaning: str  # in the legend, unless a picture gives its own words
     fill: str
     ink: str  # of the mark, and of a line in this role
-    mark: tuple[Stroke, ...] = ()
+    mark: str = ""  # relative SVG path data, from the centre of a square of side 1
     solid: bool = False  # whether the mark is filled
     text: str = INK
     dashes: tuple[float, ...] = ()
 
 
-def _ring(radius: float) -> Stroke:
-    angles = (step * math.pi / 8 for step in range(17))
-    return tuple(
-        (round(0.5 + radius * math.cos(angle), 2), round(0.5 + radius * math.sin(angle), 2))
-        for angle in angles
-    )
-
-
-def _line(*numbers: float) -> Stroke:
-    return tuple(zip(numbers[::2], numbers[1::2], strict=True))
-
-
-_CROSS = (_line(0.1, 0.1, 0.9, 0.9), _line(0.9, 0.1, 0.1, 0.9))
-_PLUS = (_line(0.5, 0, 0.5, 1), _line(0, 0.5, 1, 0.5))
-_TICK = (_line(0.05, 0.55, 0.38, 0.88, 0.95, 0.12),)
-_UNEQUAL = (_line(0, 0.33, 1, 0.33), _line(0, 0.67, 1, 0.67), _line(0.75, 0, 0.25, 1))
-_QUERY = (
-    _line(0.2, 0.22, 0.33, 0.03, 0.62, 0, 0.8, 0.17, 0.74, 0.38, 0.5, 0.52, 0.5, 0.66),
-    _line(0.5, 0.96, 0.5, 1),
-)
-_SQUARE = (_line(0.2, 0.2, 0.8, 0.2, 0.8, 0.8, 0.2, 0.8, 0.2, 0.2),)
-_DIAMOND = (_line(0.5, 0, 1, 0.5, 0.5, 1, 0, 0.5, 0.5, 0),)
-_UP = (_line(0.5, 0.1, 0.95, 0.85, 0.05, 0.85, 0.5, 0.1),)
-_LEFT = (_line(0.7, 0.1, 0.25, 0.5, 0.7, 0.9),)
-_RIGHT = (_line(0.3, 0.1, 0.75, 0.5, 0.3, 0.9),)
-_BARS = (_line(0.3, 0, 0.3, 1), _line(0.7, 0, 0.7, 1))
+_RING = "m-.4 0a.4 .4 0 0 0 .8 0a.4 .4 0 0 0-.8 0"
+_TARGET = "m-.48 0a.48 .48 0 0 0 .96 0a.48 .48 0 0 0-.96 0m.38 0a.1 .1 0 0 0 .2 0a.1 .1 0 0 0-.2 0"
+_CROSS = "m-.4-.4l.8 .8m0-.8l-.8 .8"
+_PLUS = "m0-.5v1m-.5-.5h1"
+_TICK = "m-.45 .05l.33 .33l.57-.76"
+_UNEQUAL = "m-.5-.17h1m-1 .34h1m-.25-.67l-.5 1"
+_QUERY = "m-.3-.28l.13-.19l.29-.03l.18 .17l-.06 .21l-.24 .14v.14m0 .3v.04"
+_SQUARE = "m-.3-.3h.6v.6h-.6z"
+_DIAMOND = "m0-.5l.5 .5l-.5 .5l-.5-.5z"
+_SLASH = "m-.5 .5l1-1"
+_UP = "m0-.4l.45 .75h-.9z"
+_LEFT = "m.2-.4l-.45 .4l.45 .4"
+_RIGHT = "m-.2-.4l.45 .4l-.45 .4"
+_BARS = "m-.2-.5v1m.4-1v1"
 
 # The hues are Okabe and Ito's. A fault is the only dark cell, so it stands out in grey too.
 ROLES: dict[str, Role] = {
     "idle": Role("untouched", "#ffffff", MUTED),
     "data": Role("holds data", "#dfe4ea", "#3d4651"),
-    "read": Role("read", "#c4e2f6", "#0067a3", (_ring(0.4),)),
+    "read": Role("read", "#c4e2f6", "#0067a3", _RING),
     "write": Role("written", "#fbe0a0", "#8f6000", _SQUARE, True, dashes=(6, 3)),
-    "both": Role("read and written", "#e8d0e8", "#85458a", (_ring(0.48), _ring(0.1))),
+    "both": Role("read and written", "#e8d0e8", "#85458a", _TARGET),
     "atomic": Role("atomic", "#d9d6f7", "#4f46a5", _PLUS, dashes=(6, 2, 1, 2)),
     "fault": Role("fault", "#c43c08", "#c43c08", _CROSS, False, "#ffffff", (4, 2)),
-    "slack": Role("slack", "#f3f4f6", "#8b949e", (_line(0, 1, 1, 0),), dashes=(2, 3)),
+    "slack": Role("slack", "#f3f4f6", "#8b949e", _SLASH, dashes=(2, 3)),
     "unwritten": Role("never written", "#fffbe0", "#756a00", _QUERY, dashes=(1, 3)),
     "right": Role("right", "#c5eadc", "#007355", _TICK),
     "wrong": Role("wrong", "#fac7b0", "#ad3500", _UNEQUAL, dashes=(2, 2)),
@@ -80,8 +65,3 @@ def role(name: str) -> Role:
 def mark_colour(style: Role) -> str:
     """The colour of a role's mark on its own fill."""
     return style.text if style.fill == style.ink else style.ink
-
-
-def mark_path(style: Role) -> str:
-    """A role's mark as SVG path data."""
-    return "".join("M" + "L".join(f"{x:g} {y:g}" for x, y in stroke) for stroke in style.mark)

@@ -1,9 +1,11 @@
 """Figures and explorers must look like what their words say."""
 
+import re
+
 import pytest
 
 from casebook.book.bench import Bench
-from casebook.book.draw import figures, layout
+from casebook.book.draw import figures, renderer
 from casebook.cases.assumed_lockstep import pictures as lockstep
 from casebook.cases.barrier_in_a_branch import pictures as barrier
 
@@ -26,7 +28,9 @@ def test_a_race_that_the_barriers_table_does_not_show_is_explained():
 @pytest.mark.parametrize("room", [figures.NARROW, figures.WIDE])
 def test_each_fold_is_drawn_to_one_scale(room, panels_only):
     steps = lockstep.how_it_works(Bench("assumed_lockstep", "cpu").check("fixed"))
-    assert len({layout.place(cells, room, 0).width for cells in steps}) == 1
+    paths = [part["attributes"] for part in renderer.picture(steps, room)["children"]]
+    boxes = "".join(path["d"] for path in paths if "data-role" in path)
+    assert len(set(re.findall(r"h([\d.]+)v", boxes))) == 1
 
 
 def test_a_slider_keeps_its_length_as_it_moves(html, open_page):

@@ -1,5 +1,6 @@
 """Figures, explorers and reports. They take Runs, and run nothing.
 
 `scene` has the few shapes that every picture is made of, and `panels` makes them from a trace.
-`figures` draws them with matplotlib, and `explorer` with SVG in the reader's browser.
+One renderer, in JavaScript, draws them as SVG: `explorer` runs it in the reader's browser, and
+`figures` runs it here, through `renderer`.
 """

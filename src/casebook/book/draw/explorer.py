@@ -11,20 +11,14 @@ import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from html import escape
 from itertools import product
 from typing import Any
 
+from casebook.book.draw.figures import panels_html
 from casebook.book.draw.packing import Pool
-from casebook.book.draw.scene import Links, Panel, Plot, Scene, text_of
-from casebook.report.markup import (
-    Html,
-    Source,
-    caption_html,
-    compressed,
-    roles_for_scripts,
-    with_code,
-)
+from casebook.book.draw.scene import Diagram, Links, Panel, Plot, Scene, text_of
+from casebook.book.markup import render
+from casebook.report.markup import Html, Source, compressed, roles_for_scripts
 
 MOST_STATES = 40_000
 MOST_BYTES = 700_000  # about half of what a page may weigh
@@ -157,6 +151,10 @@ class Explorer:
                 ]
                 levels = [replace(level, label=fill(level.label)) for level in panel.levels]
                 panel = replace(panel, markers=markers, levels=levels)
+            if isinstance(panel, Diagram):
+                boxes = [replace(box, text=fill(box.text)) for box in panel.boxes]
+                arrows = [replace(arrow, label=fill(arrow.label)) for arrow in panel.arrows]
+                panel = replace(panel, boxes=boxes, arrows=arrows)
             return panel if isinstance(panel, Links) else replace(panel, title=fill(panel.title))
 
         scene = self.scene(**arguments)
@@ -165,18 +163,11 @@ class Explorer:
 
     @cached_property
     def html(self) -> Html:
-        from casebook.book.draw.figures import panels_html  # matplotlib is slow to import
-
         opening = self.at()
-        still = f'<p class="cb-sentence">{with_code(opening.sentence)}</p>' + panels_html(
-            opening.panels, self.alt, opening.legend
-        )
-        return Html(
-            f'<div class="cb-frame"><div class="cb-heading">{escape(self.title)}</div>'
-            f'<casebook-explorer data-pack="{self._pack()}"><div class="cb-still">{still}</div>'
-            f"</casebook-explorer>{caption_html(self.caption, self.where)}</div>",
-            ("live.css", "book/draw/explorer.bundle.js"),
-        )
+        still = panels_html(opening.panels, self.alt, opening.legend)
+        values = {"pack": self._pack(), "sentence": opening.sentence, "still": still}
+        body = render("explorer.html", explorer=self, **values).body
+        return Html(body, ("live.css", "book/draw/explorer.bundle.js"))
 
     def __repr__(self) -> str:
         return f"<Explorer: {self.title}>"

@@ -1,4 +1,4 @@
-"""Packs data for a page's script. `assets/widget.js` unpacks it."""
+"""Packs data for a page's script. `assets/explorer.js` unpacks it."""
 
 import math
 from collections.abc import Hashable

@@ -1,14 +1,14 @@
 """Tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
 from typing import Any
 
 from casebook.book.case import wrong_items
 from casebook.book.draw.scene import Table, Tag
+from casebook.book.markup import render
 from casebook.hardware.recordings import NoRecording
 from casebook.model.run import Run
-from casebook.report.markup import Html, Source, caption_html, swatch, with_code
+from casebook.report.markup import Html, Source, caption_html
 
 
 def table(
@@ -19,7 +19,7 @@ def table(
     where: Source | None = None,
 ) -> Html:
     """Entries are values or Tags. Text may hold `code` in backticks."""
-    return Html(table_html(Table("", header, list(rows))) + caption_html(caption, where))
+    return table_html(Table("", header, list(rows))) + Html(caption_html(caption, where))
 
 
 def verdict(right: bool, text: str = "") -> Tag:
@@ -57,25 +57,11 @@ def sanitized(result: Mapping[str, Any]) -> Tag:
     return Tag("clean", "right") if result["status"] == "ran" else Tag("no verdict", "unwritten")
 
 
-def table_html(panel: Table) -> str:
-    title = f'<div class="cb-title">{escape(panel.title)}</div>' if panel.title else ""
-    return title + markup_table(
-        [with_code(heading) for heading in panel.header],
-        [[_entry(entry) for entry in row] for row in panel.rows],
-    )
+def table_html(panel: Table) -> Html:
+    return render("table.html", title=panel.title, header=panel.header, rows=panel.rows)
 
 
 def markup_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """A table of entries that are HTML already."""
-    head = "".join(f'<th scope="col">{heading}</th>' for heading in header)
-    body = "".join("<tr>" + "".join(f"<td>{entry}</td>" for entry in row) + "</tr>" for row in rows)
-    return (
-        f'<div class="cb-scroll"><table class="cb-table"><thead><tr>{head}</tr></thead>'
-        f"<tbody>{body}</tbody></table></div>"
-    )
-
-
-def _entry(entry: str | Tag) -> str:
-    if isinstance(entry, Tag):
-        return f'<span class="cb-tag">{swatch(entry.role)}<span>{escape(entry.text)}</span></span>'
-    return with_code(entry)
+    entries = [list(map(Html, row)) for row in rows]
+    return render("table.html", title="", header=map(Html, header), rows=entries).body

@@ -1,6 +1,7 @@
 // The trace viewer. It shows a finding, one block between two barriers, or one slot across a launch.
 
 import { button, control, define, html, spelt, withCode } from "./dom.js";
+import { drawCells } from "./picture/cells.js";
 import { drawScene, table } from "./scene.js";
 import {
   ascending,
@@ -35,6 +36,8 @@ const stateAt = ({ launch, block, phase }, more) => ({
 });
 
 class Viewer extends Widget {
+  drawers = { Cells: drawCells };
+
   start(data) {
     this.data = data;
     const fields = Object.keys(data.accesses);

@@ -1,6 +1,6 @@
 // The trace viewer's pictures, and its names for threads and slots.
 
-import { LANES } from "./scene.js";
+import { LANES } from "./picture/cells.js";
 
 export const OPERATIONS = ["read", "write", "atomic"];
 const WHOLE_BUFFER = 128;

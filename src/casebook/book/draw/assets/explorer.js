@@ -3,7 +3,7 @@
 import { button, control, define, fill, html, spelt } from "../../../report/assets/dom.js";
 import { drawScene } from "../../../report/assets/scene.js";
 import { Widget } from "../../../report/assets/widget.js";
-import { drawPlot } from "./plot.js";
+import { DRAWERS } from "./drawers.js";
 
 const SLIDER_STEPS = 1000;
 
@@ -13,11 +13,12 @@ function lookUp([starts, results], value) {
 }
 
 class Explorer extends Widget {
-  drawPlot = drawPlot;
+  drawers = DRAWERS;
 
   start(data) {
     this.data = data;
     this.wanted = { ...data.opening };
+    this.notes = {};
     this.unpacked = new Map();
     this.updates = [];
     const presets = data.presets.map(([label, state]) =>
@@ -32,7 +33,9 @@ class Explorer extends Widget {
     this.replaceChildren(...rows, this.sentence, this.stage, this.tip);
   }
 
-  set(changes) {
+  // `notes` say, for a control, why it does not hold what was typed.
+  set(changes, notes = {}) {
+    this.notes = notes;
     Object.assign(this.wanted, changes);
     this.redraw();
   }
@@ -85,16 +88,16 @@ class Explorer extends Widget {
     return [slider, shown];
   }
 
-  makeNumber({ name, label, low, high, log }) {
+  makeNumber({ name, label, low, high, log, atMost }) {
     const [forth, back] = log ? [Math.log, Math.exp] : [(x) => x, (x) => x];
     const span = (forth(high) - forth(low)) / SLIDER_STEPS;
-    const choose = (value) => this.set({ [name]: Math.min(high, Math.max(low, Math.round(value))) });
+    const nearest = (value) => Math.min(high, Math.max(low, Math.round(value)));
     const slide = () => {
       // A key press must move it, even where a step is less than 1.
       const value = back(forth(low) + slider.value * span),
         was = this.state[name];
       const up = slider.value > (forth(was) - forth(low)) / span;
-      choose(Math.round(value) === was && stepping ? was + (up ? 1 : -1) : value);
+      this.set({ [name]: nearest(Math.round(value) === was && stepping ? was + (up ? 1 : -1) : value) });
     };
     let stepping = false;
     const slider = html("input", {
@@ -105,7 +108,21 @@ class Explorer extends Widget {
       onkeydown: () => (stepping = true),
       onpointerdown: () => (stepping = false),
     });
-    const onchange = () => choose(box.value === "" ? this.wanted[name] : +box.value);
+    const onchange = () => {
+      const value = box.value === "" ? this.wanted[name] : nearest(+box.value);
+      const rule = `${label} must be a whole number from ${spelt(low)} to ${spelt(high)}`;
+      const result = box.value === "" ? `it stays at ${spelt(value)}` : `${box.value} became ${spelt(value)}`;
+      this.set(
+        { [name]: value },
+        { [name]: box.value !== "" && value === +box.value ? "" : `${rule}, so ${result}.` },
+      );
+    };
+    const note = html("span", { class: "cb-changed", role: "status" });
+    const held = () => {
+      if (this.state[name] === this.wanted[name]) return "";
+      const limit = this.data.controls.find((c) => c.name === atMost).label;
+      return `${label} cannot exceed ${limit}, so ${spelt(this.wanted[name])} is held at ${spelt(this.state[name])}.`;
+    };
     const box = html("input", {
       type: "number",
       min: low,
@@ -116,8 +133,9 @@ class Explorer extends Widget {
     this.updates.push(() => {
       slider.value = (forth(this.state[name]) - forth(low)) / span;
       slider.setAttribute("aria-valuetext", (box.value = this.state[name]));
+      note.textContent = [this.notes[name], held()].filter(Boolean).join(" ");
     });
-    return [slider, box];
+    return [slider, box, note];
   }
 
   unpack(value) {
@@ -154,6 +172,8 @@ class Explorer extends Widget {
       title: filled(panel.title),
       markers: panel.markers?.map(labelled),
       levels: panel.levels?.map(labelled),
+      arrows: panel.arrows?.map(labelled),
+      boxes: panel.boxes?.map((box) => ({ ...box, text: filled(box.text) })),
     }));
     drawScene(this, filled(sentence), shown, { ...this.data.legend, ...Object.fromEntries(legend) });
     this.updates.forEach((update) => update());

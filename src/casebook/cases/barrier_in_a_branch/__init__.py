@@ -4,9 +4,9 @@ from casebook.book.case import Case, Experiment, Lead, Variant
 
 # Each variant's name on the page.
 STAGES = {
-    "before": "no barrier",
+    "before": "none",
     "shipped": "in the if",
-    "paired": "if and else",
+    "paired": "in the if and the else",
     "fixed": "after the if",
 }
 OTHERS_FIRST = {"interleave": "lanes", "warp_order": "reverse"}
@@ -22,19 +22,19 @@ _MISSED = {"FAULT": "racecheck reports nothing between these lanes of one warp"}
 CASE = Case(
     folder=Path(__file__).parent,
     title="llama.cpp: a `__syncthreads` in a branch",
-    summary="A barrier added to cure a race puts one warp a step behind the rest, and takes two "
-    "more fixes.",
+    summary="A barrier that was added to cure a race puts some threads a step behind the rest, "
+    "and it takes two more fixes to put that right.",
     difficulty="hard",
     project="llama.cpp",
     function="flash_attn_ext_f16_process_tile",
     file="fattn-mma-f16.cuh",
     kinds=("divergent-barrier",),
-    affected="Wrong results from 10 to 12 May 2025, and a divergent barrier until the fix of "
-    "2026 (read; we did not build it).",
-    status="The results were fixed on 12 May 2025. A pull request opened on 28 August 2026, and "
-    "since merged, fixed the barrier.",
-    how_to_tell="With flash attention on, long output turns to garbage. synccheck reports "
-    "“Divergent thread(s) in block”.",
+    affected="The code gave wrong results from 10 to 12 May 2025, and broke CUDA's rule for "
+    "barriers until 2026. We read this in its history, and did not build it.",
+    status="The wrong results were fixed on 12 May 2025. The barrier was fixed by a pull request "
+    "that was opened on 28 August 2026, and has since been merged.",
+    how_to_tell="With flash attention on, long output turns to garbage. NVIDIA's synccheck tool "
+    "reports “Divergent thread(s) in block”.",
     workaround="Update, or turn flash attention off.",
     links={
         "report": "https://github.com/ggml-org/llama.cpp/issues/13430",
@@ -56,11 +56,18 @@ CASE = Case(
         "in the `else` are two barriers.",
     ),
     menu={
-        "shipped": Variant("As shipped"),
-        "before": Variant("before"),
-        "fixed": Variant("With the fix"),
-        "paired": Variant("paired"),
-        "warp_barrier": Variant("warp_barrier"),
+        "shipped": Variant("As shipped, with the first fix", order=OTHERS_FIRST),
+        "before": Variant(
+            "Before the first fix",
+            "The result is right in this order of threads, but the checker reports the race that "
+            "the first fix was meant to cure.",
+        ),
+        "paired": Variant(
+            "With the second fix",
+            "The result is right, but the warps still wait at two different barriers.",
+        ),
+        "fixed": Variant("With the third fix"),
+        "warp_barrier": Variant("With a barrier for one warp only"),
     },
     experiments={
         "shipped": Experiment("shipped", {}, ("synccheck",), _STOPS, OTHERS_FIRST),

@@ -1,36 +1,45 @@
-from dataclasses import replace
-
 from casebook.book.bench import Bench
 from casebook.book.case import wrong_items
-from casebook.book.draw import figures, panels, tables
+from casebook.book.draw import figures, tables
 from casebook.book.draw.explorer import Choice, Explorer
-from casebook.book.draw.scene import Cells, Scene, Table, Tag
+from casebook.book.draw.scene import Arrow, Box, Cells, Diagram, Scene, Table, Tag
 from casebook.cases.barrier_in_a_branch import STAGES
 from casebook.model.run import Run
 from casebook.report.markup import Html, plural
 
+WARP = 32
+
 _WHY = {
-    "before": "The tiles are in step, but warp 0's own lanes race earlier, over the maxima.",
-    "shipped": "Warp 0 is a barrier behind, so the others may overwrite the tile that it reads.",
-    "paired": "The tiles are in step, but the warps wait at different barriers.",
+    "before": "The warps take turns with the tile correctly, but earlier on, warp 0's own lanes "
+    "race over the maxima.",
+    "shipped": "Warp 0 is one barrier behind, so the others may overwrite the tile as it reads it.",
+    "paired": "The warps take turns with the tile correctly, but earlier on, they wait at two "
+    "different barriers.",
     "fixed": "Every warp waits at the same barriers.",
 }
 
 
 def how_it_works(run: Run) -> Html:
     """Of a fixed run with one tile."""
-
-    def tile(operation: str, title: str) -> Cells:
-        cells = panels.memory(run, "tile", operation=operation, title=title)
-        return replace(cells, rows=[f"row {row}" for row in range(len(cells.roles) // 32)])
-
+    assert run.trace is not None
+    fills, reads = (
+        sorted({(a.thread // WARP, a.index // WARP) for a in run.trace.select("tile", operation=o)})
+        for o in ("write", "read")
+    )
+    (leader,), warps = {warp for warp, _ in reads}, len(fills)
+    boxes = [Box(f"row {row}", warp, 0, f"fills row {row}", "write") for warp, row in fills]
+    boxes += [
+        Box("full", 0, 1, "FULL: the tile may be read", "barrier", width=warps),
+        Box("adds", leader, 2, "adds the rows", "read"),
+        Box("free", 0, 3, "FREE: the tile may be overwritten", "barrier", width=warps),
+    ]
+    arrows = [Arrow(f"row {row}", "adds", role="read") for _, row in reads]
     return figures.figure(
-        [
-            tile("write", "Every warp fills its row"),
-            tile("read", "Then warp 0 reads all four rows"),
-        ],
-        caption="The tile, in one turn of the loop. A barrier follows each half.",
-        alt="All four warps write to the tile, and then only warp 0 reads it.",
+        [Diagram("One use of the tile", boxes, arrows, [f"Warp {warp}" for warp, _ in fills])],
+        caption="Time runs down. The leader, warp 0, scales and adds the rows that all four warps "
+        "wrote. After FREE, they all start again with their next results.",
+        alt="Each of four warps fills one row of the tile. After a barrier, warp 0 alone reads all "
+        "four rows. A second barrier follows.",
         where=run,
     )
 
@@ -45,10 +54,41 @@ def _steps(run: Run, thread: int) -> dict[int, str]:
     return steps
 
 
+def out_of_step(run: Run) -> Html:
+    """Of a shipped run: from the branch to the first time that warp 0 reads the tile."""
+    leader, others = _steps(run, 0), _steps(run, WARP)
+    waits = [("extra", "FULL"), ("FULL", "FREE")]
+    boxes, arrows = [], []
+    for phase in (1, 2, 3):
+        row, clash = 2 * (phase - 1), phase in others and leader.get(phase, "").startswith("reads")
+        mine = leader.get(phase, "reads the maxima")
+        boxes.append(Box(f"leader {phase}", 0, row, mine, "read" if "reads" in mine else "write"))
+        if phase in others:
+            boxes.append(
+                Box(f"others {phase}", 2, row, others[phase], "fault" if clash else "write")
+            )
+        if clash:
+            arrows.append(Arrow(f"others {phase}", f"leader {phase}", "same memory", "fault"))
+    for n, (first, second) in enumerate(waits):
+        boxes += [
+            Box(f"first {n}", 0, 2 * n + 1, f"{first} barrier", "barrier"),
+            Box(f"second {n}", 2, 2 * n + 1, f"{second} barrier", "barrier"),
+        ]
+        arrows.append(Arrow(f"second {n}", f"first {n}", "releases"))
+    return figures.figure(
+        [Diagram("Warp 0 is one barrier behind", boxes, arrows, ["Warp 0", "", "Each other warp"])],
+        caption="Time runs down. Two barriers in the same row are released together, though they "
+        "are on different lines. The tiles are numbered in order, and all use the same memory.",
+        alt="Warp 0's extra barrier pairs with the other warps' FULL, and its FULL with their "
+        "FREE. Warp 0 then reads tile 0 while the others fill tile 1 in the same memory.",
+        where=run,
+    )
+
+
 def explorer(bench: Bench) -> Explorer:
     def scene(variant: str, order: str) -> Scene:
         run = bench.check(variant=variant, interleave="lanes", warp_order=order)
-        leader, others = _steps(run, 0), _steps(run, 32)
+        leader, others = _steps(run, 0), _steps(run, WARP)
         rows: list[list[object]] = []
         for phase in range(1, max(leader) + 1):
             mine, theirs = leader.get(phase, ""), others.get(phase, "")
@@ -57,7 +97,7 @@ def explorer(bench: Bench) -> Explorer:
         wrong = set(wrong_items(run))
         tiles = Cells(
             "The result of each tile",
-            ["wrong" if 32 * n in wrong else "right" for n in range(len(run.outputs["got"]))],
+            ["wrong" if WARP * n in wrong else "right" for n in range(len(run.outputs["got"]))],
         )
         kinds = dict.fromkeys(f"a {found.kind.replace('-', ' ')}" for found in run.findings)
         return Scene(
@@ -69,7 +109,7 @@ def explorer(bench: Bench) -> Explorer:
     return Explorer(
         "What are the others doing while warp 0 reads?",
         [
-            Choice("variant", "Barrier", STAGES),
+            Choice("variant", "The leader's barrier", STAGES),
             Choice("order", "First to run", {"forward": "warp 0", "reverse": "the others"}),
         ],
         scene,
@@ -91,8 +131,8 @@ def stages(bench: Bench) -> object:
             wrong, tried = (int(run.outputs[name].item()) for name in ("wrong", "tried"))
             rows[-1].append(tables.verdict(not wrong, f"{wrong:,}"))
     return tables.table(
-        ["Barrier", "numba", "C++"],
+        ["The leader's barrier", "Wrong in numba", "Wrong in C++"],
         rows,
-        caption=f"Launches with a wrong result, in {tried:,}.",
+        caption=f"How many of {tried:,} launches gave a wrong result, for each version.",
         where=bench.hardware_label(experiment),
     )

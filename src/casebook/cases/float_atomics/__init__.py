@@ -22,14 +22,16 @@ _VARIES = "Each run adds in an order of its own, so two runs need not agree in e
 CASE = Case(
     folder=Path(__file__).parent,
     title="XGBoost: one seed, different trees",
-    summary="Float atomics lose no add, but their order changes the rounding, and then the model.",
+    summary="Atomic additions of floats lose nothing, but their order changes the rounding, and "
+    "the rounding changes the model.",
     difficulty="moderate",
     project="XGBoost",
     function="SharedMemHistKernel",
     file="src/tree/updater_gpu_hist.cu",
     kinds=("order-dependent",),
     order=_ORDERS,
-    affected="Reported against 0.81 in November 2018, and later against 1.0.2. We ran neither.",
+    affected="Reported against 0.81 in November 2018, and later against 1.0.2. We ran "
+    "neither version.",
     status="Fixed on 4 March 2020. The fix is in 1.1.0.",
     how_to_tell="Two trainings with `gpu_hist`, on the same data and seed, give different models.",
     workaround="Update, or train on the CPU with `hist`.",
@@ -48,7 +50,13 @@ CASE = Case(
         ),
     ),
     checklist=("Does anything compare, sort or branch on a sum that float atomics made?",),
-    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
+    menu={
+        "shipped": Variant(
+            "As shipped",
+            "One order of threads cannot show this fault, so keep some random orders to compare.",
+        ),
+        "fixed": Variant("With the fix"),
+    },
     experiments={
         "report": Experiment("shipped", {}, _TOOLS, _UNSEEN, _ORDERS, cpp_differs=_VARIES),
         "fixed": Experiment("fixed", {}, ("racecheck",), order=_ORDERS),

@@ -1,9 +1,11 @@
 from dataclasses import replace
 
+import numpy as np
+
 from casebook.book.bench import Bench
 from casebook.book.draw import figures, panels, tables
 from casebook.book.draw.explorer import Choice, Explorer, Slider
-from casebook.book.draw.scene import Line, Marker, Plot, Scene, Table, Tag
+from casebook.book.draw.scene import Arrow, Box, Diagram, Line, Marker, Plot, Scene, Table, Tag
 from casebook.cases.float_atomics import REPEATS, SIZES
 from casebook.model.run import Run
 from casebook.report.markup import Html
@@ -38,10 +40,41 @@ def how_it_works(run: Run) -> Html:
             panels.links(run.trace.select("partial", operation="atomic")),
             replace(bins, ticks=False),
         ],
-        caption="Six rows. Each adds its gradient to one bin of each feature.",
+        caption="Each row adds its gradient to two bins, one for each feature. The bin “0: no” "
+        "sums the rows whose feature 0 is “no”.",
         alt="Six threads each point to two of four bins, so that every bin has several adds.",
         where=run,
         legend={"data": "", "atomic": "added to atomically"},
+    )
+
+
+def two_orders(bench: Bench) -> Html:
+    """The same three gradients, added to one bin of each feature in different orders."""
+    boxes, arrows, totals = [], [], []
+    for feature, gradients in enumerate(([2**24, 1, 1], [1, 1, 2**24])):
+        running = np.cumsum(gradients, dtype=np.float32)
+        checked = bench.check(gradients=gradients, orders=0, trace=False)
+        assert checked.outputs["got"][0] == running[-1]
+        totals.append(int(running[-1]))
+        for row, (gradient, total) in enumerate(zip(gradients, map(int, running), strict=True)):
+            rounded = total != sum(gradients[: row + 1])
+            text = f"{total:,}" + (" (the 1 is rounded away)" if rounded else "")
+            boxes.append(
+                Box(f"{feature}:{row}", feature, row, text, "wrong" if rounded else "data")
+            )
+            if row:
+                arrows.append(Arrow(f"{feature}:{row - 1}", f"{feature}:{row}", f"+ {gradient:,}"))
+        arrows.append(Arrow(f"{feature}:2", "split"))
+    verdict = f"The larger sum wins, so the tree splits on feature {np.argmax(totals)}"
+    boxes.append(Box("split", 0, 3, verdict, "focus", width=2))
+    columns = ["Feature 0's bin", "Feature 1's bin"]
+    return figures.figure(
+        [Diagram("The same three gradients, in two orders", boxes, arrows, columns)],
+        caption="Time runs down, and each box is the bin's total so far. If the threads arrive the "
+        "other way round in the next run, the tree splits on the other feature.",
+        alt=f"One bin gets the large gradient first, and ends at {totals[0]:,}. The other gets it "
+        f"last, ends at {totals[1]:,}, and wins.",
+        where="derived, in float32",
     )
 
 
@@ -88,7 +121,8 @@ def explorer(bench: Bench) -> Explorer:
         },
         alt="Two sums that should be equal wander by tens of millionths from order to order.",
         where=in_order(bench, "shipped", SEEDS[0]),
-        caption="The same 1,024 rows. A diamond marks the winner. `--order N` replays an order.",
+        caption="Every order adds the same 1,024 rows. A diamond marks the feature that wins. To "
+        "repeat order N yourself, give the checker `--order N`.",
     )
 
 
@@ -99,13 +133,13 @@ def how_often(bench: Bench) -> object:
         if not isinstance(run, Run):
             return run
         answers, wins = int(run.outputs["answers"]), run.outputs["wins"]
-        splits = tables.verdict(not wins.all(), f"{wins[0]}:{wins[1]}")
+        splits = tables.verdict(not wins.all(), f"{wins[0]:,}\xa0:\xa0{wins[1]:,}")
         rows.append([f"{size:,} in {dtype}", answers, splits])
         where = run.where
     return tables.table(
-        ["Rows", "Different sums", "Feature 0:1"],
+        ["Rows", "Different histograms", "Splits on feature 0 : 1"],
         rows,
-        caption=f"The shipped numba kernel, {REPEATS:,} times on each input. The last column "
-        "counts the runs that split on each feature.",
+        caption=f"The shipped numba kernel ran {REPEATS:,} times on each input. The last column "
+        "counts the runs that split on feature 0, and the runs that split on feature 1.",
         where=where,
     )

@@ -24,10 +24,10 @@ def add_gradients(slots: Array, gradients: Array, histogram: Array) -> None:
     if row < len(gradients):
         gradient = gradients[row]
         for slot in slots[row]:
-            cuda.atomic.add(partial, slot, gradient)  # FAULT A: threads, in any order
+            cuda.atomic.add(partial, slot, gradient)  # FAULT A: threads add in any order
     cuda.syncthreads()
     if thread < SLOTS:
-        cuda.atomic.add(histogram, thread, partial[thread])  # FAULT B: blocks, in any order
+        cuda.atomic.add(histogram, thread, partial[thread])  # FAULT B: blocks do too
 
 
 def histograms(slots: Array, gradients: Array, dtype: str, repeats: int) -> Array:

@@ -9,18 +9,20 @@ _TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
 CASE = Case(
     folder=Path(__file__).parent,
     title="Faiss: `__shfl_xor_sync` in a partial warp",
-    summary="A sum takes values from lanes that do not exist, and nothing shows for seven years.",
+    summary="A sum takes values from threads that do not exist, and its answers stay right for "
+    "seven years.",
     difficulty="moderate",
     project="Faiss",
     function="l2NormRowMajor",
     file="faiss/gpu/impl/L2Norm.cu",
     kinds=("warp-misuse",),
-    affected="From 2016 until November 2023; wrong answers were reported with CUDA 12 (we did "
-    "not build it).",
-    status="Fixed by launching whole warps. The fix is in 1.8.0.",
-    how_to_tell="GPU L2 distances differ from the CPU's for a dimension such as 33.",
-    workaround="Update, or pad the vectors with zeros to a multiple of 128 dimensions, which makes "
-    "whole warps (derived).",
+    affected="The code from 2016 until November 2023. Wrong answers were reported with CUDA 12. We "
+    "did not build Faiss.",
+    status="Fixed in November 2023. The fix is in 1.8.0.",
+    how_to_tell="Euclidean (L2) distances on the GPU differ from the CPU's, for vectors of a "
+    "length such as 33.",
+    workaround="Update. By our reasoning, padding the vectors with zeros to a multiple of 128 "
+    "dimensions also avoids the fault.",
     links={
         "report and fix": "https://github.com/facebookresearch/faiss/commit/09c7aaceb6cbeb8dcd2124aa60655cf15a5a881b",
         "the kernel": f"{_BEFORE}/faiss/gpu/impl/L2Norm.cu#L131-L158",
@@ -36,7 +38,13 @@ CASE = Case(
     checklist=(
         "Is the block a whole number of warps, and does every lane in a mask make the call?",
     ),
-    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
+    menu={
+        "shipped": Variant(
+            "As shipped",
+            "The norm comes out right on the checker, which supplies 0 for an undefined value.",
+        ),
+        "fixed": Variant("With the fix"),
+    },
     experiments={
         "shipped": Experiment(
             "shipped",

@@ -1,12 +1,14 @@
 from casebook.book.bench import Bench
-from casebook.book.draw import figures, panels
+from casebook.book.draw import figures
 from casebook.book.draw.explorer import Choice, Explorer, Slider
-from casebook.book.draw.scene import Cells, Links, Scene
+from casebook.book.draw.scene import Arrow, Box, Cells, Diagram, Links, Scene
 from casebook.model.run import Run
 from casebook.report.markup import Html, plural
 
 WARP = 32
 DISTANCES = (16, 8, 4, 2, 1)
+TOY_WARP = 4
+TOY_DISTANCES = (2, 1)
 
 _NUMBERS = ["" if lane % 2 else lane for lane in range(WARP)]  # all 32 would touch on a phone
 _TIPS = [f"lane {lane}" for lane in range(WARP)]
@@ -20,23 +22,56 @@ def threads_of(run: Run) -> int:
     return run.launches[0].block[0]
 
 
-def how_it_works(run: Run) -> Html:
+def butterfly(title: str, squares: list[int]) -> Diagram:
+    """`warp_sum` in warps of four, for a block whose threads start with these values."""
+    threads = len(squares)
+    lanes = range(-(-threads // TOY_WARP) * TOY_WARP)
+    # For each lane, the sum of its defined values, and whether an undefined one has joined them.
+    held = [(squares[n], False) if n < threads else (0, True) for n in lanes]
+    boxes, arrows = [], []
+    for row, distance in enumerate((0, *TOY_DISTANCES)):
+        for n in lanes[:threads] if distance else ():
+            role = "fault" if held[n ^ distance][1] else "read"
+            arrows.append(Arrow(f"{row - 1}:{n ^ distance}", f"{row}:{n}", role=role))
+        if distance:
+            pairs = [(held[n], held[n ^ distance]) for n in lanes]
+            held = [(mine[0] + theirs[0], mine[1] or theirs[1]) for mine, theirs in pairs]
+        for n, (total, undefined) in enumerate(held):
+            role = "slack" if n >= threads else "fault" if undefined else "data"
+            text = "" if n >= threads else "?" if undefined else total
+            boxes.append(Box(f"{row}:{n}", n, row, text, role))
+    last = len(TOY_DISTANCES)
+    firsts = lanes[::TOY_WARP]
+    spoilt = any(held[n][1] for n in firsts)
+    norm = " + ".join("?" if held[n][1] else str(held[n][0]) for n in firsts)
+    norm += " is undefined" if spoilt else f" = {sum(held[n][0] for n in firsts)}"
+    boxes.append(Box("norm", 0, last + 1, norm, "wrong" if spoilt else "right", width=len(lanes)))
+    arrows += [Arrow(f"{last}:{n}", "norm", role="fault" if held[n][1] else "data") for n in firsts]
+    rows = ["square", *(f"^ {distance}" for distance in TOY_DISTANCES), "norm"]
+    return Diagram(title, boxes, arrows, [n % TOY_WARP for n in lanes], rows)
+
+
+def how_it_works() -> Html:
     return figures.figure(
-        [
-            panels.threads(run, "vectors", title=f"A block of {threads_of(run)} threads"),
-            panels.memory(
-                run,
-                "partial",
-                operation="write",
-                window=range(8),
-                label=panels.last_value,
-                spans=(),
-                title="Shared slots, for each warp's sum",
-            ),
-        ],
-        caption="256 dimensions, at four floats a thread, make two whole warps.",
-        alt="Two rows of 32 threads. Two shared slots are written.",
-        where=run,
+        [butterfly("Eight threads make two whole warps", [1, 4, 9, 1, 4, 9, 1, 4])],
+        caption="Each column is a lane, and time runs down. At each step, a lane adds the value "
+        "that its arrow brings to the value that it already holds.",
+        alt="In each of two warps of four lanes, the lanes swap and add values at a distance of 2 "
+        "and then of 1, until each holds its warp's sum. The two sums are then added.",
+        where="derived, with warps of 4",
+    )
+
+
+def missing_lanes() -> Html:
+    squares = [1, 4, 9, 1, 4]
+    return figures.figure(
+        [butterfly("Five threads leave the second warp with one lane", squares)],
+        caption="The second warp's only lane asks for the values of lanes 2 and 1, which were "
+        f"never launched. The norm should be {sum(squares)}.",
+        alt="The first warp sums its four values. The second warp's one lane takes two values from "
+        "lanes that do not exist, so its sum and the norm are undefined.",
+        where="derived, with warps of 4",
+        legend={"slack": "no such lane", "fault": "holds an undefined value"},
     )
 
 
@@ -49,8 +84,9 @@ def blocks(bench: Bench, sizes: tuple[int, ...]) -> Html:
         roles += ["read"] * threads + ["slack"] * (-threads % WARP)
         rows += [str(size)] + ["+"] * ((threads - 1) // WARP)
     return figures.figure(
-        [Cells("The block's lanes, by dimensions", roles, rows=rows)],
-        caption="A row is a warp, and + is the block's second warp.",
+        [Cells("The lanes that each size launches", roles, rows=rows)],
+        caption="Each row is a warp, labelled with the vector's dimensions. The row marked + is "
+        "the second warp of the block above it.",
         alt="32, 40 and 64 dimensions launch 8, 10 and 16 lanes. 33 launches a whole warp and one "
         "more lane. Only 128 launches exactly one whole warp.",
         legend={"read": "a thread", "slack": "no such lane"},
@@ -81,7 +117,7 @@ def explorer(bench: Bench) -> Explorer:
         verdict = (
             "An undefined value reaches the sum."
             if run.found("warp-misuse")
-            else "The sum is sound."
+            else "Every value in the sum is defined."
         )
         return Scene(
             f"{plural(dimensions, 'dimension')}: the block has {plural(threads, 'thread')}, and "
@@ -111,6 +147,6 @@ def explorer(bench: Bench) -> Explorer:
         legend={
             "slack": "no such lane",
             "fault": "holds an undefined value",
-            "read": "holds a sound value",
+            "read": "holds a defined value",
         },
     )

@@ -17,7 +17,7 @@ ALL_LANES = 0xFFFFFFFF
 @cuda.jit(device=True)
 def warp_sum(value: float) -> float:
     for distance in (16, 8, 4, 2, 1):
-        value += cuda.shfl_xor_sync(ALL_LANES, value, distance)  # SHUFFLE
+        value += cuda.shfl_xor_sync(ALL_LANES, value, distance)  # SHUFFLE: add the partner's value
     return value
 
 
@@ -44,7 +44,7 @@ def norms(vectors: np.ndarray, float4: bool) -> np.ndarray:
     rows, dimensions = vectors.shape
     width = 4 if float4 and dimensions % 4 == 0 else 1  # floats in a load
     loads = dimensions // width
-    threads = min(loads, 1024)  # FAULT: need not be whole warps
+    threads = min(loads, 1024)  # FAULT: this need not be a whole number of warps
     out = cuda.device_array(rows, np.float32)
     squared_norm[rows, threads](cuda.to_device(vectors.reshape(rows, loads, width)), out)
     return out.copy_to_host()

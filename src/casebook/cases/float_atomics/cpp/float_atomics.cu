@@ -18,11 +18,11 @@ __global__ void add_gradients(const int* slots, const float* gradients, int rows
   if (row < rows) {
     T gradient = gradients[row];
     for (int at = 2 * row; at < 2 * row + 2; ++at)
-      atomicAdd(&partial[slots[at]], gradient);  // FAULT A: threads, in any order
+      atomicAdd(&partial[slots[at]], gradient);  // FAULT A: threads add in any order
   }
   __syncthreads();
   if (thread < SLOTS)
-    atomicAdd(&histogram[thread], partial[thread]);  // FAULT B: blocks, in any order
+    atomicAdd(&histogram[thread], partial[thread]);  // FAULT B: blocks do too
 }
 
 template <class T>

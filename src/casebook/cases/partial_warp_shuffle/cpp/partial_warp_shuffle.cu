@@ -12,7 +12,7 @@ __device__ float square(float4 v) { return v.x * v.x + v.y * v.y + v.z * v.z + v
 
 __device__ float warp_sum(float value) {
   for (int distance = WARP / 2; distance > 0; distance /= 2)
-    value += __shfl_xor_sync(ALL_LANES, value, distance);  // SHUFFLE
+    value += __shfl_xor_sync(ALL_LANES, value, distance);  // SHUFFLE: add the partner's value
   return value;
 }
 
@@ -36,7 +36,7 @@ __global__ void squared_norm(const Load* vectors, int loads, float* out) {
 template <class Load>
 void norms(const float* vectors, int rows, int dimensions, float* out) {
   int loads = dimensions * sizeof(float) / sizeof(Load);
-  int threads = min(loads, 1024);  // FAULT: need not be whole warps
+  int threads = min(loads, 1024);  // FAULT: this need not be a whole number of warps
   squared_norm<<<rows, threads>>>(reinterpret_cast<const Load*>(vectors), loads, out);
 }
 

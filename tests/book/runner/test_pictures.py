@@ -1,13 +1,12 @@
 """Figures and explorers must look like what their words say."""
 
-import re
-
 import pytest
 
 from casebook.book.bench import Bench
-from casebook.book.draw import figures, renderer
+from casebook.book.draw import figures
 from casebook.cases.assumed_lockstep import pictures as lockstep
 from casebook.cases.barrier_in_a_branch import pictures as barrier
+from casebook.cases.partial_warp_shuffle import pictures as shuffle
 
 
 @pytest.fixture
@@ -17,7 +16,8 @@ def panels_only(monkeypatch):
 
 def test_all_four_rows_of_the_tile_are_drawn_as_read(panels_only):
     run = Bench("barrier_in_a_branch", "cpu").check("fixed", tiles=1)
-    assert barrier.how_it_works(run)[1].roles == ("read",) * 128
+    (tile,) = barrier.how_it_works(run)
+    assert [arrow.start for arrow in tile.arrows] == [f"row {row}" for row in range(4)]
 
 
 def test_a_race_that_the_barriers_table_does_not_show_is_explained():
@@ -25,12 +25,26 @@ def test_a_race_that_the_barriers_table_does_not_show_is_explained():
     assert "over the maxima" in explorer.at(variant="before").sentence
 
 
-@pytest.mark.parametrize("room", [figures.NARROW, figures.WIDE])
-def test_each_fold_is_drawn_to_one_scale(room, panels_only):
-    steps = lockstep.how_it_works(Bench("assumed_lockstep", "cpu").check("fixed"))
-    paths = [part["attributes"] for part in renderer.picture(steps, room)["children"]]
-    boxes = "".join(path["d"] for path in paths if "data-role" in path)
-    assert len(set(re.findall(r"h([\d.]+)v", boxes))) == 1
+def test_each_fold_keeps_the_whole_sum(panels_only):
+    (fold,) = lockstep.how_it_works()
+    sums = [sum(int(box.text) for box in fold.boxes if box.row == row) for row in range(4)]
+    assert sums == [sum(lockstep.TOY_VALUES)] * 4
+
+
+@pytest.mark.parametrize("threads", range(1, 9))
+def test_the_toy_butterfly_has_a_sum_only_with_whole_warps(threads):
+    norm = shuffle.butterfly("", list(range(threads))).boxes[-1].text
+    assert norm.endswith("undefined" if threads % 4 else f"= {sum(range(threads))}")
+
+
+def test_the_others_overwrite_the_tile_that_warp_0_reads(panels_only):
+    (steps,) = barrier.out_of_step(Bench("barrier_in_a_branch", "cpu").check("shipped"))
+    texts = {box.name: box.text.split() for box in steps.boxes}
+    (clash,) = (arrow for arrow in steps.arrows if arrow.role == "fault")
+    assert (texts[clash.start], texts[clash.end]) == (
+        ["fills", "tile", "1"],
+        ["reads", "tile", "0"],
+    )
 
 
 def test_a_slider_keeps_its_length_as_it_moves(html, open_page):

@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 from itertools import groupby
 
@@ -5,7 +6,7 @@ from casebook.book.bench import Bench
 from casebook.book.case import wrong_items
 from casebook.book.draw import figures, panels, tables
 from casebook.book.draw.explorer import Choice, Explorer
-from casebook.book.draw.scene import Cells, Scene, text_of
+from casebook.book.draw.scene import Arrow, Box, Cells, Diagram, Scene, text_of
 from casebook.cases.colliding_adds import MATRICES
 from casebook.model.run import Run
 from casebook.model.trace import Access
@@ -17,7 +18,11 @@ NAMES = {
     "neighbours": "duplicates in one warp",
     "far apart": "duplicates in three warps",
 }
-TURNS = {"none": "one thread at a time", "lanes": "lanes in step", "warps": "all in step"}
+TURNS = {
+    "none": "one thread at a time",
+    "lanes": "a warp's lanes in step",
+    "warps": "all warps in step",
+}
 
 # How many consecutive threads take a step together.
 _TOGETHER = {"none": 1, "lanes": 32, "warps": 1024}
@@ -25,27 +30,83 @@ _COLUMNS_SHOWN = 6
 
 
 def how_it_works(run: Run) -> Html:
+    """Of the report's matrix."""
     assert run.trace is not None
-    reads = sorted(run.trace.select("data"), key=lambda access: access.thread)
-    entries = panels.values("A thread for each stored entry", [bool(a.value) for a in reads])
-    cells = panels.memory(
-        run,
-        "dense",
-        operation="write",
-        title="The dense matrix, by (row, column)",
-        label=lambda index, _: str(divmod(index, 2)),
-        role=lambda _, stores: "fault" if len(stores) > 1 else "write",
-    )
+    expected = run.outputs["expected"]
+    values = {read.thread: bool(read.value) for read in run.trace.select("data")}
+    cells = {
+        store.thread: divmod(store.index, expected.shape[1])
+        for store in run.trace.select("dense", operation="write")
+    }
+    boxes = []
+    for row, count in sorted(Counter(row for row, _ in cells.values()).items()):
+        first = min(entry for entry in cells if cells[entry][0] == row)
+        boxes.append(Box(f"row {row}", first, 0, f"row {row}", width=count))
+    for entry, (_, column) in cells.items():
+        boxes.append(Box(f"column {entry}", entry, 1, column))
+        boxes.append(Box(f"entry {entry}", entry, 2, str(values[entry])))
+    start = 0
+    for cell, count in sorted(Counter(cells.values()).items()):
+        role = "focus" if count > 1 else "data"
+        boxes.append(Box(str(cell), start, 3, f"{cell}\n{expected[cell]}", role, width=count))
+        start += count
+    arrows = [Arrow(f"entry {entry}", str(cell)) for entry, cell in cells.items()]
     return figures.figure(
         [
-            replace(entries, ticks=False),
-            panels.links(run.trace.select("dense", operation="write")),
-            replace(cells, ticks=False),
+            Diagram(
+                "Five entries, each with a thread of the same number",
+                boxes,
+                arrows,
+                columns=sorted(cells),
+                rows=["indptr", "indices", "data", "dense"],
+            )
         ],
-        caption="The report's matrix. Its last two entries belong to the same cell.",
-        alt="Five threads point to four cells. A False and a True both point to the last one.",
+        caption="The report's matrix. The bottom row shows each cell's row and column, and the "
+        "value that it should end with. Entries 3 and 4 belong to the same cell.",
+        alt="Five entries point to four cells. A False and a True both point to the last one.",
         where=run,
-        legend={"data": "", "write": "one entry", "fault": "two entries"},
+        legend={"focus": "a cell with two entries"},
+    )
+
+
+def lost_update(run: Run) -> Html:
+    """The two threads that share the last cell of the report's matrix."""
+    assert run.trace is not None
+    got = run.outputs["got"]
+    accesses = run.trace.select("dense", index=got.size - 1)
+    assert [access.operation for access in accesses] == ["read", "read", "write", "write"]
+    entries = {read.thread: bool(read.value) for read in run.trace.select("data")}
+    reads, stores = (
+        {a.thread: bool(a.value) for a in pair} for pair in (accesses[:2], accesses[2:])
+    )
+    first, second = sorted(reads)
+    boxes = [
+        Box("before", 1, 0, f"starts as {reads[first]}"),
+        Box("after", 1, 4, f"ends as {got.flat[-1]}", "wrong"),
+    ]
+    arrows = []
+    for column, thread in ((0, first), (2, second)):
+        read, add, write = (f"{step} {thread}" for step in ("read", "add", "write"))
+        stays = stores[thread] == got.flat[-1]
+        boxes += [
+            Box(read, column, 1, f"reads {reads[thread]}", "read"),
+            Box(add, column, 2, f"adds its {entries[thread]}"),
+            Box(write, column, 3, f"writes {stores[thread]}", "write"),
+        ]
+        arrows += [
+            Arrow("before", read, role="read"),
+            Arrow(read, add),
+            Arrow(add, write),
+            Arrow(write, "after", "stays" if stays else "lost", "write" if stays else "fault"),
+        ]
+    columns = [f"thread {first}", "their cell", f"thread {second}"]
+    return figures.figure(
+        [Diagram("Two threads add to one cell. Time runs down", boxes, arrows, columns)],
+        caption="Both threads read the cell before either writes to it, so neither sees the "
+        "other's entry.",
+        alt="Threads 3 and 4 both read False. Thread 3 writes False and thread 4 writes True. "
+        "The False stays, and the True is lost.",
+        where=run,
     )
 
 
@@ -70,7 +131,7 @@ def explorer(bench: Bench) -> Explorer:
         threads = sorted({access.thread for access in accesses})
         grid = [step.get(thread) for thread in threads for step in steps]
         timeline = Cells(
-            f"Every access to cell {cell}. A column is one step",
+            f"What each thread reads from cell {cell} and writes to it. Time runs to the right",
             [access.operation if access else "idle" for access in grid],
             [got.dtype.type(access.value).item() if access else None for access in grid],
             columns=len(steps),
@@ -113,7 +174,7 @@ def explorer(bench: Bench) -> Explorer:
         },
         alt="Threads 3 and 4 both read False. Then 3 writes False as 4 writes True. False stays.",
         where=bench.check("report"),
-        caption="All but the report's matrix hold numbers, which CuPy never sent to this kernel.",
+        caption="Only the report's matrix holds booleans. CuPy never sent numbers to this kernel.",
         legend={"idle": ""},
     )
 
@@ -130,6 +191,6 @@ def how_often(bench: Bench) -> object:
     return tables.table(
         ["Matrix", "Wrong runs", "Different answers"],
         rows,
-        caption=f"The shipped kernel, {tried:,} times on each matrix.",
+        caption=f"The shipped kernel, run {tried:,} times on each matrix.",
         where=where,
     )

@@ -5,7 +5,7 @@ import numpy as np
 from casebook.book.bench import Bench
 from casebook.book.draw import figures, panels, tables
 from casebook.book.draw.explorer import Choice, Explorer, Slider
-from casebook.book.draw.scene import Cells, Scene, Table, Tag
+from casebook.book.draw.scene import Arrow, Box, Cells, Diagram, Scene, Table, Tag
 from casebook.cases.wrong_stream import CALLERS
 from casebook.model.run import Run
 from casebook.report.markup import Html, plural
@@ -29,8 +29,8 @@ def how_it_works(run: Run) -> Html:
             panels.links(stores),
             panels.values("weights: the buffer that every layer reuses", weights, "write"),
         ],
-        caption="The start of layer 0. In our format, a weight is its 4-bit code less 8, times a "
-        "scale, which here is 1.",
+        caption="Unpacking the first four bytes of a layer. Each hexadecimal digit is one 4-bit "
+        "code. In our format, a weight is its code minus 8, times a scale, which here is 1.",
         alt="Four bytes each point to two of eight weights.",
         where=run,
     )
@@ -56,6 +56,57 @@ def outputs_at(run: Run, lag: int) -> np.ndarray:
     """What the launches of this run would give if the caller's stream trailed by `lag` layers."""
     weights, x = _unpacked(run), np.array(_values(run, "x", 1))
     return np.asarray(weights[_sources(len(weights), lag)].reshape(len(weights), -1, len(x)) @ x)
+
+
+def one_stream(run: Run) -> Html:
+    """Of the fixed program, whose layers each get their own weights."""
+    assert run.clean
+    layers = len(run.outputs["got"])
+    boxes, arrows = [], []
+    for layer in range(layers):
+        unpack, held, multiply = (f"{name} {layer}" for name in ("unpack", "held", "multiply"))
+        boxes += [
+            Box(unpack, 0, 2 * layer, f"unpack layer {layer}", "write"),
+            Box(multiply, 0, 2 * layer + 1, f"multiply layer {layer}", "read"),
+            Box(held, 1, 2 * layer, f"layer {layer}'s weights", height=2),
+        ]
+        arrows += [Arrow(unpack, held, role="write"), Arrow(held, multiply, role="read")]
+    columns = ["the caller's stream", "the buffer"]
+    return figures.figure(
+        [Diagram("Three layers in one stream. Time runs down", boxes, arrows, columns)],
+        caption="The stream runs its kernels in order, so each multiplication finds its own "
+        "layer's weights in the buffer.",
+        alt="In one stream, each layer's unpack fills the buffer, and its multiply reads it.",
+        where=run,
+    )
+
+
+def two_streams(run: Run) -> Html:
+    """The order in which the shipped program's launches run when the caller's stream is busy."""
+    assert run.found("stream-race")
+    layers = len(run.outputs["got"])
+    boxes = [Box("busy", 2, 0, "still busy with earlier work", "idle", height=layers)]
+    arrows = []
+    for layer, source in enumerate(_sources(layers, lag=layers - 1)):
+        unpack, held, multiply = (f"{name} {layer}" for name in ("unpack", "held", "multiply"))
+        role = "read" if source == layer else "fault"
+        rows = 1 + layers if layer == source else 1
+        boxes += [
+            Box(unpack, 0, layer, f"unpack layer {layer}", "write"),
+            Box(held, 1, layer, f"layer {layer}'s weights", height=rows),
+            Box(multiply, 2, layers + layer, f"multiply layer {layer}", role),
+        ]
+        arrows += [Arrow(unpack, held, role="write"), Arrow(f"held {source}", multiply, role=role)]
+    columns = ["stream 0", "the buffer", "the caller's stream"]
+    return figures.figure(
+        [Diagram("The same launches in two streams. Time runs down", boxes, arrows, columns)],
+        caption="Each stream keeps its own order, but neither waits for the other. The weights of "
+        "layers 0 and 1 are overwritten before anything has read them.",
+        alt="Stream 0 unpacks all three layers while the caller's stream is busy. All three "
+        "multiplications then read layer 2's weights.",
+        where="derived, for a caller whose stream is busy",
+        legend={"fault": "gets another layer's weights"},
+    )
 
 
 def _timeline(sources: list[int], lanes: tuple[str, str]) -> Cells:
@@ -111,7 +162,7 @@ def explorer(bench: Bench) -> Explorer:
         [
             Choice("variant", "Code", ("shipped", "fixed")),
             Choice("stream", "Caller's stream", STREAMS),
-            Slider("lag", "If it can, it runs", LAGS),
+            Slider("lag", "Its pace, if free", LAGS),
         ],
         scene,
         opening=shipped("non-blocking", 2),
@@ -122,8 +173,9 @@ def explorer(bench: Bench) -> Explorer:
         },
         alt="All three unpacks run before any multiply, so every layer gets layer 2's weights.",
         where=bench.check("busy"),
-        caption="The checker says whether the order is free. Where it is, we rearrange the "
-        "launches, and work out the outputs from the weights in its trace.",
+        caption="The checker says whether CUDA leaves the two streams free to drift apart. Where "
+        "it does, we rearrange the launches, and work out the outputs from the weights that the "
+        "checker saw.",
         legend={"idle": "", "write": "unpacks", "read": "multiplies", "fault": "wrong weights"},
     )
 
@@ -140,7 +192,7 @@ def how_often(bench: Bench) -> object:
     return tables.table(
         ["Caller", "numba", "C++"],
         rows,
-        caption=f"Wrong runs of the shipped code, in {tried}. Experiments share the card as they "
-        "run, which affects their timing.",
+        caption=f"How many of {tried} runs of the shipped code were wrong. Our experiments share "
+        "the card as they run, which affects their timing.",
         where=bench.hardware_label("shipped, CUDA graph"),
     )

@@ -43,6 +43,27 @@ def test_the_leaf_returns_when_the_dataset_does(grid_explorer, grid_page, open_p
     assert sentence.inner_text() == opening
 
 
+@pytest.mark.parametrize(
+    ("label", "typed", "kept", "why"),
+    [
+        ("Dataset rows", "1000000", "100000", "from 50 to 100,000, so 1000000 became 100,000."),
+        ("Dataset rows", "300.7", "301", "a whole number from 50 to 100,000, so 300.7 became 301."),
+        ("Dataset rows", "", "200", "so it stays at 200."),
+        ("Leaf rows", "-7", "50", "so -7 became 50."),
+        ("Leaf rows", "5000", "200", "cannot exceed Dataset rows, so 5,000 is held at 200."),
+    ],
+)
+def test_a_typed_number_changes_only_with_a_reason(label, typed, kept, why, grid_page, open_page):
+    row = open_page(grid_page).get_by_role("group", name=label, exact=True)
+    box, note = row.get_by_role("spinbutton"), row.get_by_role("status")
+    box.fill(typed)
+    box.press("Enter")
+    assert box.input_value() == kept and note.text_content().endswith(why)
+    box.fill("180")
+    box.press("Enter")
+    assert box.input_value() == "180" and not note.text_content()
+
+
 TEXTS_AT = """([dataset, leaf]) => {
     const explorer = document.querySelector("casebook-explorer");
     explorer.set({ dataset, leaf });

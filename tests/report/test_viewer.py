@@ -204,6 +204,22 @@ def test_a_thread_can_be_clicked(page):
     assert "thread 32 made" in said(page)
 
 
+@pytest.mark.parametrize("width", [320, 768])
+def test_a_cell_is_large_enough_to_tap(width, program, show):
+    run = cpu.run("program.py", source=program(BODY, "[2, 64]", size=128))
+    page = show(run, width=width, has_touch=True)
+    paths = page.locator("[data-role]").evaluate_all("all => all.map(e => e.getAttribute('d'))")
+    sizes = re.findall(r"h([\d.]+)v([\d.]+)", "".join(paths))
+    assert min(float(side) for size in sizes for side in size) + 2 >= 24  # with its margin
+    lane = page.locator("casebook-viewer svg text", has_text=re.compile("^13$")).nth(1)
+    lane.tap()
+    assert "thread 45 made" in said(page)
+    assert page.locator(".cb-tip").inner_text() == "thread 45: lane 13 of warp 1"
+    enter(page, "Slot", "63")
+    stage, picked = (page.locator(name).bounding_box() for name in (".cb-stage", ".cb-picked"))
+    assert stage["y"] <= picked["y"] <= stage["y"] + stage["height"] - picked["height"]
+
+
 @pytest.mark.parametrize(("label", "text"), [("Thread", "64"), ("Thread", "x"), ("Slot", "1, 2")])
 def test_a_pick_that_does_not_exist_is_refused(label, text, page):
     enter(page, label, text)

@@ -17,7 +17,9 @@ function roundTicks(low, high, wanted) {
 
 // The build's engine has no toLocaleString.
 const tickText = (number) =>
-  String(Number(number.toPrecision(12))).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+  String(Number(number.toPrecision(12)))
+    .replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","))
+    .replace("-", "−");
 
 function extent(numbers, margin) {
   const finite = numbers.filter(Number.isFinite);
@@ -65,7 +67,7 @@ function drawAxes(canvas, { lines, levels, markers, x_label, y_label, log_x, y_r
         [...lines, ...levels, ...markers].flatMap((item) => item.y),
         0.12,
       );
-  const heights = roundTicks(y0, y1, 6);
+  const heights = roundTicks(y0, y1, 7);
   const names = wrap(y_label, HEIGHT + 20, SMALL);
   const left = names.length * LINE + widest(heights.map(tickText), SMALL) + 14;
   const [top, right, bottom] = [canvas.y + 14, canvas.width - 14, canvas.y + 14 + HEIGHT];
@@ -86,6 +88,17 @@ function drawAxes(canvas, { lines, levels, markers, x_label, y_label, log_x, y_r
   for (const x of [9, 7, 5, 3, 2].map(ticksOf).find(fit) ?? []) {
     canvas.add("path", { d: `M${X(x)} ${bottom}v4`, stroke: MUTED });
     canvas.text(X(x), bottom + 12, tickText(x));
+  }
+  if (log_x) {
+    const all = upTo(Math.ceil(x1) - Math.floor(x0)).flatMap((power) =>
+      upTo(9).map((digit) => (digit + 1) * 10 ** (Math.floor(x0) + power)),
+    );
+    const minor = all.map(X).filter((x) => x >= left && x <= right);
+    canvas.add("path", {
+      d: minor.map((x) => `M${x} ${bottom}v2`).join(""),
+      stroke: MUTED,
+      "stroke-width": 0.6,
+    });
   }
   canvas.add("path", {
     d: `M${left} ${top}V${bottom}H${right}`,

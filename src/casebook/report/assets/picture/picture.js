@@ -5,7 +5,7 @@ import { Canvas, SMALL } from "./canvas.js";
 import { FONT } from "./text.js";
 
 const GAP = 12;
-const LINK_ROOM = 36;
+const LINK_ROOM = 46;
 // A Diagram's boxes may be threads or steps, of which "holds data" or "untouched" would be false.
 const PLAIN_IN_DIAGRAMS = ["idle", "data", "focus", "barrier", "slack", "a", "b", "c"];
 

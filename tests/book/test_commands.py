@@ -11,7 +11,10 @@ import pytest
 from bs4 import BeautifulSoup
 
 from casebook.book import sources
+from casebook.book.bench import Bench
 from casebook.book.case import case_names
+from casebook.book.program import Program
+from casebook.report.reports import report
 
 # A usage line's PROGRAM.py, or the reader's own my_program.py, is not a command to type.
 COMMAND = re.compile(r"casebook check (?!PROGRAM|my_)\S+\.py.*")
@@ -23,13 +26,22 @@ def typed(command, folder):
 
 
 def hold_to_panels(element, done):
-    """A `bench.try_it`: what it says is printed, and the checker's report below it."""
+    """An experiment's commands: what the page says is printed, and the report that it shows."""
     command = shlex.split(element.text)
     flags = command[command.index("--") + 1 :] if "--" in command else []
     plain = element.find_previous(class_="cb-command")
     assert shlex.split(plain.text) == ["python", command[2], *flags]
-    assert done.stdout.rstrip() == element.find_next(class_="cb-printed").text
-    panel = element.find_next(class_="cb-report")
+    output = element.find_parent(class_=["cb-in-numba", "cb"])
+    assert done.stdout.rstrip() == output.select_one(".cb-printed").text
+    bench = Bench(next(name for name in case_names() if command[2].startswith(name)), "cpu")
+    programs = {name: Program.of(bench.case, name) for name in bench.case.experiments}
+    experiment = next(
+        name
+        for name, one in programs.items()
+        if [one.name, *one.options, *one.flags] == [word for word in command[2:] if word != "--"]
+    )
+    checked = bench.check(experiment, **programs[experiment].order)
+    panel = BeautifulSoup(report(checked).body, "html.parser")
     assert re.findall(r"^\S+:(?:\d+): (?:error|warning): (.*)", done.stderr, re.MULTILINE) == [
         finding.div.text.replace(" (warning)", "", 1) for finding in panel.select(".cb-finding")
     ]

@@ -1,57 +1,61 @@
-"""The two languages' tabs, as a notebook's outputs give them."""
+"""The two languages: tabs on the site, and a fold in a notebook."""
 
 import shlex
+from urllib.parse import unquote
 
-import pytest
 from bs4 import BeautifulSoup
 
 from casebook.book import sources
 from casebook.book.bench import Bench
 from casebook.book.case import load_case
-from casebook.book.draw import cpp, listings
+from casebook.book.draw import functions, listings, tabs
+from casebook.book.variants import unmarked
 from casebook.hardware.cpp import build_command
 
-CASE = load_case("partial_warp_shuffle")
-
-
-@pytest.fixture
-def file(tmp_path):
-    outputs = [listings.listing(CASE, "warp_sum", "norms"), *[listings.diff(CASE, "fixed")] * 2]
-    page = tmp_path / "page.html"
-    page.write_text("<meta charset=utf-8>" + "".join(one._repr_html_() for one in outputs))
-    return page
+CASE = load_case("half_precision_area")
+PAGE = f"chapters/{CASE.name}.html"
 
 
 def shown(page):
     return [page.locator(f".cb-in-{language}:visible").count() for language in ("numba", "cpp")]
 
 
-def test_the_keyboard_switches_every_pair_and_the_next_page_remembers(file, open_page):
-    page = open_page(file)
-    assert shown(page) == [3, 0]
-    page.keyboard.press("Tab")
-    # As JupyterLab does.
-    page.evaluate("document.addEventListener('keydown', event => event.preventDefault(), true)")
-    page.keyboard.press("ArrowRight")
-    assert shown(page) == [0, 3]
-    assert page.get_by_text("is on the numba.cuda tab").is_visible()
-    page.goto(f"{file.as_uri()}?next")
-    assert shown(page) == [0, 3]
+def test_the_keyboard_switches_every_pair_and_the_next_page_remembers(html, open_page):
+    page = open_page(html / PAGE)
+    pairs = page.locator(".cb-tabs").count()
+    assert pairs > 1 and shown(page) == [pairs, 0]
+    page.get_by_role("radio", name="numba.cuda").first.press("ArrowRight")
+    assert shown(page) == [0, pairs]
+    assert page.get_by_text("use the numba.cuda version").is_visible()
+    page.goto(f"{(html / PAGE).as_uri()}?next")
+    assert shown(page) == [0, pairs]
 
 
-def test_without_scripts_each_pair_works_alone(file, open_page):
-    page = open_page(file, java_script_enabled=False)
-    page.get_by_role("radio", name="CUDA C++").nth(1).click()
-    assert shown(page) == [2, 1]
-    assert "(loads + WARP - 1)" in page.locator(".cb-in-cpp:visible .cb-added").inner_text()
+def test_without_scripts_each_pair_works_alone(html, open_page):
+    page = open_page(html / PAGE, java_script_enabled=False)
+    page.locator(".sd-tab-label", has_text="CUDA C++").last.click()
+    assert shown(page) == [page.locator(".cb-tabs").count() - 1, 1]
+    assert "float(across)" in page.locator(".cb-in-cpp:visible .cb-added").inner_text()
+
+
+def test_tabs_keep_every_character_of_code():
+    folded = listings.diff(CASE, "fixed").body
+
+    def code(html):
+        parsed = BeautifulSoup(html, "html.parser", preserve_whitespace_tags={"div"})
+        return [row.text for row in parsed.select(".cb-listing > div > div")]
+
+    assert code(tabs.as_tab_sets(folded, "name")) == code(folded)
+    assert any("+    return np.float32(" in row for row in code(folded))
 
 
 def test_the_commands_are_those_that_were_recorded_on_a_file_that_the_site_has(tmp_path, current):
-    bench = Bench(CASE.name, "cpu")
+    bench = Bench("partial_warp_shuffle", "cpu")
     tab = BeautifulSoup(bench.try_it("fixed").body, "html.parser").select_one(".cb-in-cpp")
-    sources.copy_reproducers(tmp_path, [CASE.name])
-    download, recorded = tmp_path / tab.a["href"].removeprefix("../"), current(bench.cpp("fixed"))
-    assert download.read_text() == recorded.sources[download.name]
+    sources.copy_reproducers(tmp_path, [bench.case.name])
+    download, recorded = tmp_path / "reproducers" / tab.a["download"], current(bench.cpp("fixed"))
+    assert download.read_text() == unmarked(recorded.sources[download.name])
+    assert download.read_text() == unquote(tab.a["href"].partition(",")[2])
     start = [f"./{download.stem}", "--dimensions", "33", "--float4"]
     assert [shlex.split(one.text) for one in tab.select(".cb-command")] == [
         build_command(download.name),
@@ -75,4 +79,8 @@ std::vector<int> three() {  // gives {}
   return {};
 }
 """
-    assert cpp.spans(source) == {"one": range(2, 3), "two": range(3, 8), "three": range(9, 12)}
+    assert functions.spans("a.cu", source) == {
+        "one": range(2, 3),
+        "two": range(3, 8),
+        "three": range(9, 12),
+    }

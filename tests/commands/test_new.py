@@ -60,6 +60,10 @@ def clone(tmp_path_factory):
     clone.edit(two_fixes, '("fixed",)', '("fixed", "early_return")')
     clone.edit(no_finding, "i <= len(values)", "i < len(values) // THREADS * THREADS")
     clone.edit(no_finding, '("out-of-bounds",)', "()")
+    clone.edit(
+        two_fixes, '"fixed": Variant(', '"early_return": Variant("Early"), "fixed": Variant('
+    )
+    clone.run("casebook.book.cells", two_fixes, no_finding)
     clone.run("casebook.lab.notebook", two_fixes, no_finding)
     with (clone.folder / "_toc.yml").open("a") as contents:
         contents.writelines(f"      - file: {f}/{n}\n" for f in sources.FOLDERS for n in NAMES)

@@ -38,7 +38,7 @@ def test_a_chapters_later_pages_are_listed_with_it(kind):
 def test_a_report_links_to_it_in_the_book_and_names_it_elsewhere(kind):
     run = Run("p.py", Where("cpu"), findings=(Finding(kind, "error", "p.py", 1, (1,), "made up"),))
     section = f"chapters/findings.html#{kind}"
-    assert f'href="../{section}"' in reports.side_by_side(run, None).body
+    assert f'href="findings.ipynb#{kind}"' in reports.report(run, findings="findings.ipynb").body
     assert section in terminal.report(run)
     alone = viewer.run_page(run)
     assert section in alone and "<a " not in alone

@@ -63,18 +63,23 @@ def stage(book: Path, target: Path) -> None:
         shutil.copytree(static, target / "_static")
 
 
-def copy_reproducers(target: Path, only: Collection[str] = ()) -> None:
-    """The gallery's programs and every variant of every case, in reproducers/.
+def reproducers(only: Collection[str] = ()) -> dict[Path, str]:
+    """The gallery's programs and every variant of every case, by their place in the book.
 
     With `only`, the variants are of the cases that it names.
     """
-    (target / "reproducers").mkdir()
-    for example in (EXAMPLES / "gallery").glob("*.py"):
-        shutil.copy(example, target / "reproducers")
+    texts = {one.name: one.read_text(encoding="utf-8") for one in EXAMPLES.glob("gallery/*.py")}
     for name in case_names():
         if not only or any(name in page for page in only):
             case = load_case(name)
             for program in (case, case.cpp) if case.cpp else (case,):
-                for variant in program.variants:
-                    file = target / "reproducers" / program.file_name(variant)
-                    file.write_text(unmarked(program.source(variant)), encoding="utf-8")
+                texts |= {
+                    program.file_name(v): unmarked(program.source(v)) for v in program.variants
+                }
+    return {Path("reproducers", name): text for name, text in texts.items()}
+
+
+def copy_reproducers(target: Path, only: Collection[str] = ()) -> None:
+    (target / "reproducers").mkdir()
+    for file, text in reproducers(only).items():
+        (target / file).write_text(text, encoding="utf-8")

@@ -19,12 +19,12 @@ def run(arguments: argparse.Namespace) -> int:
 
     try:
         book = sources.root()
-        # The labs and the reference pages too, and in their own folders, so that every link holds.
-        pages = {
-            arguments.folder / page: (book / page).read_text(encoding="utf-8")
-            for page in sources.pages(book)
+        # All that a chapter links to, each in its own folder, so that every link holds.
+        texts = {page: (book / page).read_text(encoding="utf-8") for page in sources.pages(book)}
+        files = {
+            arguments.folder / at: text for at, text in (texts | sources.reproducers()).items()
         }
-        for line in copies.write_new(pages):
+        for line in copies.write_new(files):
             print(line)
     except (BuildError, OSError) as error:
         print(f"casebook chapters: {error}", file=sys.stderr)

@@ -7,7 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from casebook.book import catalogue, sources
+from casebook.book import catalogue, cells, sources
 from casebook.book.case import CASES
 from casebook.lab import notebook
 
@@ -35,6 +35,7 @@ def new_case(name: str) -> list[Path]:
             text = file.read_text(encoding="utf-8").replace(_PLACEHOLDER, name)
             target.write_text(text, encoding="utf-8")
         importlib.invalidate_caches()
+        chapter.write_text(cells.filled(chapter), encoding="utf-8")
         return [*targets.values(), notebook.write(name, book)]
     except BaseException:
         shutil.rmtree(folder)

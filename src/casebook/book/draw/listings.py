@@ -86,7 +86,7 @@ def diff(case: Case, variant: str, before: str | None = None) -> Html:
     """What `variant` changes in the one that its patch applies to, or in `before`."""
     before = before or case.base(variant)
     cpp = case.cpp if case.cpp and {before, variant} <= set(case.cpp.variants) else None
-    return tabs(diff_of(case, variant, before), cpp and diff_of(cpp, variant, before))
+    return tabs(diff_of(case, variant, before), diff_of(cpp, variant, before) if cpp else None)
 
 
 def diff_of(program: Variants, variant: str, before: str) -> Html:

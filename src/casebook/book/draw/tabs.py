@@ -24,7 +24,9 @@ def as_tab_sets(html: str, name: str) -> str:
         pair.select(":scope > details > summary")[0].decompose()
         contents = [Html(side.decode_contents()) for side in pair.find_all(recursive=False)]
         sides = zip(LANGUAGES.items(), contents, strict=True)
-        pair.replace_with(_parsed(render("tab_set.html", name=f"{name}-{number}", sides=sides).body))
+        pair.replace_with(
+            _parsed(render("tab_set.html", name=f"{name}-{number}", sides=sides).body)
+        )
     return str(parsed)
 
 

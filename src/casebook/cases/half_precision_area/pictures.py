@@ -87,7 +87,8 @@ def _steps(width: int, height: int, dtype: type[np.floating]) -> dict[str, float
 def mechanism(bench: Bench, side: int) -> Html:
     """One square and its copy, step by step, in each type."""
     boxes, arrows = [], []
-    for column, dtype in enumerate((np.float32, np.float16)):
+    types: tuple[type[np.floating], ...] = (np.float32, np.float16)
+    for column, dtype in enumerate(types):
         run = bench.check(trace=False, dtype=dtype.__name__, **twins(side))
         area, _, covered, ratio = _steps(side, side, dtype).values()
         assert np.array_equal(run.outputs["ratio"], ratio, equal_nan=True)

@@ -1,7 +1,7 @@
 from casebook.book.bench import Bench
 from casebook.book.draw import figures, panels
 from casebook.book.draw.explorer import Choice, Explorer, Slider
-from casebook.book.draw.scene import Scene
+from casebook.book.draw.scene import Arrow, Box, Diagram, Scene
 from casebook.model.run import Run
 from casebook.report.markup import Html, plural
 
@@ -12,6 +12,25 @@ def how_it_works(run: Run) -> Html:
         caption="Each block writes its own part of `out`.",
         alt="A row of blocks, above an array in which every item is written.",
         where=run,
+    )
+
+
+def mechanism(run: Run) -> Html:
+    """`run` has only a few values, so that each thread can have an arrow."""
+    assert run.trace is not None
+    writes, count = run.trace.select("out"), len(run.outputs["got"])
+    boxes = [Box(f"thread {t}", t, 0, t) for t in range(count + 1)]
+    boxes += [Box(f"item {i}", i, 1, i, "data" if i < count else "slack") for i in range(count + 1)]
+    arrows = [
+        Arrow(f"thread {one.thread}", f"item {one.index}", role=panels.role_of([one]))
+        for one in writes
+    ]
+    return figures.figure(
+        [Diagram("Which thread writes which item", boxes, arrows, rows=["thread", "out"])],
+        caption="An arrow goes from each thread that passes the guard to the item that it writes.",
+        alt="A row of threads above a row of items, with an arrow for each write.",
+        where=run,
+        legend={"slack": "past the end"},
     )
 
 

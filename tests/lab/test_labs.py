@@ -146,7 +146,7 @@ def test_a_fault_may_be_a_wrong_number_with_no_finding(monkeypatch):
 def test_grading_imports_nothing_for_display():
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["IPython", "matplotlib", "pygments", "markdown_it", "nbformat"]))
+sys.modules.update(dict.fromkeys(["IPython", "quickjs", "pygments", "markdown_it", "nbformat"]))
 from casebook.book.case import case_names
 from casebook.lab import Lab
 from casebook.lab.description import load_description

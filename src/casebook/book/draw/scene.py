@@ -258,7 +258,8 @@ class Diagram:
             columns=["warp 0", "warp 1"],
         )
 
-    A box shows its role's mark. The figure's `legend` explains the roles that it names.
+    The legend explains the boxes' roles that have a fixed meaning, such as "read" and "fault".
+    It lists other roles, and those of arrows, if the figure's `legend` gives words for them.
     """
 
     title: str

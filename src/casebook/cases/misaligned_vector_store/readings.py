@@ -1,4 +1,4 @@
-"""What a run shows. Apart from the pictures, since a lab in the page has no matplotlib."""
+"""What a run shows. Apart from the pictures, since a lab in the page cannot draw them."""
 
 from casebook.model.run import Run
 

@@ -43,7 +43,11 @@ function columnWidths({ boxes, columns, count, size }, width) {
     const [even, most] = [largest("least"), Math.max(largest("least"), largest("most"))];
     const roomy = most > SHORT && used.length <= 4 ? Math.max(most, PHRASE) : most;
     for (const column of kind) {
-      Object.assign(column, { snug: column.most > SHORT ? SNUG : 0, even, most: roomy });
+      Object.assign(column, {
+        snug: column.most > SHORT || used.length <= 4 ? Math.min(column.most, SNUG) : 0,
+        even,
+        most: roomy,
+      });
     }
   }
   return widths;

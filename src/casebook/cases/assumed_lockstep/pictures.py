@@ -24,7 +24,7 @@ def how_it_works() -> Html:
             boxes.append(Box(f"{row}:{lane}", lane, row, slots[lane], "write"))
             arrows += [
                 Arrow(f"{row - 1}:{lane}", f"{row}:{lane}"),
-                Arrow(f"{row - 1}:{lane + gap}", f"{row}:{lane}", role="read"),
+                Arrow(f"{row - 1}:{lane + gap}", f"{row}:{lane}"),
             ]
     rows = ["stored", *(f"gap {gap}" for gap in gaps)]
     return figures.figure(
@@ -33,6 +33,7 @@ def how_it_works() -> Html:
         "reading the slot of another lane.",
         alt=f"Eight values are folded to four, then to two, and then to their sum, {slots[0]}.",
         where="derived, with a warp of 8",
+        legend={"write": ""},
     )
 
 

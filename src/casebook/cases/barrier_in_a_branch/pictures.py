@@ -29,9 +29,9 @@ def how_it_works(run: Run) -> Html:
     (leader,), warps = {warp for warp, _ in reads}, len(fills)
     boxes = [Box(f"row {row}", warp, 0, f"fills row {row}", "write") for warp, row in fills]
     boxes += [
-        Box("full", 0, 1, "FULL: the tile may be read", "barrier", width=warps),
-        Box("adds", leader, 2, "adds the rows", "read"),
-        Box("free", 0, 3, "FREE: the tile may be overwritten", "barrier", width=warps),
+        Box("full", 0, 1, "FULL", "barrier", width=warps),
+        Box("adds", 0, 2, f"warp {leader} alone reads every row", "read", width=warps),
+        Box("free", 0, 3, "FREE", "barrier", width=warps),
     ]
     arrows = [Arrow(f"row {row}", "adds", role="read") for _, row in reads]
     return figures.figure(
@@ -65,18 +65,18 @@ def out_of_step(run: Run) -> Html:
         boxes.append(Box(f"leader {phase}", 0, row, mine, "read" if "reads" in mine else "write"))
         if phase in others:
             boxes.append(
-                Box(f"others {phase}", 2, row, others[phase], "fault" if clash else "write")
+                Box(f"others {phase}", 1, row, others[phase], "fault" if clash else "write")
             )
         if clash:
             arrows.append(Arrow(f"others {phase}", f"leader {phase}", "same memory", "fault"))
     for n, (first, second) in enumerate(waits):
         boxes += [
             Box(f"first {n}", 0, 2 * n + 1, f"{first} barrier", "barrier"),
-            Box(f"second {n}", 2, 2 * n + 1, f"{second} barrier", "barrier"),
+            Box(f"second {n}", 1, 2 * n + 1, f"{second} barrier", "barrier"),
         ]
         arrows.append(Arrow(f"second {n}", f"first {n}", "releases"))
     return figures.figure(
-        [Diagram("Warp 0 is one barrier behind", boxes, arrows, ["Warp 0", "", "Each other warp"])],
+        [Diagram("Warp 0 is one barrier behind", boxes, arrows, ["Warp 0", "Each other warp"])],
         caption="Time runs down. Two barriers in the same row are released together, though they "
         "are on different lines. The tiles are numbered in order, and all use the same memory.",
         alt="Warp 0's extra barrier pairs with the other warps' FULL, and its FULL with their "

@@ -35,7 +35,7 @@ def combine(maxima: Array, values: Array, out: Array, parallel: int) -> None:
             scales[warp + lane] = math.exp(scales[warp + lane] - top)
 
     for step in range(out.shape[0]):
-        tile[warp, lane] = value + step  # STORE: stands for the next of this thread's results
+        tile[warp, lane] = value + step  # STORE: this thread's next result
         cuda.syncthreads()  # FULL: the tile may be read
         if leads:
             total = float32(0)

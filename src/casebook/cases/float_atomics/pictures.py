@@ -1,9 +1,7 @@
-from dataclasses import replace
-
 import numpy as np
 
 from casebook.book.bench import Bench
-from casebook.book.draw import figures, panels, tables
+from casebook.book.draw import figures, tables
 from casebook.book.draw.explorer import Choice, Explorer, Slider
 from casebook.book.draw.scene import Arrow, Box, Diagram, Line, Marker, Plot, Scene, Table, Tag
 from casebook.cases.float_atomics import REPEATS, SIZES
@@ -11,7 +9,6 @@ from casebook.model.run import Run
 from casebook.report.markup import Html
 
 SEEDS = range(1, 13)
-_BINS = ("0: no", "0: yes", "1: no", "1: yes")
 
 
 def in_order(bench: Bench, variant: str, seed: int) -> Run:
@@ -24,27 +21,25 @@ def chosen(run: Run) -> int:
 
 
 def how_it_works(run: Run) -> Html:
+    """Of a run with a few rows. Feature 0's bins stand above the rows, and feature 1's below."""
     assert run.trace is not None
-    reads = sorted(run.trace.select("gradients"), key=lambda access: access.thread)
-    rows = panels.values("A thread for each row's gradient", [f"{a.value:.2f}" for a in reads])
-    bins = panels.memory(
-        run,
-        "partial",
-        operation="atomic",
-        title="The block's bins, by feature and value",
-        label=lambda index, _: _BINS[index],
-    )
+    reads = list(run.trace.select("gradients"))
+    half = len(reads) // 2
+    boxes = [Box(f"row {read.thread}", read.thread, 1, f"{read.value:.2f}") for read in reads]
+    for slot, total in enumerate(run.outputs["got"]):
+        feature, answer = divmod(slot, 2)
+        text = f"{('no', 'yes')[answer]}: {total:.2f}"
+        boxes.append(Box(f"bin {slot}", answer * half, 2 * feature, text, "atomic", width=half))
+    adds = run.trace.select("partial", operation="atomic")
+    arrows = [Arrow(f"row {add.thread}", f"bin {add.index}") for add in adds]
+    headings = ["feature 0", "gradients", "feature 1"]
     return figures.figure(
-        [
-            replace(rows, ticks=False),
-            panels.links(run.trace.select("partial", operation="atomic")),
-            replace(bins, ticks=False),
-        ],
-        caption="Each row adds its gradient to two bins, one for each feature. The bin “0: no” "
-        "sums the rows whose feature 0 is “no”.",
-        alt="Six threads each point to two of four bins, so that every bin has several adds.",
+        [Diagram("Six rows, and the four bins of the histogram", boxes, arrows, rows=headings)],
+        caption="Each row has a thread, which adds the row's gradient to one bin of feature 0 and "
+        "to one bin of feature 1. Each arrow is an atomic add. The numbers are shown rounded.",
+        alt="Six gradients each point to two of four bins, so that every bin has several adds.",
         where=run,
-        legend={"data": "", "atomic": "added to atomically"},
+        legend={"atomic": "a bin, with its sum"},
     )
 
 
@@ -75,6 +70,7 @@ def two_orders(bench: Bench) -> Html:
         alt=f"One bin gets the large gradient first, and ends at {totals[0]:,}. The other gets it "
         f"last, ends at {totals[1]:,}, and wins.",
         where="derived, in float32",
+        legend={"wrong": "a total that was rounded"},
     )
 
 

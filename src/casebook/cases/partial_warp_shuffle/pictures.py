@@ -31,7 +31,7 @@ def butterfly(title: str, squares: list[int]) -> Diagram:
     boxes, arrows = [], []
     for row, distance in enumerate((0, *TOY_DISTANCES)):
         for n in lanes[:threads] if distance else ():
-            role = "fault" if held[n ^ distance][1] else "read"
+            role = "fault" if held[n ^ distance][1] else "data"
             arrows.append(Arrow(f"{row - 1}:{n ^ distance}", f"{row}:{n}", role=role))
         if distance:
             pairs = [(held[n], held[n ^ distance]) for n in lanes]
@@ -54,11 +54,13 @@ def butterfly(title: str, squares: list[int]) -> Diagram:
 def how_it_works() -> Html:
     return figures.figure(
         [butterfly("Eight threads make two whole warps", [1, 4, 9, 1, 4, 9, 1, 4])],
-        caption="Each column is a lane, and time runs down. At each step, a lane adds the value "
-        "that its arrow brings to the value that it already holds.",
+        caption="Each column is a lane, and time runs down. In the row “^ 2”, for example, each "
+        "lane's partner is `lane ^ 2`. A lane adds the value that its arrow brings to the value "
+        "that it already holds.",
         alt="In each of two warps of four lanes, the lanes swap and add values at a distance of 2 "
         "and then of 1, until each holds its warp's sum. The two sums are then added.",
         where="derived, with warps of 4",
+        legend={"right": ""},
     )
 
 

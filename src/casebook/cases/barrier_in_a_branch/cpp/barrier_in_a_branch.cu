@@ -21,7 +21,7 @@ __global__ void combine(const float* maxima, const float* values, float* out, in
   }
 
   for (int step = 0; step < tiles; ++step) {
-    tile[warp][lane] = value + step;  // stands for the next of this thread's results
+    tile[warp][lane] = value + step;  // this thread's next result
     __syncthreads();  // FULL: the tile may be read
     if (leads) {
       float total = 0;

@@ -73,7 +73,7 @@ def stale_read(run: Run) -> Html:
     ]
     arrows = [
         Arrow("fence", "empty"),
-        Arrow("neighbour", "copy", role="read"),
+        Arrow("neighbour", "copy"),
         Arrow("copy", "stale", "not updated"),
         Arrow("store", "count", role="atomic"),
         Arrow("count", "read"),
@@ -164,7 +164,7 @@ def explorer(bench: Bench) -> Explorer:
         where=bench.check("as shipped"),
         caption="The checker has no caches, so it always reads the right sums. It marks those for "
         "which a GPU could return an old value.",
-        legend={"right": "promised", "fault": "may be stale"},
+        legend={"right": "promised", "fault": "may be stale", "wrong": "breaks the chain"},
     )
 
 

@@ -54,7 +54,7 @@ CASE = Case(
         "shipped": Experiment("shipped", {}, ("racecheck",), _MISSED, _WARP_BY_WARP),
         "wide": Experiment("shipped", _WIDE, ("racecheck",), order=_WARP_BY_WARP),
         "fixed": Experiment("fixed", {}, ("racecheck",), order=_WARP_BY_WARP),
-        "fixed, wide": Experiment("fixed", _WIDE, ("racecheck",)),
+        "fixed, wide": Experiment("fixed", _WIDE, ("racecheck",), order=_WARP_BY_WARP),
         "one warp": Experiment("shipped", {"columns": 32}, ("racecheck",)),
         "many rows": Experiment("shipped", {"columns": 1024, "rows": 4096, "repeats": 50}),
         "stalled": Experiment("stalled", _MANY, order=_WARP_BY_WARP),

@@ -26,7 +26,7 @@ def how_it_works(run: Run) -> Html:
     """Of the fixed kernel, on one row."""
     maxima, sums = (_values(run, mark, "fixed") for mark in ("STORE 1", "STORE 2"))
     largest = f"Every warp reads the slots: the largest score is {max(maxima):.2f}"
-    total = f"Every warp reads the slots again: the weights add up to {sum(sums):.1f}"
+    total = f"Every warp reads the slots again: the weights add up to about {sum(sums):.0f}"
     boxes = [
         Box("largest", 0, 2, largest, "read", width=WARPS),
         Box("total", 0, 5, total, "read", width=WARPS),

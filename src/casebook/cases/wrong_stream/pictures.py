@@ -60,8 +60,9 @@ def outputs_at(run: Run, lag: int) -> np.ndarray:
 
 def one_stream(run: Run) -> Html:
     """Of the fixed program, whose layers each get their own weights."""
-    assert run.clean
     layers = len(run.outputs["got"])
+    kernels = [launch.kernel for launch in run.launches[: 2 * layers]]
+    assert run.clean and kernels == ["unpack", "multiply"] * layers
     boxes, arrows = [], []
     for layer in range(layers):
         unpack, held, multiply = (f"{name} {layer}" for name in ("unpack", "held", "multiply"))
@@ -162,7 +163,7 @@ def explorer(bench: Bench) -> Explorer:
         [
             Choice("variant", "Code", ("shipped", "fixed")),
             Choice("stream", "Caller's stream", STREAMS),
-            Slider("lag", "Its pace, if free", LAGS),
+            Slider("lag", "If it can drift, it runs", LAGS),
         ],
         scene,
         opening=shipped("non-blocking", 2),

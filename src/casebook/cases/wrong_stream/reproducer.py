@@ -37,14 +37,14 @@ def multiply(weights: Array, x: Array, out: Array, layer: int) -> None:
 
 
 def dequantize(packed: Array, scales: Array, weights: Array) -> None:
-    blocks = -(-len(packed) // THREADS)
+    blocks = -(-len(packed) // THREADS)  # a division that rounds up
     unpack[blocks, THREADS](packed, scales, weights)  # FAULT: no stream
 
 
 def forward(model: list[Any], weights: Array, x: Array, out: Array, stream: Stream) -> None:
     for layer, (packed, scales) in enumerate(model):
         dequantize(packed, scales, weights)
-        multiply[1, ROWS, stream](weights, x, out, layer)  # CALLER: PyTorch's part
+        multiply[1, ROWS, stream](weights, x, out, layer)  # CALLER: PyTorch
 
 
 @cuda.jit

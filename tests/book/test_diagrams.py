@@ -1,15 +1,18 @@
 """A Diagram must come out readable with no tuning, at any width."""
 
 import random
+import re
+from itertools import combinations
 
 import pytest
 
 from casebook.book.draw import figures, renderer
 from casebook.book.draw.scene import Arrow, Box, Diagram
+from casebook.report.roles import ROLES
 
 WIDTHS = [260, figures.NARROW, figures.MIDDLE, figures.WIDE]
 WORDS = ["a", "of", "the", "reads", "writes", "tile[0]", "=", "4,096", "counter", "barrier"]
-ROLES = ["data", "read", "write", "fault", "right"]
+SOME_ROLES = ["data", "read", "write", "fault", "right"]
 
 
 def phrase(chance, most):
@@ -20,7 +23,10 @@ def some_arrows(chance, boxes, most, labelled):
     pairs = [chance.sample(boxes, 2) for _ in range(chance.randint(1, most))]
     return [
         Arrow(
-            a.name, b.name, phrase(chance, 3) * (chance.random() < labelled), chance.choice(ROLES)
+            a.name,
+            b.name,
+            phrase(chance, 3) * (chance.random() < labelled),
+            chance.choice(SOME_ROLES),
         )
         for a, b in pairs
     ]
@@ -29,7 +35,13 @@ def some_arrows(chance, boxes, most, labelled):
 def slots(chance):
     columns, rows = chance.randint(2, 8), chance.randint(2, 3)
     boxes = [
-        Box(f"{column} {row}", column, row, chance.choice(["", 7, "t3", 128]), chance.choice(ROLES))
+        Box(
+            f"{column} {row}",
+            column,
+            row,
+            chance.choice(["", 7, "t3", 128]),
+            chance.choice(SOME_ROLES),
+        )
         for column in range(columns)
         for row in range(rows)
     ]
@@ -44,7 +56,7 @@ def actors(chance):
             boxes.append(Box(str(row), 0, row, phrase(chance, 4), "barrier", width=columns))
             continue
         for column in chance.sample(range(columns), chance.randint(1, columns)):
-            role = chance.choice([*ROLES, "blank"])
+            role = chance.choice([*SOME_ROLES, "blank"])
             boxes.append(Box(f"{column} {row}", column, row, phrase(chance, 7), role))
     names = chance.choice([(), [phrase(chance, 3) for _ in range(columns)]])
     return Diagram(phrase(chance, 12), boxes, some_arrows(chance, boxes, 6, 0.6), columns=names)
@@ -60,7 +72,7 @@ FAULTS = """() => [...document.querySelectorAll("svg")].flatMap((svg, number) =>
   const all = (selector) => [...svg.querySelectorAll(selector)], faults = [];
   const inside = ({ x, y }, box, by) =>
     x > box.x + by && x < box.x + box.width - by && y > box.y + by && y < box.y + box.height - by;
-  const boxes = all("[data-box]:not([data-box=barrier])").map((box) => box.getBBox()), tips = [];
+  const boxes = all("[data-box]:not([data-box=bar])").map((box) => box.getBBox()), tips = [];
   const width = svg.width.baseVal.value / svg.querySelector("g").getCTM().a;
   const frame = { x: 0, y: 0, width, height: Infinity };
   for (const arrow of all("[data-arrow]")) {
@@ -111,6 +123,20 @@ def test_a_label_with_no_place_is_spelt_out_beneath():
     boxes = [Box("a", 0, 0, "first"), Box("b", 0, 1, "second")]
     picture = renderer.picture([Diagram("", boxes, [Arrow("a", "b", "w" * 80)])], 260)
     assert letters(picture).endswith("first\N{RIGHTWARDS ARROW}second:" + "w" * 80)
+
+
+def test_arrows_of_two_colours_differ_in_shape_too():
+    roles = [role for name, role in ROLES.items() if name != "blank"]
+    for one, other in combinations(roles, 2):
+        assert one.ink == other.ink or (one.dashes, one.head) != (other.dashes, other.head)
+
+
+def test_a_label_widens_the_gap_that_its_arrow_crosses():
+    for column in (1, 2):
+        boxes = [Box("a", 0, 0, "one barrier"), Box("b", column, 0, "another")]
+        picture = renderer.svg([Diagram("", boxes, [Arrow("b", "a", "releases")])], figures.NARROW)
+        (path,) = re.findall(r'<path d="M([^"]+)"[^>]*data-arrow', picture)
+        assert len({point.split()[1] for point in path.split("L")}) == 1
 
 
 def test_the_legend_explains_what_has_a_meaning():

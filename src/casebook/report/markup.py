@@ -119,10 +119,12 @@ def swatch_uri(name: str) -> str:
 def _arrow_swatch_uri(name: str) -> str:
     style = role(name)
     dashes = " ".join(f"{length / 2:g}" for length in style.dashes) or "none"
+    head = "M9 5l5 2.5l-5 2.5" + ("m0-2.5h5" if style.head == "open" else "z")
+    fill = {"solid": style.ink, "hollow": "#fff", "open": "none"}[style.head]
     return svg_uri(
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 15 15">'
         f'<path d="M0 7.5h10" stroke="{style.ink}" stroke-width="1.4" stroke-dasharray="{dashes}"/>'
-        f'<path d="M15 7.5l-5-2.5v5z" fill="{style.ink}"/></svg>'
+        f'<path d="{head}" fill="{fill}" stroke="{style.ink}"/></svg>'
     )
 
 
@@ -149,6 +151,7 @@ def roles_for_scripts() -> list[dict[str, object]]:
             "markColour": mark_colour(style),
             "solid": style.solid,
             "dashes": style.dashes,
+            "head": style.head,
             "swatch": swatch_uri(name),
             "arrowSwatch": _arrow_swatch_uri(name),
         }

@@ -16,6 +16,7 @@ class Role:
     solid: bool = False  # whether the mark is filled
     text: str = INK
     dashes: tuple[float, ...] = ()
+    head: str = "solid"  # of an arrow; or "open" or "hollow", where two roles have one kind of line
 
 
 _RING = "m-.4 0a.4 .4 0 0 0 .8 0a.4 .4 0 0 0-.8 0"
@@ -35,24 +36,24 @@ _BARS = "m-.2-.5v1m.4-1v1"
 
 # The hues are Okabe and Ito's. A fault is the only dark cell, so it stands out in grey too.
 ROLES: dict[str, Role] = {
-    "idle": Role("untouched", "#ffffff", MUTED),
-    "data": Role("holds data", "#dfe4ea", "#3d4651"),
+    "idle": Role("untouched", "#ffffff", MUTED, dashes=(1, 3), head="open"),
+    "data": Role("holds data", "#dfe4ea", "#3d4651", head="open"),
     "read": Role("read", "#c4e2f6", "#0067a3", _RING),
     "write": Role("written", "#fbe0a0", "#8f6000", _SQUARE, True, dashes=(6, 3)),
-    "both": Role("read and written", "#e8d0e8", "#85458a", _TARGET),
+    "both": Role("read and written", "#e8d0e8", "#85458a", _TARGET, dashes=(10, 2)),
     "atomic": Role("atomic", "#d9d6f7", "#4f46a5", _PLUS, dashes=(6, 2, 1, 2)),
     "fault": Role("fault", "#c43c08", "#c43c08", _CROSS, False, "#ffffff", (4, 2)),
     "slack": Role("slack", "#f3f4f6", "#8b949e", _SLASH, dashes=(2, 3)),
     "unwritten": Role("never written", "#fffbe0", "#756a00", _QUERY, dashes=(1, 3)),
-    "right": Role("right", "#c5eadc", "#007355", _TICK),
+    "right": Role("right", "#c5eadc", "#007355", _TICK, head="hollow"),
     "wrong": Role("wrong", "#fac7b0", "#ad3500", _UNEQUAL, dashes=(2, 2)),
     "focus": Role("picked out", "#f7ee7a", INK, _DIAMOND, True, dashes=(8, 3)),
     "barrier": Role("barrier", "#c3c9d1", INK, _BARS, dashes=(3, 3)),
     # Three kinds with no fixed meaning, which a picture names in its legend.
     "a": Role("a", "#cfe8f7", "#0067a3", _LEFT),
     "b": Role("b", "#fde6b8", "#8f6000", _UP, dashes=(6, 3)),
-    "c": Role("c", "#f1d5e5", "#9c3f74", _RIGHT, dashes=(2, 2)),
-    "blank": Role("", "none", MUTED),  # takes up room and draws only its label
+    "c": Role("c", "#f1d5e5", "#9c3f74", _RIGHT, dashes=(2, 2), head="hollow"),
+    "blank": Role("", "none", MUTED, head="open"),  # takes up room and draws only its label
 }
 
 

@@ -1,6 +1,6 @@
 // A picture in the making: a list of SVG elements as plain data. Panels are added from the top down.
 
-import { measure, plain, wrap } from "./text.js";
+import { measure, plain, wrapEvenly } from "./text.js";
 
 export const INK = "#1f2328";
 export const MUTED = "#59636e";
@@ -56,7 +56,7 @@ export class Canvas {
   }
 
   paragraph(text, size = SMALL, fill = MUTED) {
-    for (const line of wrap(text, this.width - 2, size)) {
+    for (const line of wrapEvenly(text, this.width - 2, size)) {
       this.text(1, this.y + leading(size) / 2, line, { anchor: "start", size, fill });
       this.y += leading(size);
     }
@@ -74,13 +74,23 @@ export class Canvas {
   }
 
   // Each is [the point that it comes from, its tip].
-  arrowheads(name, arrows, length, style = {}) {
+  arrowheads(name, arrows, length) {
+    const { ink, head } = this.roles[name];
     const heads = arrows.map(([[x0, y0], [x, y]]) => {
       const scale = length / (Math.hypot(x - x0, y - y0) || 1);
       const [u, v] = [(x - x0) * scale, (y - y0) * scale];
-      return `M${x} ${y}l${-u - v * 0.42} ${-v + u * 0.42}l${v * 0.84} ${-u * 0.84}z`;
+      const [left, right] = [`${-u - v * 0.42} ${-v + u * 0.42}`, `${-u + v * 0.42} ${-v - u * 0.42}`];
+      if (head === "open") return `M${x} ${y}l${-u} ${-v}M${x} ${y}l${left}M${x} ${y}l${right}`;
+      return `M${x} ${y}l${left}l${v * 0.84} ${-u * 0.84}z`;
     });
-    this.add("path", { d: heads.join(""), fill: this.roles[name].ink, ...style });
+    const outline = {
+      stroke: ink,
+      "stroke-width": 1.3,
+      "stroke-linejoin": "round",
+      "stroke-linecap": "round",
+    };
+    const style = head === "solid" ? { fill: ink } : { fill: head === "open" ? "none" : PAPER, ...outline };
+    this.add("path", { d: heads.join(""), ...style });
   }
 
   boxes(name, boxes) {

@@ -43,12 +43,18 @@ function pieces(word, room, size) {
   return word.split(/(?<=[_,/-])|(?=[[(])/).flatMap((part) => (fits(part) ? [part] : [...part]));
 }
 
+// A short number stays with the word before it, as in "slot 8", if there is room for both.
+const wordsOf = (text, room, size) =>
+  (text.match(/[^ ]*[a-z] \d{1,3}[,.:]?(?= |$)|[^ ]+/g) ?? []).flatMap((word) =>
+    measure(word, size) <= room ? [word] : word.split(" "),
+  );
+
 export function wrap(text, width, size) {
   const room = width + 0.01;
   const lines = [];
   for (const paragraph of plain(text).split("\n")) {
     let line = "";
-    for (const word of paragraph.split(" ").filter(Boolean)) {
+    for (const word of wordsOf(paragraph, room, size)) {
       pieces(word, room, size).forEach((piece, at) => {
         const longer = line && !at ? `${line} ${piece}` : line + piece;
         const full = line && measure(longer, size) > room;

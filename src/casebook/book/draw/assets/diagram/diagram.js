@@ -1,7 +1,7 @@
 // A Diagram panel: boxes on a grid, and arrows between them.
 
 import { Canvas, INK, MUTED, PAPER, SMALL } from "../../../../report/assets/picture/canvas.js";
-import { cut, lengthOf, middle, pathData } from "../geometry.js";
+import { cut, grown, lengthIn, lengthOf, middle, pathData, upTo } from "../geometry.js";
 import { layOut } from "./layout.js";
 
 const HEAD = 8;
@@ -20,49 +20,38 @@ function drawBands(canvas, { columns }, { boxes, gutters, height }) {
   });
 }
 
-function drawBox(canvas, { edges, lines, role: name, from, to }, size) {
-  const role = canvas.roles[name];
-  const [x, y] = middle(edges);
-  if (name !== "blank") {
-    const outline = { stroke: role.ink, "stroke-opacity": 0.45, "stroke-width": 0.9 };
-    canvas.add("rect", { ...rectangle(edges), rx: 4, fill: role.fill, ...outline, "data-box": name });
-  }
-  const isBar = name === "barrier" && to[0] - from[0] > 1;
+function drawBox(canvas, { edges, lines, role: name, isBar }) {
+  if (name === "blank") return;
+  const { fill, ink } = canvas.roles[name];
+  const outline = { stroke: ink, "stroke-opacity": 0.45, "stroke-width": 0.9 };
+  canvas.add("rect", { ...rectangle(edges), rx: 4, fill, ...outline, "data-box": isBar ? "bar" : name });
   if (lines.length) canvas.marks(name, [[edges[0] + 6.5, edges[1] + 6.5]], isBar ? 5 : 6);
-  else canvas.marks(name, [[x, y]], Math.min(11, (edges[2] - edges[0]) * 0.6));
-  canvas.lines(x, y, lines, { size, fill: role.text });
+  else canvas.marks(name, [middle(edges)], Math.min(11, (edges[2] - edges[0]) * 0.6));
 }
 
-function drawArrows(canvas, arrows, paths) {
-  const dashesOf = (name) => canvas.roles[name].dashes.join();
-  const names = [...new Set(arrows.map((arrow) => arrow.role))];
-  arrows.forEach(({ role }, n) => {
-    const length = lengthOf(paths[n]);
-    const shaft = cut(paths[n], length - HEAD);
-    const style = {
-      "stroke-width": role === "fault" ? 1.9 : 1.4,
-      "stroke-linejoin": "round",
-      "data-arrow": role,
-    };
-    canvas.stroke(pathData(shaft), role, style);
-    canvas.arrowheads(role, [[shaft.at(-1), paths[n].at(-1)]], HEAD + 0.5);
-    // Where two roles have one kind of line, an arrow wears its role's mark.
-    if (
-      canvas.roles[role].mark &&
-      names.some((other) => other !== role && dashesOf(other) === dashesOf(role))
-    ) {
-      const [cx, cy] = cut(paths[n], Math.min(16, (length - HEAD) / 2)).at(-1);
-      canvas.add("circle", {
-        cx,
-        cy,
-        r: 5.5,
-        fill: PAPER,
-        stroke: canvas.roles[role].ink,
-        "stroke-width": 0.8,
-      });
-      canvas.marks(role, [[cx, cy]], 6, canvas.roles[role].ink);
-    }
-  });
+function drawArrow(canvas, role, path) {
+  const shaft = cut(path, lengthOf(path) - HEAD);
+  const style = { "stroke-width": role === "fault" ? 1.9 : 1.4, "stroke-linejoin": "round" };
+  canvas.stroke(pathData(shaft), role, { ...style, "data-arrow": role });
+  canvas.arrowheads(role, [[shaft.at(-1), path.at(-1)]], HEAD + 0.5);
+}
+
+// A barrier's words slide out of the way of the arrows that cross it. Failing that, they hide them.
+function drawWords(canvas, { edges, words, lines, role, isBar }, size, paths) {
+  const { fill, text } = canvas.roles[role];
+  let place = words;
+  if (isBar && lines.length) {
+    const steps = upTo(Math.max(1, Math.floor((words[0] - edges[0] - 12) / 4)));
+    const places = steps
+      .flatMap((step) => [4 * step, -4 * step])
+      .map((by) => [words[0] + by, words[1], words[2] + by, words[3]]);
+    const isClear = (other) =>
+      paths.every((path) => !lengthIn(path, [other[0] - 8, other[1], other[2] + 8, other[3]]));
+    place = places.find(isClear) ?? words;
+    if (!isClear(place)) canvas.add("rect", { ...rectangle(grown(place, 1)), fill });
+  }
+  const [x, y] = middle(place);
+  canvas.lines(x, y, lines, { size, fill: text });
 }
 
 export function drawDiagram(page, panel) {
@@ -72,8 +61,9 @@ export function drawDiagram(page, panel) {
   for (const { centre, lines, size, isColumn } of grid.headings) {
     canvas.lines(centre[0], centre[1], lines, { size, fill: isColumn ? INK : MUTED });
   }
-  for (const box of grid.boxes) drawBox(canvas, box, size);
-  drawArrows(canvas, arrows, paths);
+  for (const box of grid.boxes) drawBox(canvas, box);
+  for (const [n, { role }] of arrows.entries()) drawArrow(canvas, role, paths[n]);
+  for (const box of grid.boxes) drawWords(canvas, box, size, paths);
   labels.forEach((label, n) => {
     if (label?.covers) canvas.add("rect", { ...rectangle(label.edges), rx: 3, fill: PAPER, opacity: 0.92 });
     const fill = page.roles[arrows[n].role].ink;

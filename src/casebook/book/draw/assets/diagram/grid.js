@@ -107,8 +107,8 @@ export function layGrid(diagram, gutters, fullWidth) {
   const byHeight = boxes
     .map((box, at) => ({ ...box, lines: texts[at] }))
     .sort((a, b) => a.to[1] - a.from[1] - (b.to[1] - b.from[1]));
-  for (const { from, to, lines, role } of byHeight) {
-    const pad = role === "blank" || (role === "barrier" && to[0] - from[0] > 1) ? 8 : 18;
+  for (const { from, to, lines, role, isBar } of byHeight) {
+    const pad = role === "blank" || isBar ? 8 : 18;
     const has = sum(heights.slice(from[1], to[1])) + sum(gutters[1].slice(from[1] + 1, to[1]));
     const lacking = Math.max(1, lines.length) * leading(size) + pad - has;
     for (let row = from[1]; row < to[1]; row++) heights[row] += Math.max(0, lacking) / (to[1] - from[1]);
@@ -122,10 +122,8 @@ export function layGrid(diagram, gutters, fullWidth) {
     const words = written(texts[at], middle([x0, y0, x1, y1]), size);
     const tight = box.role === "blank" && texts[at].length;
     const edges = tight ? grown(words, 4) : [x0, y0, x1, y1];
-    // An arrow may cross a barrier, but not its words.
-    const solid =
-      box.role === "barrier" || box.role === "blank" ? texts[at].length && grown(words, 2) : edges;
-    return { ...box, lines: texts[at], edges, solid: solid || null };
+    const solid = box.isBar || (box.role === "blank" && !tight) ? null : tight ? grown(words, 2) : edges;
+    return { ...box, lines: texts[at], words, edges, solid };
   });
   const headings = [
     ...heads.map((lines, at) => ({

@@ -16,6 +16,7 @@ function prepared({ boxes, arrows, columns, rows }, width) {
   const placed = boxes.map(({ text, role, column, row, width: across, height: down }) => ({
     text,
     role,
+    isBar: role === "barrier" && across > 1, // arrows may cross it
     from: [column, row],
     to: [column + across, row + down],
   }));
@@ -41,9 +42,11 @@ function prepared({ boxes, arrows, columns, rows }, width) {
 // What each gutter needs, for the arrows that cross it and those that follow it.
 function guttersFor({ arrows, boxes, count }, routes, extra, width) {
   const isInner = (axis, at) => at > 0 && at < count[axis];
-  const usual = isNarrow(width) ? 5 : 10;
+  const usual = isNarrow(width) ? 6 : 10;
   const across = upTo(count[0] + 1).map((at) =>
-    isInner(0, at) ? { bare: 2, least: 3, even: 3, most: usual } : { bare: 0, least: 0, even: 0, most: 0 },
+    isInner(0, at)
+      ? { bare: 2, least: 3, even: count[0] > 4 ? 3 : 6, most: usual }
+      : { bare: 0, least: 0, even: 0, most: 0 },
   );
   const down = upTo(count[1] + 1).map((at) => Number(isInner(1, at)) * 8);
   const need = (axis, at, least, even = least, most = even) => {
@@ -64,7 +67,8 @@ function guttersFor({ arrows, boxes, count }, routes, extra, width) {
     const [a, b] = ends.map((at) => boxes[at]);
     const axis = route.sides[0] % 2;
     const at = Math.min(a.to[axis], b.to[axis]);
-    if (!isDirect(route) || at !== Math.max(a.from[axis], b.from[axis])) return;
+    const isBetween = (box) => box.from[axis] >= at && box.to[axis] <= Math.max(a.from[axis], b.from[axis]);
+    if (!isDirect(route) || boxes.some(isBetween)) return;
     if (axis) {
       // The further an arrow goes across, and the more that do, the more height they need.
       const [left, , right] = bounds(route.path);

@@ -20,7 +20,7 @@ import {
 export const CLEARANCE = 17; // from a box to the nearest lane, with room for an arrowhead
 export const LANE = 9;
 const PORT = 14; // between two arrows on one side of a box
-const COSTS = { bend: 22, crossing: 45, barrier: 25, box: 2000 }; // each as a length of path
+const COSTS = { bend: 22, crossing: 45, bar: 20, box: 2000 }; // each as a length of path
 
 const axisOf = (side) => side % 2;
 const gutterAt = (box, side) => ({ axis: axisOf(side), at: (side < 2 ? box.from : box.to)[axisOf(side)] });
@@ -77,7 +77,10 @@ function portsOf(route, boxes) {
     const [centre, far] = [middle(own.edges)[along], middle(other.edges)[along]];
     const level = facing(own, other, along) === null;
     const turns = route.gutters.length && route.sides[0] === route.sides[1];
-    const port = { side, low, high, order: turns ? 1e4 / (far - centre || 1) : far - centre };
+    const away = Math.abs(middle(other.edges)[1 - along] - middle(own.edges)[1 - along]);
+    const isElbow = axisOf(route.sides[0]) !== axisOf(route.sides[1]);
+    const order = turns ? 1e4 / (far - centre || 1) : isElbow ? Math.sign(centre - far) * away : far - centre;
+    const port = { side, low, high, order };
     if (level && isDirect(route)) {
       const shared = (Math.max(low, other.edges[along]) + Math.min(high, other.edges[along + 2])) / 2;
       return { ...port, position: clamp(shared, low + 4, high - 4) };
@@ -111,17 +114,23 @@ function smoothed(route, corners, steps) {
   return Math.min(right - left, bottom - top) < 0.01 ? [corners[0], corners[3]] : bezier(corners, steps * 4);
 }
 
-// The boxes that a path runs through, by what it may not cross (`solid`) or by their `edges`.
-function through(path, arrow, grid, part) {
+function boxesInTheWay(path, arrow, grid) {
   const reach = grown(bounds(path), 2);
-  return grid.boxes.filter((box, at) => {
-    const rectangle = box[part];
-    if (!rectangle || !overlap(reach, rectangle)) return false;
-    return lengthIn(path, grown(rectangle, arrow.ends.includes(at) ? -2.5 : 1.5)) > 0;
-  });
+  const isHit = ({ solid }, at) =>
+    solid && overlap(reach, solid) && lengthIn(path, grown(solid, arrow.ends.includes(at) ? -2.5 : 1.5)) > 0;
+  return grid.boxes.filter(isHit).length;
 }
 
-export const isBlocked = (path, arrow, grid) => through(path, arrow, grid, "solid").length > 0;
+export const isBlocked = (path, arrow, grid) => boxesInTheWay(path, arrow, grid) > 0;
+
+// An arrow should cross a barrier squarely, and not run along it.
+function barsCost(path, grid) {
+  const cost = ({ edges }) => {
+    const length = lengthIn(path, edges);
+    return length > 1 ? COSTS.bar + Math.max(0, length - (edges[3] - edges[1])) * 8 : 0;
+  };
+  return sum(grid.boxes.filter((box) => box.isBar).map(cost));
+}
 
 // The cheapest route for each arrow. One that has `failed` is a last resort.
 export function chooseRoutes(arrows, grid) {
@@ -146,11 +155,9 @@ export function chooseRoutes(arrows, grid) {
       let cost = route.cost;
       const reach = grown(bounds(route.path), 1);
       if (routes.length > 1) {
-        cost += through(route.path, arrow, grid, "solid").length * COSTS.box;
+        cost += boxesInTheWay(route.path, arrow, grid) * COSTS.box;
         if (cost >= least) continue;
-        cost +=
-          through(route.path, arrow, grid, "edges").filter((box) => box.role === "barrier").length *
-          COSTS.barrier;
+        cost += barsCost(route.path, grid);
         cost +=
           drawn.filter((other) => overlap(reach, other.reach) && crosses(route.path, other.path)).length *
           COSTS.crossing;

@@ -7,7 +7,12 @@ import { layOut } from "./layout.js";
 const HEAD = 8;
 const BAND = "#f4f6f8";
 
-const rectangle = ([x, y, right, bottom]) => ({ x, y, width: right - x, height: bottom - y });
+const rectangle = (edges) => ({
+  x: edges[0],
+  y: edges[1],
+  width: edges[2] - edges[0],
+  height: edges[3] - edges[1],
+});
 
 // Where columns are actors who take turns, a band ties each one's steps to its heading.
 function drawBands(canvas, { columns }, { boxes, gutters, height }) {

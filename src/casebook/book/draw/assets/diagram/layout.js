@@ -65,6 +65,7 @@ function guttersFor({ arrows, boxes, count }, routes, extra, width) {
   routes.forEach((route, n) => {
     const { ends, label } = arrows[n];
     const [a, b] = ends.map((at) => boxes[at]);
+    if (route.sides[1] % 2) need(1, (route.sides[1] === 1 ? b.from : b.to)[1], 15); // for its head
     const axis = route.sides[0] % 2;
     const at = Math.min(a.to[axis], b.to[axis]);
     const isBetween = (box) => box.from[axis] >= at && box.to[axis] <= Math.max(a.from[axis], b.from[axis]);

@@ -20,7 +20,7 @@ import {
 export const CLEARANCE = 17; // from a box to the nearest lane, with room for an arrowhead
 export const LANE = 9;
 const PORT = 14; // between two arrows on one side of a box
-const COSTS = { bend: 22, crossing: 45, bar: 20, box: 2000 }; // each as a length of path
+const COSTS = { bend: 45, crossing: 45, bar: 20, box: 2000 }; // each as a length of path
 
 const axisOf = (side) => side % 2;
 const gutterAt = (box, side) => ({ axis: axisOf(side), at: (side < 2 ? box.from : box.to)[axisOf(side)] });

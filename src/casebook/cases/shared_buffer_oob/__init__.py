@@ -14,17 +14,19 @@ _BOTH_TOOLS = ("memcheck", "racecheck")
 CASE = Case(
     folder=Path(__file__).parent,
     title="LightGBM: a prefix sum reads past its shared buffer",
-    summary="256 threads index 32 slots, and the fix for the crash leaves some sums wrong.",
+    summary="Training with sample weights crashes, because a kernel that keeps a running total "
+    "reads past the end of a small array in shared memory.",
     difficulty="moderate",
     project="LightGBM",
     function="ShuffleSortedPrefixSumDevice",
     file=_HEADER,
     kinds=("out-of-bounds", "race"),
-    affected="4.7.0 built with CUDA, which we ran. We tried no other release.",
-    status="The crash is fixed in the ExaBoost fork, and not in LightGBM 4.7.0. "
+    affected="We ran version 4.7.0, built with CUDA, and tried no other release.",
+    status="The crash is fixed in ExaBoost, a fork of LightGBM, but not in LightGBM 4.7.0. "
     "[Some sums stay wrong](lost_warp_total.ipynb) after that fix.",
     how_to_tell='You train with `device_type="cuda"`, sample weights, and the objective '
-    "`regression_l1` or `quantile`. With small leaves it does not crash, and is wrong instead.",
+    "`regression_l1` or `quantile`. If all the leaves of the tree are small, training does "
+    "not crash, but the model is wrong.",
     workaround='Train those two objectives with `device_type="cpu"` when you use weights.',
     links={
         "report and fix": "https://github.com/BelixRogner/ExaBoost/pull/8",
@@ -44,11 +46,26 @@ CASE = Case(
     ),
     fixes=("mended",),
     menu={
-        "shipped": Variant("As shipped"),
-        "mended": Variant("mended"),
-        "merged": Variant("merged"),
-        "only_b": Variant("only_b"),
-        "proposed": Variant("proposed"),
+        "shipped": Variant(
+            "As shipped",
+            "A GPU crashes on this. The checker reports each bad read and carries on, so it also "
+            "shows the wrong sums.",
+        ),
+        "only_b": Variant(
+            "With only the missing running sum (fault B)",
+            "Every access is legal, so the checker finds nothing, but the sums are wrong. It takes "
+            "more than 256 rows to show.",
+            parameters={"n": 512},
+        ),
+        "merged": Variant(
+            "With the fix for the crash (faults A and B)",
+            "The helper still has fault C, which loses a total between warps.",
+        ),
+        "mended": Variant("With the lost total fixed too (fault C)"),
+        "proposed": Variant(
+            "With LightGBM's proposed fix for the lost total",
+            "The sums are right. The warps still race to write slot 31, which nothing reads.",
+        ),
     },
     experiments={
         **{f"{v}, {n}": Experiment(v, {"n": n}) for v in VARIANTS for n in SIZES},
@@ -73,11 +90,12 @@ LOST_WARP_TOTAL = replace(
     summary="With the crash fixed, the same prefix sum is still wrong where each warp begins.",
     difficulty="hard",
     function="ShufflePrefixSumExclusive",
-    affected="4.7.0 built with CUDA, which we ran, with the fix for its crash added.",
-    status="Not fixed in LightGBM 4.7.0, nor in ExaBoost on 2 July 2026. LightGBM's pull request "
-    "7401, of 18 August 2026, mends the read; it was open when we read it.",
+    affected="We ran version 4.7.0, built with CUDA, with the fix for its crash added.",
+    status="It is not fixed in LightGBM 4.7.0, nor was it in the ExaBoost fork on 2 July 2026. "
+    "LightGBM's pull request 7401, of 18 August 2026, corrects the sums. It was open when we "
+    "read it.",
     how_to_tell="You train weighted `regression_l1` or `quantile` on CUDA with the fix for the "
-    "crash, and a leaf has more than 32 rows. There is no error.",
+    "crash, and a leaf has more than 32 rows. No error is reported.",
     links={
         "the helper": CASE.links["its helper"],
         "proposed fix": "https://github.com/lightgbm-org/LightGBM/pull/7401",

@@ -1,6 +1,6 @@
 """The figures of the report's story: faults A and B."""
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -10,59 +10,14 @@ from casebook.book.draw import figures, panels, tables
 from casebook.book.draw.explorer import Choice, Explorer, Slider
 from casebook.book.draw.panels import WARP
 from casebook.book.draw.scene import Cells, Line, Plot, Scene
-from casebook.cases.shared_buffer_oob import CASE, SIZES
+from casebook.cases.shared_buffer_oob import SIZES
 from casebook.model.run import Run
 from casebook.model.trace import Access
 from casebook.report.markup import Html, plural
 
 WARPS = 8
 EXPLORED = (8, 20, 32, 33, 64, 100, 256, 257, 512, 1000)
-
-
-def how_it_works(run: Run) -> Html:
-    """For a run in which every weight is 1 and each thread has one."""
-    first = partial(
-        panels.memory,
-        run,
-        "slots",
-        window=range(WARPS),
-        label=panels.last_value,
-        operation="write",
-        spans=(),
-    )
-    return figures.figure(
-        [
-            panels.threads(run, "slots", phase=0, title="1. Each warp's last lane has its total"),
-            first(phase=0, title="2. Warp w's total goes to slot w"),
-            first(phase=1, title="3. Warp 0 accumulates the slots"),
-        ],
-        caption="256 weights of 1. Warp w then starts from slot w - 1. The buffer has 32 slots, "
-        "one for each *warp* of the largest possible block, and these 8 are all that matter.",
-        alt="Eight warps of 32 threads. Their last lanes write 32 into eight slots, which become "
-        "32, 64 and so on to 256.",
-        where=run,
-        legend={"idle": "writes nothing", "write": "writes, or is written"},
-    )
-
-
-def fault_a(run: Run) -> Html:
-    line = CASE.line("FAULT A")
-    return figures.figure(
-        [
-            panels.threads(run, "slots", line=line, title=f"The threads at line {line}"),
-            panels.memory(
-                run,
-                "slots",
-                line=line,
-                window=range(2 * WARP),
-                title="The slots that warps 0 and 1 read",
-            ),
-        ],
-        caption="Warp 0 reads the wrong numbers. The other seven warps read past the buffer.",
-        alt="Of 256 threads, 224 read beyond the 32 slots.",
-        where=run,
-        legend={"fault": "out of bounds"},
-    )
+HEADINGS = {"shipped": "As shipped", "merged": "Merged fix", "mended": "Both fixes"}
 
 
 def fault_b(run: Run) -> Html:
@@ -72,7 +27,8 @@ def fault_b(run: Run) -> Html:
             panels.values("The first 8 sums should be", expected),
             panels.compare("With fault B alone they are", got, expected),
         ],
-        caption="512 weights of 1, so two rows for each thread. The second forgets the first.",
+        caption="With 512 weights of 1, each thread has two rows. Its second sum leaves out the "
+        "weight of its first row.",
         alt="The sums should be 1 to 8. They are 1, 1, 3, 3, 5, 5, 7, 7.",
         where=run,
         legend={"data": ""},
@@ -82,10 +38,10 @@ def fault_b(run: Run) -> Html:
 def running_weight(run: Run) -> Plot:
     wrong, expected = wrong_items(run), run.outputs["expected"]
     lines = [
-        Line(np.arange(len(expected)), expected, "numpy.cumsum", "right"),
+        Line(np.arange(len(expected)), expected, "right sum", "right"),
         Line(wrong, run.outputs["got"][wrong], "wrong sum" if wrong else "", "wrong", "points"),
     ]
-    return Plot("The running weight", lines, x_label="row")
+    return Plot("The running weight at each row", lines, x_label="row")
 
 
 def explorer(bench: Bench) -> Explorer:
@@ -105,7 +61,11 @@ def explorer(bench: Bench) -> Explorer:
             f"With {plural(n, 'row')}, {roles.count('fault')} threads read outside the buffer, "
             f"and {plural(wrong, 'sum is', 'sums are')} wrong.",
             [
-                Cells("Each thread's last read", roles, rows=[f"warp {w}" for w in range(WARPS)]),
+                Cells(
+                    "Each thread's last read of the buffer",
+                    roles,
+                    rows=[f"warp {w}" for w in range(WARPS)],
+                ),
                 Cells(
                     f"The slot that each thread of warp {warp} reads",
                     roles[own.start : own.stop],
@@ -128,19 +88,20 @@ def explorer(bench: Bench) -> Explorer:
         opening={"variant": "shipped", "n": 100, "warp": 1},
         alt="As shipped, warps 1 to 7 read outside the 32 slots, and all 100 sums are wrong.",
         where=bench.check("shipped, 100"),
-        caption="Every weight is 1. A read outside shared memory gives 0 here; a GPU may crash.",
+        caption="Every weight is 1. The checker gives 0 for a read outside shared memory, where a "
+        "GPU may crash.",
         legend={"fault": "out of bounds", "idle": "no read"},
     )
 
 
 def sweep(bench: Bench, *variants: str) -> Html:
     return tables.table(
-        ["Rows", *map(str.capitalize, variants)],
+        ["Rows", *(HEADINGS[variant] for variant in variants)],
         [
             [f"{n:,}", *(tables.outcome(bench.check(f"{variant}, {n}")) for variant in variants)]
             for n in SIZES
         ],
-        caption="The reproducer's sums, against `numpy.cumsum`.",
+        caption="How many of the reproducer's sums differ from those of `numpy.cumsum`.",
         where=bench.check(f"{variants[0]}, 100"),
     )
 

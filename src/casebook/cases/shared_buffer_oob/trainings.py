@@ -24,11 +24,11 @@ def shipped(results: Results) -> Html:
         largest = max(leaf["rows"] for leaf in runs["merged"]["leaves"])
         rows.append([name, _largest_gap(run), ", ".join(blamed) or "none", f"{largest:,}"])
     return tables.table(
-        ["Training", "Gap", "Fault", "Leaf"],
+        ["Training", "Gap", "Fault found", "Largest leaf"],
         rows,
-        caption="As shipped, with the fault that memcheck reports, and the largest leaf's rows. "
-        f"Fault A is at line 501 of `{HEADER}`. The other is at line 67 of "
-        "`cuda_data_partition.cu`, and has [a chapter of its own](non_monotonic_grid.html).",
+        caption="LightGBM as shipped. The third column is what memcheck reports. Fault A is the "
+        f"previous chapter's, at line 501 of `{HEADER}`. The other fault is at line 67 of "
+        "`cuda_data_partition.cu`, and has [a chapter of its own](non_monotonic_grid.ipynb).",
         where=results.where,
     )
 
@@ -38,17 +38,18 @@ def fixed(results: Results) -> Html:
     from_cpu = [runs["merged"]["gap_from_cpu"] for runs in trainings.values()]
     assert min(from_cpu) > 0.1
     return tables.table(
-        ["Training", "Merged", "And C", "And D", "And E"],
+        ["Training", "Merged fix", "And C", "And D", "And E"],
         [
             [name, *(_largest_gap(run) for build, run in runs.items() if build != "shipped")]
             for name, runs in trainings.items()
         ],
-        caption="The gap with the merged fix, and with faults C, D and E mended in turn.",
+        caption="The gap with the merged fix, and then with faults C, D and E fixed in turn.",
         where=results.where,
     ) + paragraph(
-        "The report says that with its fix, predictions match the CPU's to rounding. Our runs do "
-        f"not bear that out: in each of these {len(from_cpu)} trainings, some prediction is at "
-        f"least {min(from_cpu):.2f} from the CPU's."
+        "The report of the crash says that with the merged fix, the GPU's predictions match the "
+        "CPU's to within rounding. Our runs do not bear that out. With that fix alone, each of "
+        f"these {len(from_cpu)} trainings has some prediction that is at least "
+        f"{min(from_cpu):.2f} from the CPU's."
     )
 
 
@@ -61,10 +62,10 @@ def initial_scores(results: Results) -> Html:
         verdicts = [tables.verdict(abs(score - cpu) < 0.01, f"{score:.3f}") for score in scores]
         rows.append([f"{size:,}", *verdicts, f"{cpu:.3f}"])
     return tables.table(
-        ["Rows", "Before", "After", "CPU"],
+        ["Rows", "With fault D", "Fixed", "CPU"],
         rows,
-        caption="The initial score of weighted L1 on CUDA, before and after fault D is mended. "
-        "Faults A to C are mended in both.",
+        caption="The initial score of weighted L1 on CUDA, before and after fault D is fixed, "
+        "beside the CPU's. Faults A to C are fixed in both CUDA builds.",
         where=results.where,
     )
 
@@ -79,15 +80,17 @@ def what_remains(results: Results) -> Html:
     assert all(run["same_tree_from_same_start"] for run in runs)
     other_trees = sum(not run["same_tree"] for run in runs)
     return paragraph(
-        f"The last build made {len(leaves)} leaves. In {len(mended)} the threshold falls on the "
-        f"first or the last row. With fault E, each of those is off, by up to {max(unmended):.1f}. "
-        f"Without it, each is NumPy's percentile. The other {len(inner)} hold the gaps that "
-        "remain, which are by design: CUDA interpolates between two rows, and they match our own "
-        f"version of that rule to {ROUNDING:.5f}."
+        f"Some gaps remain with every fault fixed, so we looked at all {len(leaves)} leaves that "
+        f"the last build made. In {len(mended)} of them the threshold falls on the first or the "
+        "last row, which is where fault E strikes. Before it is fixed, each of those leaves is "
+        f"off, by up to {max(unmended):.1f}, and afterwards each holds NumPy's percentile. The "
+        f"remaining gaps are all in the other {len(inner)} leaves, and they are there by design. "
+        "The CUDA code interpolates between the two rows on either side of the threshold, and "
+        f"those leaves match our own version of that rule to within {ROUNDING:.5f}."
     ) + paragraph(
-        "The CPU has another rule for interpolating, so its initial score differs, and in "
-        f"{other_trees} of these {len(runs)} trainings it grows another tree. Given CUDA's "
-        "initial score, it grows CUDA's tree every time."
+        "LightGBM's CPU code interpolates by another rule, so it starts from a different initial "
+        f"score, and in {other_trees} of these {len(runs)} trainings it then grows a different "
+        "tree. When we give it the CUDA code's initial score, it grows the same tree every time."
     )
 
 

@@ -26,16 +26,17 @@ _UNSEEN = dict.fromkeys(
 CASE = Case(
     folder=Path(__file__).parent,
     title="LightGBM: a smaller leaf overflows a buffer",
-    summary="A buffer sized for all the rows overflows on some of them, and no answer changes.",
+    summary="A buffer that is large enough for the whole dataset overflows on a part of it, and "
+    "the predictions give no sign.",
     difficulty="easy",
     project="LightGBM",
     function="CUDADataPartition::CalcBlockDim",
     file=_PATH,
     kinds=("out-of-bounds",),
-    affected="4.7.0 built with CUDA, which we ran. We tried no other release.",
-    status="Fixed in the ExaBoost fork, and not in LightGBM 4.7.0.",
-    how_to_tell='You train with `device_type="cuda"` on 161 to 80,896 rows. Predictions will not '
-    "tell you; `compute-sanitizer` will.",
+    affected="We ran version 4.7.0, built with CUDA, and tried no other release.",
+    status="It is fixed in ExaBoost, a fork of LightGBM, but not in LightGBM 4.7.0.",
+    how_to_tell='You may be, if you train with `device_type="cuda"` on 161 to 80,896 rows. The '
+    "predictions will not tell you, but a run under NVIDIA's `compute-sanitizer` will.",
     workaround='Train a dataset that small with `device_type="cpu"`.',
     links={
         "report and fix": "https://github.com/BelixRogner/ExaBoost/pull/22",
@@ -45,8 +46,8 @@ CASE = Case(
     leads=(
         Lead(
             "illegal address",
-            "Only under the sanitizer, or after a change of allocator: a buffer with a slot for "
-            "each block was sized for a different launch.",
+            "The error appears only under the sanitizer, or after a change of allocator. A buffer "
+            "with a slot for each block was sized for a different launch.",
             "memcheck; `casebook check`",
         ),
     ),
@@ -54,7 +55,14 @@ CASE = Case(
         "Is a buffer sized for the largest *grid*, or only for the largest *input*?",
         "Has the test suite been run under memcheck, at sizes that reach the fault?",
     ),
-    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
+    menu={
+        "shipped": Variant(
+            "As shipped",
+            "The answer is right in spite of the bad writes, which land in unused memory. With "
+            "`--packed` they land in the other buffer.",
+        ),
+        "fixed": Variant("With the buffers grown when a leaf needs it"),
+    },
     experiments={
         "shipped": Experiment("shipped", _SIZES, ("memcheck",), _UNSEEN),
         "packed": Experiment("shipped", {**_SIZES, "packed": True}, order={"interleave": "warps"}),

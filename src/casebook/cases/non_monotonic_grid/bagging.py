@@ -69,13 +69,16 @@ def traced(results: Results) -> Html:
     return tables.table(
         ["Tree", "In the bag", "Left out", "Gap so far"],
         [[n + 1, inside[n], outside[n], f"{gaps[n]:.2f}"] for n in range(TREES)],
-        caption="Rows that CUDA's tree and the CPU's send to different leaves, and the largest "
-        "gap between their predictions. Derived from the two models of the bagged run.",
+        caption="How many rows the CUDA tree and the CPU tree send to different leaves, and the "
+        "largest gap between the two models' predictions after each tree. Derived from the two "
+        "models of the bagged run.",
         where=results.where,
     ) + paragraph(
-        f"In the second tree, {plural(int(ties.sum()), 'threshold')} differ, yet they cut the bag "
-        f"in the same way, so their gains tie. But {plural(int(outside[1]), 'row')} that the bag "
-        "left out lie between them. Those get other residuals, and so the third tree differs. "
-        "Neither model is wrong. In both, every leaf's value follows from its rows, and each "
-        "tree fits its own residuals at least as well as the other model's would."
+        "The first trees agree on every row. The second trees differ in "
+        f"{plural(int(ties.sum()), 'threshold')}, which divide the bag in the same way and so are "
+        f"tied. But {plural(int(outside[1]), 'row')} outside the bag lie between the CPU's "
+        "thresholds and CUDA's, and get different predictions. Each tree is fitted to the errors "
+        "that the trees before it left, so the third trees differ too. Neither model is wrong. In "
+        "both, every leaf's value follows from its rows, and each tree fits its own model's errors "
+        "at least as well as the other model's tree would."
     )

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -16,14 +15,16 @@ DERIVED = "derived from the launch rule"
 RESERVED = 128  # int32 slots in the 512 bytes that a small allocation takes
 
 
-def grid_and_buffer(run: Run, caption: str, alt: str, slack: bool = False) -> Html:
+def slack(run: Run) -> Html:
+    """For a leaf of 159 rows, with buffers sized for 200."""
     line = CASE.line("FAULT left")
     blocks = panels.blocks(run, "lefts", line=line, columns=64)
-    memory = panels.memory(run, "lefts", launch=0, line=line, slack=slack, columns=64)
+    memory = panels.memory(run, "lefts", launch=0, line=line, slack=True, columns=64)
     return figures.figure(
         [blocks, memory],
-        caption=caption,
-        alt=alt,
+        caption="A leaf of 159 rows gets 80 blocks. The first 50 write to the buffer, and the last "
+        "30 write into the slack behind it.",
+        alt="Eighty blocks, of which 30 write past the buffer's 51 slots into unused space.",
         where=run,
         legend={
             "write": "writes a slot, or is written",
@@ -51,7 +52,11 @@ def packed(run: Run) -> Html:
         role=lambda _, writes: "fault" if len(writes) > 1 else "write" if writes else None,
     )
     result = panels.compare(
-        "The partition", run.outputs["got"], run.outputs["expected"], labels=False, columns=64
+        "The rows after the split",
+        run.outputs["got"],
+        run.outputs["expected"],
+        labels=False,
+        columns=64,
     )
     return figures.figure(
         [memory, result],
@@ -70,23 +75,6 @@ def _sawtooth() -> Line:
     return Line(rows, grids()[rows], role="read", style="steps")
 
 
-def _plot(title: str, **more: object) -> Plot:
-    plot = Plot(
-        title, [_sawtooth()], x_label="rows", y_label="blocks", log_x=True, y_range=(0, 105)
-    )
-    return replace(plot, **more)  # type: ignore[arg-type]
-
-
-def sawtooth() -> Html:
-    return figures.figure(
-        [_plot("Blocks launched for a split")],
-        caption="The grid climbs to 80 blocks, then the block size doubles and the grid drops to "
-        "41.",
-        alt="A sawtooth between 41 and 80 blocks, from 100 rows to 80,000, rising steadily after.",
-        where=DERIVED,
-    )
-
-
 def _scene(dataset: int, leaf: int) -> Scene:
     """Both arguments are grids, since the picture depends on nothing else."""
     slots = dataset + 1
@@ -96,13 +84,18 @@ def _scene(dataset: int, leaf: int) -> Scene:
     buffer = Cells(
         "Each count buffer", roles + ["slack"] * (RESERVED - len(roles)), columns=64, spans=spans
     )
-    plot = _plot(
+    plot = Plot(
         "Blocks launched for a split",
+        [_sawtooth()],
         levels=[Level(dataset, "capacity", shade=True)],
         markers=[
             Marker("leaf", leaf, "leaf", "fault" if leaf > dataset else "right"),
             Marker("dataset", dataset, "dataset"),
         ],
+        x_label="rows",
+        y_label="blocks",
+        log_x=True,
+        y_range=(0, 105),
     )
     outcome = f"writes {plural(leaf - dataset, 'slot')} past the end" if leaf > dataset else "fits"
     return Scene(
@@ -142,13 +135,13 @@ def splits(trained: dict[str, list[list[int]]], dataset: int) -> Html:
         return Tag(f"{rows} rows, {grid(rows)} blocks", "fault") if rows else Tag("none", "right")
 
     return tables.table(
-        ["Tree", "First overflow", "Root"],
+        ["Tree", "First leaf to overflow", "Rows in the root"],
         [
             [f"{number}, {label}", overflow(tree), tree[0]]
             for label, trees in trained.items()
             for number, tree in enumerate(trees, 1)
         ],
-        caption=f"In each tree, the first node to need more than {grid(dataset)} blocks, and the "
-        "rows in the root.",
+        caption=f"The buffers have room for {grid(dataset)} blocks. The middle column is the first "
+        "leaf of each tree whose split needs more.",
         where="LightGBM on the CPU; blocks derived",
     )

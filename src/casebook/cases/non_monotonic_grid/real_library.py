@@ -27,16 +27,18 @@ def compare(results: Results) -> Html:
         rows.append([f"{size:,}{', bagged' if bagging < 1 else ''}", found, mended, predicted])
     bagged = gaps.pop((200, 0.7))
     return tables.table(
-        ["Rows", "4.7.0", "Fixed", "Derived"],
+        ["Rows", "As shipped", "Fixed", "Derived"],
         rows,
-        caption="Invalid writes that memcheck counts in LightGBM, all at line 67 of "
-        "`cuda_data_partition.cu`. The last column is our arithmetic on the node sizes of a plain "
-        "CUDA run. By `casebook record --upstream`:",
+        caption="The invalid writes that memcheck counts in LightGBM, all of them at line 67 of "
+        "`cuda_data_partition.cu`. The last column is what the launch rule predicts, from the "
+        "sizes of the leaves in a CUDA run without memcheck. `casebook record --upstream` repeats "
+        "these runs.",
         where=results.where,
     ) + paragraph(
-        "The arithmetic and memcheck agree in every row. At 300 rows, one of the merged test's "
-        "sizes, our three trees never split a node that overflows: a size can be at risk and "
-        "still be missed. Without bagging, every run matches the CPU's predictions to "
-        f"{max(gaps.values()):.0e}. The bagged run differs from the CPU by {bagged:.2f}, with the "
+        "The launch rule predicts memcheck's count for every training. Notice the one with 300 "
+        "rows, which is one of the merged test's sizes. That size is at risk, but our three trees "
+        "happen never to split a leaf that overflows, so a test at such a size can still miss the "
+        "fault. Without bagging, every run matches the CPU's predictions to within "
+        f"{max(gaps.values()):.0e}. The bagged run differs from them by {bagged:.2f}, with the "
         "fix or without it."
     )

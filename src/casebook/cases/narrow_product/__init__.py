@@ -12,16 +12,18 @@ _FULL_SIZE = {"rows": 65, "size": 2**26, "bits": 32}
 CASE = Case(
     folder=Path(__file__).parent,
     title="CuPy: a 32-bit product in a 64-bit variable",
-    summary="A row's offset wraps before it is widened, so the row gets another row's sum.",
+    summary="In an array of more than four billion items, the last rows silently get sums that "
+    "were taken from the first rows.",
     difficulty="easy",
     project="CuPy",
     function="_create_cub_reduction_function",
     file=_FILE,
     kinds=("overflow",),
-    affected="Reported in 13.4.1. We read the line there and in 13.5.1, and ran neither.",
-    status="Fixed in July 2025, and released in 13.6.0.",
+    affected="It was reported in 13.4.1. We read the faulty line in that release and in 13.5.1, "
+    "but ran neither.",
+    status="It was fixed in July 2025, and the fix was released in 13.6.0.",
     how_to_tell="A sum along an axis is wrong for the rows that start at item 2³² or later.",
-    workaround="Update, or sum slices of fewer than 2³¹ items each.",
+    workaround="Update CuPy, or sum slices of fewer than 2³¹ items each.",
     links={
         "report": f"{_REPOSITORY}/issues/9186",
         "pull request": f"{_REPOSITORY}/pull/9248",
@@ -33,7 +35,8 @@ CASE = Case(
     leads=(
         Lead(
             "silently wrong",
-            "Right until the array passes 2³² items: an offset is multiplied in 32 bits.",
+            "The results are right until the array passes 2³² items, because an offset is "
+            "multiplied in 32 bits.",
             "a test of that size whose rows differ; memcheck sees only legal addresses",
         ),
     ),
@@ -41,7 +44,7 @@ CASE = Case(
         "Is one factor of every offset 64 bits wide before the multiplication, and not only the "
         "variable that receives it?",
     ),
-    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
+    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the product in 64 bits")},
     experiments={
         "model": Experiment("shipped", {}, _TOOLS, _UNSEEN),
         "fixed": Experiment("fixed"),

@@ -24,7 +24,8 @@ def how_it_works(run: Run) -> Html:
                 [read.value for read in reads],
             ),
         ],
-        caption="Three rows of four items. The blocks start at items 0, 4 and 8.",
+        caption="Three rows of four items, where a 1 is a match. The blocks start at items 0, 4 "
+        "and 8, and each counts the matches in its own row.",
         alt="Each of three blocks reads four neighbouring items, and counts the ones.",
         where=run,
         legend={name: f"block {block}" for block, name in enumerate("abc")},
@@ -50,8 +51,8 @@ def explorer(bench: Bench) -> Explorer:
         plot = Plot(
             "Where each block starts",
             [
-                Line(blocks, [block * size for block in blocks], "its row", "a"),
-                Line(blocks, starts, "computed", "b", "points"),
+                Line(blocks, [block * size for block in blocks], "true start", "a"),
+                Line(blocks, starts, "computed start", "b", "points"),
             ],
             [Level(WRAP, f"{WRAP:,}", shade=variant == "shipped")],
             x_label="block",
@@ -60,14 +61,17 @@ def explorer(bench: Bench) -> Explorer:
         rows = [
             [row, tables.verdict(row not in wrong, str(got[row])), expected[row]] for row in blocks
         ]
-        return Scene(sentence, [plot, Table("", ["Row", "Counted", "True"], rows)])
+        return Scene(sentence, [plot, Table("", ["Row", "Counted", "True count"], rows)])
 
     return Explorer(
         "Which items does each block really count?",
-        [Choice("variant", "Code", ("shipped", "fixed")), Choice("size", "Items in a row", SIZES)],
+        [
+            Choice("variant", "Code", {"shipped": "as shipped", "fixed": "with the fix"}),
+            Choice("size", "Items in a row", SIZES),
+        ],
         scene,
         opening={"variant": "shipped", "size": 16384},
         alt="The blocks' starts climb to 65,536, and then begin again from the bottom.",
         where=bench.check("model", trace=False),
-        caption="Six rows, in the 16-bit model.",
+        caption="Six rows. As shipped, the product has 16 bits, and cannot reach the shaded part.",
     )

@@ -59,7 +59,7 @@ CASE = Case(
         "shipped": Variant(
             "As shipped",
             "The answer is right in spite of the bad writes, which land in unused memory. With "
-            "`--packed` they land in the other buffer.",
+            "--packed they land in the other buffer.",
         ),
         "fixed": Variant("With the buffers grown when a leaf needs it"),
     },

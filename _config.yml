@@ -29,5 +29,6 @@ sphinx:
     html_theme_options:
       navbar_persistent: []  # or the page has two search boxes
       home_page_in_toc: true
+      back_to_top_button: false  # it floats over the text, and over an explorer's sentence
     myst_heading_anchors: 3
     nb_merge_streams: true

@@ -21,10 +21,10 @@ from casebook.checker.stops import Stop
 from casebook.checker.timeline import Timeline
 from casebook.checker.tracer import Tracer
 from casebook.model.run import Launch, Run, Where
+from casebook.model.schedules import INTERLEAVINGS
 
 MOST_STEPS = 10_000_000  # with no thread finishing; see machine/patience.py
 ORDERS = ("forward", "reverse")
-INTERLEAVINGS = ("none", "lanes", "warps", "blocks")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 import argparse
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, TextIO
+
+from casebook.model.schedules import INTERLEAVINGS, warp_order
 
 if TYPE_CHECKING:
     from casebook.model.run import Run
@@ -24,13 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--strict", action="store_true", help="exit with 1 for warnings too")
     add("--blocks", type=int, metavar="N", help="check only N blocks of each launch")
     add("--steps", type=int, metavar="N", help="work before a kernel counts as endless")
-    add(
-        "--warp-order", type=_warp_order, metavar="ORDER", help="forward, reverse, or such as 2,0,1"
-    )
+    add("--warp-order", type=warp_order, metavar="ORDER", help="forward, reverse, or such as 2,0,1")
     add(
         "--interleave",
-        choices=("none", "lanes", "warps", "blocks"),
-        help="who takes turns at each access",
+        choices=INTERLEAVINGS,
+        help="; ".join(map(": ".join, INTERLEAVINGS.items())),
     )
     add("--orders", type=int, metavar="N", help="run each launch again in N random orders")
     add("--order", type=int, metavar="SEED", help="run in one of those orders alone")
@@ -76,8 +76,3 @@ def _check(arguments: argparse.Namespace, stream: TextIO) -> int:
     return report(
         casebook.check(arguments.program, arguments.tail, backend=backend, trace=trace, **options)
     )
-
-
-def _warp_order(text: str) -> Any:
-    numbers = text.split(",")
-    return tuple(map(int, numbers)) if all(map(str.isdecimal, numbers)) else text

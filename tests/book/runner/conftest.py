@@ -1,6 +1,8 @@
 """The shared site, served on the loopback address, with every other request blocked."""
 
 import contextlib
+import copy
+import re
 import threading
 
 import pytest
@@ -19,9 +21,30 @@ class Reader:
         self.context = browser.new_context(viewport={"width": width, "height": 900}, **options)
         self.context.set_default_timeout(PATIENCE)
         self.context.route(lambda url: not url.startswith(address), self._refuse)
+        self._open_tab()
+
+    def _open_tab(self):
         self.page = self.context.new_page()
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
+
+    def another_tab(self):
+        other = copy.copy(self)
+        other._open_tab()
+        return other
+
+    def page_of(self, article):
+        """The path of a page of the site that holds this markup."""
+        path = f"chapters/made-{abs(hash(article))}.html"
+        page = self.context.request.get(f"{self.address}chapters/playground.html").text()
+        body = re.sub("(?s)<casebook-playground.*</casebook-playground>", lambda _: article, page)
+        self.context.route(
+            self.address + path, lambda route: route.fulfill(body=body, content_type="text/html")
+        )
+        return path
+
+    def store(self, items):
+        self.page.evaluate("items => { Object.assign(localStorage, items); }", items)
 
     def _refuse(self, route):
         self.problems.append(route.request.url)
@@ -57,9 +80,11 @@ class Reader:
         part.get_by_role("button", name=label).first.click()
         return self.answer(part)
 
-    def answer(self, part):
-        settled = "e => !e.hasAttribute('data-busy') && e.querySelector('.cb-state').dataset.role"
-        self.page.wait_for_function(settled, arg=part.element_handle())
+    def answer(self, part, settled=True):
+        """Without `settled`, the status need not be a verdict."""
+        verdict = " && e.querySelector('.cb-state').dataset.role" * settled
+        done = f"e => !e.hasAttribute('data-busy'){verdict}"
+        self.page.wait_for_function(done, arg=part.element_handle())
         return part.get_by_role("status").first.inner_text()
 
     def run(self, part, source):
@@ -118,6 +143,7 @@ def _warm(browser, address):
 def reader(_warm):
     """One tab for most tests, so that Python starts once. Use `swap`, and not `visit`."""
     _warm.page.evaluate("localStorage.clear()")
+    _warm.page.set_viewport_size({"width": 1200, "height": 900})
     _warm.problems.clear()
     yield _warm
     assert not _warm.problems

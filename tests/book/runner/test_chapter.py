@@ -99,6 +99,8 @@ def test_a_link_carries_the_program_replaces_nothing_and_never_runs(new_reader):
     receiver.type(playground, "changed")
     receiver.visit(link[:-9])
     assert "cut short" in playground.get_by_role("status").inner_text()
+    assert receiver.download(playground) == "changed"
+    playground.get_by_label("Example").select_option(label="Your own program")
     assert receiver.download(playground) == "print('my own')"
 
 
@@ -163,9 +165,9 @@ def test_reset_takes_back_the_settings_too_and_the_default_order_is_named(reader
     runner.get_by_role("button", name="Edit").click()
     order, default = runner.get_by_label("Order of warps"), runner.locator("option[value='']")
     order.fill("reverse")
-    assert default.text_content() == "a thread at a time (default)"
+    assert default.text_content() == "one thread at a time (default)"
     runner.get_by_role("button", name="Reset").click()
-    assert (order.input_value(), default.text_content()) == ("", "all in step (default)")
+    assert (order.input_value(), default.text_content()) == ("", "many blocks at a time (default)")
     runner.get_by_role("button", name="Undo reset").click()
     assert order.input_value() == "reverse"
 

@@ -14,7 +14,6 @@ MARKUP = "<img src=x onerror=alert(1)></script>"
     ("source", "said", "marked"),
     [
         ("a = 1\ndef broken(:\n", "could not read the program", "def broken(:"),
-        ("#include <cstdio>\n__global__ void k() {}", "CUDA C++", "__global__ void k() {}"),
         ("a = 1\nimport torch\n", "That package is not here", "import torch"),
         ("open('data.npy')", "cannot see your files", "open('data.npy')"),
         ("input()", "EOFError", "input()"),
@@ -41,12 +40,33 @@ def test_stop_ends_an_endless_flood_and_the_next_run_works(reader, playground):
     assert reader.printed(playground) == "42\n"
 
 
-def test_a_programs_settings_end_with_its_run(reader, playground):
-    show = "import numpy as np, os; print(np.ones(1) / 3, np.geterr(), os.getenv('MINE'))"
+CHANGES = {
+    "math.pi = 3": "math.pi",
+    "del math.tau": "math.tau",
+    "np.mine = np.random.mine = 1": "hasattr(np, 'mine'), hasattr(np.random, 'mine')",
+    "np.set_printoptions(1); np.seterr('raise')": "np.ones(1) / 3, np.geterr()",
+    "np.random.seed(0)": "np.random.rand() == np.random.RandomState(0).rand()",
+    "np.save('mine', 1)": "np.lib.npyio.DataSource().exists('mine.npy')",
+    "argparse.ArgumentParser.mine = 1": "hasattr(argparse.ArgumentParser, 'mine')",
+    "__builtins__['abs'] = str": "abs(-1)",
+    "cuda.mine = numba.mine = 1": "hasattr(cuda, 'mine'), hasattr(numba, 'mine')",
+}
+
+
+@pytest.mark.parametrize(
+    ("modules", "changes"),
+    [
+        ("math, argparse, numba, numpy as np; from numba import cuda", CHANGES),
+        ("os, string", {"os.environ['A'] = string.digits = '1'": "os.getenv('A'), string.digits"}),
+    ],
+)
+def test_each_run_starts_afresh(modules, changes, reader, playground):
+    show = "\n".join([f"import {modules}", *(f"print({shown})" for shown in changes.values())])
     reader.run(playground, show)
     fresh = reader.printed(playground)
-    change = "np.set_printoptions(1); np.seterr('raise'); os.environ['MINE'] = '1'"
-    reader.run(playground, f"{show}; {change}")
+    assert fresh.count("\n") == len(changes)
+    reader.run(playground, "\n".join([f"import {modules}", *changes, "print('changed')"]))
+    assert reader.printed(playground) == "changed\n"
     reader.run(playground, show)
     assert reader.printed(playground) == fresh
 
@@ -100,7 +120,7 @@ def test_a_forged_reply_is_still_only_text(reader, playground):
     reply = {"role": MARKUP, "status": MARKUP, "findings": [7, finding], "note": {}, "stopped": 1}
     source = (
         "from casebook.book.runner import worker\nreal = worker.described\n"
-        f"def forged(run):\n    worker.described = real\n    return {reply!r}\n"
+        f"def forged(*_, **__):\n    worker.described = real\n    return {reply!r}\n"
         "worker.described = forged\n"
     )
     assert reader.run(playground, source) == MARKUP
@@ -119,3 +139,6 @@ def test_a_failed_download_is_named_and_tried_again(new_reader):
     assert reader.press(playground).startswith("Python stopped")
     assert reader.printed(playground).startswith("kept\n")
     assert playground.locator("textarea").input_value() == source
+    reader.page.unroute("**/editor.js")
+    assert reader.run(playground, "1 +").startswith("Not checked")
+    assert playground.locator(".cb-marked-error").inner_text() == "1 +"

@@ -43,7 +43,7 @@ def playground(first: str) -> Html:
     }
     programs = [elements.program(name, sources[name]) for name in sorted(sources)]
     still = still_listing(first, sources[first]).body
-    return Html(elements.runner(programs, first, "playground", still, tag="casebook-playground"))
+    return Html(elements.runner(programs, first, still, tag="casebook-playground"))
 
 
 def still_listing(name: str, source: str, *functions: str) -> Html:

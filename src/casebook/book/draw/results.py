@@ -92,7 +92,6 @@ def _runner(
         elements.runner(
             menu,
             name,
-            f"listing of {name}",
             still.body,
             line=line,
             last_line=last_line,

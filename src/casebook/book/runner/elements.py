@@ -10,6 +10,7 @@ from typing import Any
 from casebook.book.case import Case, Variant
 from casebook.book.variants import unmarked
 from casebook.hardware.flags import as_flags
+from casebook.model.schedules import INTERLEAVINGS
 
 _NO_SCRIPTS = '<noscript><p class="cb-note">To run a program here, turn scripts on.</p></noscript>'
 
@@ -44,7 +45,6 @@ def variants(case: Case) -> list[dict[str, Any]]:
 def runner(
     programs: Sequence[Mapping[str, Any]],
     chosen: str,
-    place: str,
     still: str = "",
     *,
     line: int = 1,
@@ -53,14 +53,19 @@ def runner(
     order: Mapping[str, str] | None = None,
     tag: str = "casebook-runner",
 ) -> str:
-    """`chosen` names the program to open, at `line`. A reader's edits are kept under `place`.
+    """`chosen` names the program to open, at `line`. Runners of one file share its text.
 
     The listing on show runs from `line` to `last_line`.
     """
     if order is None:
         order = next(one["options"] for one in programs if one["name"] == chosen)
-    options = {"arguments": shlex.join(flags), **order}
-    settings = {"programs": programs, "chosen": chosen, "place": place, "line": line}
+    options = {**order, "arguments": shlex.join(flags) or order.get("arguments", "")}
+    settings = {"programs": programs, "chosen": chosen, "line": line}
     return (
-        element(tag, {**settings, "lastLine": last_line, "options": options}, still) + _NO_SCRIPTS
+        element(
+            tag,
+            {**settings, "lastLine": last_line, "options": options, "interleavings": INTERLEAVINGS},
+            still,
+        )
+        + _NO_SCRIPTS
     )

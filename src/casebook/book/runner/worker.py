@@ -6,30 +6,35 @@ respond('{"call": "check", "name": "a.py", "source": "...", "arguments": "--n 3"
 import contextlib
 import importlib
 import json
-import os
 import re
 import shlex
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 import casebook
+from casebook.book.runner import afresh
+from casebook.model import schedules
 from casebook.model.run import Finding, Run
 from casebook.report import viewer, wording
+from casebook.report.markup import plural
 
 Reply = dict[str, Any]
 
 _NO_MEMORY = (
     "It ran out of memory. Python in a page has a few gigabytes at most: try smaller arrays."
 )
-_CPP = re.compile(r"(?m)^\s*(#include\s*[<\"]|(\w+ )*__(global|device)__ )")
+_CPP = re.compile(
+    r"(?m)^\s*(#include\s*[<\"]|(\S+ )*__(global|device|shared)__ |int main\()|>>>\(.*;"
+)
 _NOT_PYTHON = (
-    "This looks like CUDA C++, and the checker runs only numba.cuda. "
-    "Build it with `nvcc -lineinfo`, and run it under compute-sanitizer on a GPU."
+    "Not checked: this looks like CUDA C++, and the checker runs only numba.cuda. "
+    "Build it with nvcc -lineinfo, and run it under compute-sanitizer on a GPU."
 )
 # Those that the checker's messages name, and that have no box of their own.
 _FLAGS = ("--order", "--steps", "--blocks")
+_RAISE_STEPS = "If the loop does end, raise --steps"  # the checker's words
+_PROGRESS_SECONDS = 0.25  # between messages about one kernel
 # What an error means here, where it would mean something else on the reader's own machine.
 _IN_A_PAGE = {
     "MemoryError|ValueError: (array is too big|Maximum allowed (dimension|size))": _NO_MEMORY,
@@ -47,11 +52,18 @@ class BadRequest(Exception):
     """The reader typed something that cannot be used. The message is for them."""
 
 
-def respond(request: str) -> tuple[str, Callable[[], str]]:
+_show: Callable[[str], None] | None = None  # sends progress to the page
+
+
+def respond(
+    request: str, show: Callable[[str], None] | None = None
+) -> tuple[str, Callable[[], str]]:
     """The request's `call` is a function of its `module`, which is this one if it names none.
 
     The second result packs the trace, which can take longer than the run, and so follows the reply.
     """
+    global _show
+    _show = show
     arguments = json.loads(request)
     call = getattr(
         importlib.import_module(arguments.pop("module", __name__)), arguments.pop("call")
@@ -61,7 +73,7 @@ def respond(request: str) -> tuple[str, Callable[[], str]]:
         open(1, "w", 1, encoding="utf-8", errors="backslashreplace", closefd=False) as stream,
         contextlib.redirect_stdout(stream),
         contextlib.redirect_stderr(stream),
-        _settings_restored(),
+        afresh.restored(),
     ):
         try:
             reply = call(**arguments)
@@ -69,20 +81,29 @@ def respond(request: str) -> tuple[str, Callable[[], str]]:
             reply = {"role": "unchecked", "status": str(error)}
         except MemoryError:
             reply = {"role": "unchecked", "status": _NO_MEMORY, "restart": True}
+    if afresh.leaves_traces(arguments.get("source", "")):
+        reply["restart"] = True
     run = reply.pop("run", None)
     return json.dumps(reply), lambda: viewer.pack(run) if run else ""
 
 
-@contextlib.contextmanager
-def _settings_restored() -> Iterator[None]:
-    """One Python serves every run, but a line that the reader has deleted must stop acting."""
-    environment = dict(os.environ)
-    try:
-        with np.printoptions(), np.errstate(**np.geterr()):
-            yield
-    finally:
-        os.environ.clear()
-        os.environ.update(environment)
+def progress(message: str, fraction: float | None = None) -> None:
+    """Tell the page how far the work is. What follows ": " is not announced to a screen reader."""
+    if _show:
+        _show(json.dumps([message, fraction]))
+
+
+class LaunchProgress:
+    """The checker's `progress` option, for a page."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, kernel: str, done: int, blocks: int) -> None:
+        if time.monotonic() - self._last > _PROGRESS_SECONDS:
+            self._last = time.monotonic()
+            finished = f"{done:,} of {plural(blocks, 'block')} finished"
+            progress(f"Running: {kernel}, {finished}", done / blocks if done else None)
 
 
 def check(
@@ -99,24 +120,33 @@ def check(
         args = shlex.split(arguments)
     except ValueError as error:
         raise BadRequest(f"The arguments cannot be read: {str(error).lower()}.") from None
-    numbers = [word.strip() for word in warp_order.split(",")]
-    order = tuple(map(int, numbers)) if all(map(str.isdecimal, numbers)) else warp_order.strip()
+    order = schedules.warp_order(warp_order.strip())
     options: dict[str, Any] = {"interleave": interleave or None, "warp_order": order or None}
     if orders.strip():
         if not orders.strip().isdecimal():
             raise BadRequest("Give the random orders as a whole number, such as 4.")
         options["orders"] = int(orders)
     options |= _flags(flags)
-    if "order" in options:
-        options.pop("orders", None)  # it replays one of them
+    boxes = {
+        "Threads take turns": interleave,
+        "Order of warps": order,
+        "Random orders": options.get("orders"),
+    }
+    if "order" in options and (filled := [box for box, value in boxes.items() if value]):
+        raise BadRequest(
+            f"--order runs one random order alone, so it cannot go with {' or '.join(filled)}. "
+            "Clear one or the other."
+        )
     try:
-        run = casebook.check(name, args, trace=True, source=source, **options)
+        run = casebook.check(
+            name, args, trace=True, source=source, progress=LaunchProgress(), **options
+        )
     except ValueError as error:
         raise BadRequest(f"{error}.") from None
-    reply = described(run)
     if re.match("(Syntax|Indentation|Tab)Error", run.error or "") and _CPP.search(source):
-        reply["note"] = _NOT_PYTHON
-    elif run.error and not run.launches and {*_FLAGS, "--orders"} & set(args):
+        raise BadRequest(_NOT_PYTHON)
+    reply = described(run, steps_advice=f"{_RAISE_STEPS} in Checker's flags")
+    if run.error and not run.launches and {*_FLAGS, "--orders"} & set(args):
         reply["note"] = "Arguments go to the program. The checker's own have the other boxes."
     return reply
 
@@ -129,8 +159,12 @@ def _flags(typed: str) -> dict[str, int]:
     return {name[2:]: int(value) for name, value in zip(names, values, strict=True)}
 
 
-def described(run: Run, advice: bool = True) -> Reply:
-    summary, error = wording.summary(run), run.error or ""
+def described(
+    run: Run, advice: bool = True, steps_advice: str = "Look at what is meant to end the loop"
+) -> Reply:
+    """`steps_advice` stands for the advice to raise --steps, which not every form can follow."""
+    summary = wording.summary(run).replace(_RAISE_STEPS, steps_advice)
+    error = (run.error or "").replace(_RAISE_STEPS, steps_advice)
     name = re.escape(run.program)
     lines = re.findall(rf"(?m)^ *{name}:(\d+)|\({name}, line (\d+)\)", error)
     note = next((note for start, note in _IN_A_PAGE.items() if re.match(start, error)), "")

@@ -51,7 +51,9 @@ class Viewer extends Widget {
       [...this.all, ...sides].filter((place) => place.phase !== null),
       "launch",
     );
-    this.state = data.findings.length ? this.atFinding(0) : stateAt(this.all[0]);
+    this.state = data.findings.length
+      ? this.atFinding(Number(this.dataset.finding ?? 0))
+      : stateAt(this.all[0]);
 
     const select = (label, change) =>
       html("select", { "aria-label": label, onchange: (e) => change(+e.target.value) });

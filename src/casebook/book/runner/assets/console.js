@@ -7,9 +7,12 @@ import { SITE } from "./site.js";
 import { text } from "./values.js";
 
 const ROLES = ["right", "fault", "unchecked"];
+const SLOW_SECONDS = 8;
+const SLOW = "If a loop may never end, or the input is large, press Stop.";
 
 export class Console extends HTMLElement {
   editor = null;
+  linesOnShow = []; // the first and last of the listing, whose findings come first
 
   // A subclass lays out `bar`, `status` and `results.node` here.
   build() {}
@@ -89,42 +92,83 @@ export class Console extends HTMLElement {
     for (const node of this.starters) node.setAttribute("aria-disabled", busy);
   }
 
-  // Shows the reply, and resolves to it. It is empty if Python gave none.
-  async ask(request) {
+  // Shows the reply, and resolves to it. It is empty if Python gave none, and has `outdated` if
+  // the reader made a change meanwhile. `limit` may have `seconds`, and `late` to say after them.
+  async ask(request, limit = {}) {
     if (this.busy) return {};
     this.setBusy(true);
+    this.outdated = false;
     this.results.begin();
     this.editor?.mark([]);
-    const progress = (message, fraction) => {
-      const [stage, amount = ""] = message.split(": ");
-      if (this.said.textContent !== stage) this.say("busy", stage);
-      this.count.textContent = amount;
-      if (fraction === null) this.meter.removeAttribute("value");
-      else this.meter.value = fraction;
-    };
+    const improving = this.editor?.improve();
+    const progress = new Progress(this);
     let reply = {};
     try {
-      reply = await python.ask(request, { progress, printed: (more) => this.results.print(more) });
+      reply = await python.ask(request, {
+        ...limit,
+        progress: (report, fraction) => progress.show(report, fraction),
+        printed: (more) => this.results.print(more),
+      });
+      progress.end();
+      await improving;
       this.say(ROLES.includes(reply.role) ? reply.role : "unchecked", text(reply.status));
     } catch (error) {
+      progress.end();
       this.say("unchecked", error.message);
     }
-    this.results.end(reply);
-    if (this.editor && this.editor.text === request.source) {
-      const marks = marksOf(reply);
-      this.editor.mark(marks);
-      // Not from under the hands of someone who is typing.
-      if (marks.length && !document.activeElement.closest(".cb-editor")) this.editor.reveal(marks[0].line);
-    }
+    this.results.end(reply, this.linesOnShow);
     this.setBusy(false);
-    return reply;
+    if (!this.outdated) this.showMarks(marksOf(reply, this.linesOnShow));
+    else if (reply.status) this.outdate();
+    return { ...reply, outdated: this.outdated };
   }
 
-  // The result on show is no longer that of the text on show.
+  showMarks(marks) {
+    this.editor?.mark(marks);
+    // Not from under the hands of someone who is typing.
+    if (marks.length && !document.activeElement.closest(".cb-editor")) this.editor?.reveal(marks[0].line);
+  }
+
+  // The result on show, or on its way, is no longer that of the text on show.
   outdate() {
+    this.outdated = true;
     if (this.busy || !this.status.dataset.role) return;
     this.say("", "Changed since the last run.");
-    this.results.node.classList.add("cb-stale");
+    this.results.dim(true);
+  }
+}
+
+// What a busy Console says: the stage of the work, how far it is, and for how long it has run.
+class Progress {
+  amount = "";
+  running = false;
+  seconds = 0;
+
+  constructor(owner) {
+    this.owner = owner;
+    this.timer = setInterval(() => this.count(1), 1000);
+  }
+
+  show(report, fraction) {
+    const { owner } = this;
+    const [stage, amount = ""] = report.split(/: (.*)/);
+    if (stage === "Running" && !this.running) Object.assign(this, { running: true, seconds: 0 });
+    if (owner.said.textContent !== stage) owner.say("busy", stage);
+    if (fraction === null) owner.meter.removeAttribute("value");
+    else owner.meter.value = fraction;
+    this.amount = amount;
+    this.count(0);
+  }
+
+  count(more) {
+    this.seconds += more;
+    const time = this.running && this.seconds > 1 ? `${this.seconds} s` : "";
+    const advice = this.running && this.seconds >= SLOW_SECONDS ? SLOW : "";
+    this.owner.count.textContent = [this.amount, time, advice].filter(Boolean).join(" · ");
+  }
+
+  end() {
+    clearInterval(this.timer);
   }
 }
 

@@ -1,7 +1,7 @@
 // The editor of pinned/editor.js, or a plain box where the site lacks it or it fails to load.
 
 import { button, html } from "../../../report/assets/dom.js";
-import { manifest, RUNTIME } from "./site.js";
+import { download, kept, manifest } from "./site.js";
 
 class PlainEditor {
   constructor(parent, { label, onchange }) {
@@ -45,15 +45,52 @@ class PlainEditor {
   }
 }
 
+// Through a blob, since a browser never tries again to import an address that failed.
+const bestEditor = kept(async () => {
+  const { editor } = await manifest();
+  if (!editor) return PlainEditor;
+  const code = new Blob([await download(editor)], { type: "text/javascript" });
+  return (await import(URL.createObjectURL(code))).CodeEditor;
+});
+
+// Either kind, so that the plain box can give way once the editor has arrived.
+class Editor {
+  constructor(parent, options, Kind) {
+    this.parent = parent;
+    this.options = options;
+    parent.className = "cb-editor";
+    this.become(Kind);
+    addEventListener("online", () => this.improve());
+  }
+
+  become(Kind) {
+    this.parent.replaceChildren();
+    this.shown = new Kind(this.parent, this.options);
+  }
+
+  async improve() {
+    const Kind = await bestEditor().catch(() => PlainEditor);
+    if (this.shown instanceof Kind) return;
+    const { text } = this;
+    const focused = this.parent.contains(document.activeElement);
+    this.become(Kind);
+    this.open(text);
+    if (focused) this.focus();
+  }
+
+  get text() {
+    return this.shown.text;
+  }
+
+  open = (source) => this.shown.open(source);
+  replace = (source) => this.shown.replace(source);
+  mark = (marks) => this.shown.mark(marks);
+  reveal = (line) => this.shown.reveal(line);
+  focus = () => this.shown.focus();
+}
+
 export async function newEditor(parent, options) {
-  const bundled = async ({ editor }) =>
-    editor ? (await import(new URL(editor, RUNTIME).href)).CodeEditor : PlainEditor;
-  const Editor = await manifest()
-    .then(bundled)
-    .catch(() => PlainEditor);
-  parent.replaceChildren();
-  parent.className = "cb-editor";
-  return new Editor(parent, options);
+  return new Editor(parent, options, await bestEditor().catch(() => PlainEditor));
 }
 
 export const KEYS = "Ctrl+Enter runs. Ctrl+] and Ctrl+[ indent. Tab leaves the editor. On a Mac, use ⌘.";

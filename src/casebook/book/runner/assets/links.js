@@ -5,11 +5,16 @@ import { isRecord, text } from "./values.js";
 
 const LINK = "#program-1-";
 export const MOST_SOURCE = 1_000_000;
+const MOST_JSON = 2 * MOST_SOURCE;
+const MOST_LINK = 1_000_000; // Firefox opens no address of more than a mebibyte
 
 export async function linkTo(program) {
-  const deflated = new Blob([JSON.stringify(program)]).stream().pipeThrough(new CompressionStream("deflate"));
+  const json = new Blob([JSON.stringify(program)]);
+  const deflated = json.stream().pipeThrough(new CompressionStream("deflate"));
   const bytes = new Uint8Array(await new Response(deflated).arrayBuffer());
   const code = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+  if (json.size > MOST_JSON || code.length > MOST_LINK)
+    throw new Trouble("This program is too large for a link. Download it, and send the file.");
   return (
     new URL("chapters/playground.html", SITE) +
     LINK +
@@ -26,7 +31,7 @@ export async function fromLink(fragment) {
     );
     let size = 0;
     const transform = (part, stream) =>
-      (size += part.length) > 2 * MOST_SOURCE ? stream.error() : stream.enqueue(part);
+      (size += part.length) > MOST_JSON ? stream.error() : stream.enqueue(part);
     const inflated = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
     const { name, source, options } = await new Response(
       inflated.pipeThrough(new TransformStream({ transform })),
@@ -40,7 +45,7 @@ export async function fromLink(fragment) {
   }
 }
 
-const fileName = (name) =>
+export const fileName = (name) =>
   `${
     text(name)
       .replace(/\.py$/, "")

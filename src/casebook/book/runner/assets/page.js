@@ -3,7 +3,8 @@
 import "../../assets/narrow.js";
 import { define } from "../../../report/assets/dom.js";
 import { Answers, Fix, LabHead, showProgress } from "./lab.js";
-import { Playground, Runner } from "./runner.js";
+import { Playground } from "./playground.js";
+import { Runner } from "./runner.js";
 
 // Once the elements have their contents.
 addEventListener("DOMContentLoaded", () => {

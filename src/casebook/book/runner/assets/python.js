@@ -3,7 +3,7 @@
 
 import { html } from "../../../report/assets/dom.js";
 import { download, kept, manifest, Trouble } from "./site.js";
-import { isRecord, parsed, text } from "./values.js";
+import { isRecord, list, parsed, text } from "./values.js";
 
 export const MOST_PRINTED = 50_000;
 const MOST_REPLY = 30_000_000;
@@ -22,7 +22,7 @@ export function sandbox(source, attributes, message, ports, transfer = []) {
 }
 
 class Python {
-  job = null; // { request, progress, printed, resolve, reject }
+  job = null; // what ask() was given, with its promise's resolve and reject
   worker = null;
 
   files = kept(async () => {
@@ -44,10 +44,11 @@ class Python {
   });
 
   // Resolves to the reply, whose `trace` is a promise. There is one job at a time, so this stops any other.
-  ask(request, { progress, printed }) {
+  // With `seconds`, a job that runs for longer is stopped, and `late` says why.
+  ask(request, { progress, printed, seconds = 0, late = "" }) {
     if (this.job) this.stop("Stopped, since you started something else on this page.");
     return new Promise((resolve, reject) => {
-      this.job = { request, progress, printed, resolve, reject, messages: 0 };
+      this.job = { request, progress, printed, seconds, late, resolve, reject, messages: 0 };
       if (this.worker?.ready) return this.begin();
       progress("Starting Python", null);
       if (!this.worker) this.start();
@@ -56,11 +57,13 @@ class Python {
 
   // A busy Python is replaced at once, to be ready for the next Run. One that is starting goes on.
   stop(why) {
-    if (this.worker?.ready) {
-      this.discard();
-      this.start();
-    }
+    if (this.worker?.ready) this.renew();
     this.finish()?.reject(new Trouble(why));
+  }
+
+  renew() {
+    this.discard();
+    this.start();
   }
 
   fail(why) {
@@ -71,6 +74,7 @@ class Python {
   finish() {
     const { job } = this;
     this.job = null;
+    clearTimeout(job?.timer);
     return job;
   }
 
@@ -127,6 +131,12 @@ class Python {
   }
 
   begin() {
+    const { seconds, late } = this.job;
+    if (seconds)
+      this.job.timer = setTimeout(
+        () => this.stop(late || `Stopped after ${seconds} seconds.`),
+        seconds * 1000,
+      );
     this.job.progress("Running", null);
     this.worker.port.postMessage({ request: JSON.stringify(this.job.request), mostPrinted: MOST_PRINTED });
   }
@@ -136,23 +146,30 @@ class Python {
       { job, worker } = this;
     const nonsense = () => this.fail("The program interfered with the checker, so it was stopped.");
     if (typeof body !== "string") return nonsense();
+    if (kind === "trace" && worker.traced) {
+      worker.traced(body.length > MOST_REPLY ? "" : body);
+      worker.traced = null;
+      return worker.spent && this.renew();
+    }
+    if (worker.spent) return this.renew();
     if (kind === "failed")
       return this.fail(`Python ${worker.ready ? "stopped" : "could not start"}: ${text(body)}`);
     if (kind === "ready" && !worker.ready) {
       worker.ready = true;
       return job && this.begin();
     }
-    if (kind === "trace" && worker.traced) {
-      worker.traced(body.length > MOST_REPLY ? "" : body);
-      return (worker.traced = null);
-    }
     if (!job || ++job.messages > 2 * MOST_PRINTED) return nonsense();
     if (kind === "printed") return job.printed(body);
+    if (kind === "progress") {
+      const [report, fraction] = list(parsed(body));
+      return job.progress(text(report, 200), Number.isFinite(fraction) ? fraction : null);
+    }
     if (body.length > MOST_REPLY) return this.fail("The result is too large to show. Try a smaller input.");
     const reply = kind === "reply" && parsed(body);
     if (!isRecord(reply)) return nonsense();
     const trace = new Promise((resolve) => (worker.traced = resolve));
-    if (reply.restart) this.discard();
+    // It still has the trace to send, and is replaced after that.
+    if (reply.restart) Object.assign(worker, { ready: false, spent: true });
     this.finish().resolve({ ...reply, trace });
   }
 }

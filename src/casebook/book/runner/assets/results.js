@@ -11,10 +11,14 @@ const TALLEST_VIEWER = 6000;
 
 const lineNumber = (value) => (Number.isInteger(value) && value > 0 ? value : 0);
 
-function findingsOf(reply) {
+// Those in `lines`, which is a first and a last, come first. `index` is a finding's place in the reply.
+function findingsOf(reply, [first, last]) {
+  const inside = ({ line }) => line >= first && line <= last;
+  const rank = (found) => (inside(found) ? 0 : found.lines.some((row) => row.ours && inside(row)) ? 1 : 2);
   return list(reply.findings, MOST_FINDINGS)
     .filter(isRecord)
-    .map((found) => ({
+    .map((found, index) => ({
+      index,
       kind: text(found.kind, 40),
       severity: found.severity === "warning" ? "warning" : "error",
       message: text(found.message),
@@ -24,12 +28,13 @@ function findingsOf(reply) {
       lines: list(found.lines, 20)
         .filter(isRecord)
         .map((row) => ({ line: lineNumber(row.line), text: text(row.text, 300), ours: row.ours === true })),
-    }));
+    }))
+    .sort((a, b) => rank(a) - rank(b));
 }
 
 // For the editor. The first is the one to scroll to.
-export function marksOf(reply) {
-  const found = findingsOf(reply).flatMap(({ kind, severity, message, line, lines }) => [
+export function marksOf(reply, linesOnShow) {
+  const found = findingsOf(reply, linesOnShow).flatMap(({ kind, severity, message, line, lines }) => [
     { line, severity, text: `${kind}: ${message}` },
     ...lines.filter((row) => row.ours && row.line !== line).map((row) => ({ line: row.line, severity })),
   ]);
@@ -81,9 +86,10 @@ class TraceFrame {
     });
   }
 
-  async show(coming) {
+  async show(coming, finding) {
     this.node.classList.add("cb-stale");
     this.pack = await coming;
+    this.finding = finding;
     this.node.classList.remove("cb-stale");
     this.node.hidden = !this.pack;
     this.deliver();
@@ -110,6 +116,7 @@ class TraceFrame {
     const { backgroundColor, fontFamily } = getComputedStyle(document.body);
     this.port?.postMessage({
       pack,
+      finding: this.finding,
       theme: document.documentElement.dataset.theme,
       look: { backgroundColor, fontFamily },
     });
@@ -129,21 +136,20 @@ export class Results {
     this.report = html("div");
     this.trace = new TraceFrame();
     this.label = html("span", { class: "cb-where" }, WHERE);
-    this.node = html(
-      "div",
-      { class: "cb-results", hidden: "" },
-      this.label,
-      this.output,
-      this.flood,
-      this.report,
-      this.trace.node,
-    );
+    this.note = html("div");
+    // It belongs beside the verdict, since a clean run can still print a wrong answer.
+    this.head = html("div", { class: "cb-head", hidden: "" }, this.label, this.output, this.flood, this.note);
+    this.node = html("div", { class: "cb-results", hidden: "" }, this.head, this.report, this.trace.node);
+  }
+
+  dim(stale) {
+    for (const part of [this.head, this.node]) part.classList.toggle("cb-stale", stale);
   }
 
   // The last report stays, dimmed, until the next, so that the page does not jump.
   begin() {
     this.printed = "";
-    this.node.classList.add("cb-stale");
+    this.dim(true);
   }
 
   print(more) {
@@ -155,30 +161,32 @@ export class Results {
   drawOutput() {
     clearTimeout(this.drawing);
     this.drawing = null;
-    this.node.hidden = false;
+    this.node.hidden = this.head.hidden = false;
     this.output.textContent = this.printed.slice(0, MOST_PRINTED);
+    this.output.scrollTop = this.output.scrollHeight; // where a program sums up
     this.flood.textContent =
       this.printed.length > MOST_PRINTED
         ? `It printed too much to show. These are the first ${spelt(MOST_PRINTED)} characters.`
         : "";
   }
 
-  end(reply) {
+  end(reply, linesOnShow) {
+    const findings = findingsOf(reply, linesOnShow);
     const error = text(reply.stopped?.error),
       note = text(reply.note),
       left = list(reply.findings).length - MOST_FINDINGS;
     this.drawOutput();
+    this.note.replaceChildren(...(note ? [html("p", { class: "cb-outcome" }, ...withCode(note))] : []));
     this.report.replaceChildren(
-      ...(note ? [html("p", { class: "cb-outcome" }, ...withCode(note))] : []),
       ...(error.includes("\n") ? [html("div", { class: "cb-code" }, error)] : []),
-      ...findingsOf(reply).map((found) => findingNode(found, this.goTo)),
+      ...findings.map((found) => findingNode(found, this.goTo)),
       ...list(reply.asides, MOST_FINDINGS).map((aside) =>
         html("p", { class: "cb-note cb-aside" }, text(aside)),
       ),
       ...(left > 0 ? [html("p", { class: "cb-note" }, `${spelt(left)} more findings are not shown.`)] : []),
     );
-    this.trace.show(reply.trace);
-    this.node.classList.remove("cb-stale");
-    this.node.hidden = !reply.status && !this.printed;
+    this.trace.show(reply.trace, findings[0]?.index ?? 0);
+    this.dim(false);
+    this.node.hidden = this.head.hidden = !reply.findings && !note && !this.printed;
   }
 }

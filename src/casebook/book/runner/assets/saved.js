@@ -1,6 +1,9 @@
 // What the reader typed, in localStorage, which no worker or sandboxed frame can open.
 //   casebook:lab:NAME      { format: 1, reproduce, predict, fix, expose, passed: [exercise, ...] }
 //   casebook:draft:PLACE   { format: 1, source }
+//   casebook:earlier:PLACE:DIGEST   { format: 1, source, why, when }, a text that was set aside
+//   casebook:settings:BUTTON and casebook:playground   { format: 1, chosen, "options-...": { arguments, ... } }
+//   casebook:added:KEY     { format: 1, name, source, options }, a link or a file in the playground
 
 import { html } from "../../../report/assets/dom.js";
 import { parsed } from "./values.js";
@@ -8,8 +11,9 @@ import { parsed } from "./values.js";
 const FORMAT = 1;
 
 export class Saved {
-  constructor(key) {
-    this.key = `casebook:${key}`;
+  constructor(name) {
+    this.name = name;
+    this.key = `casebook:${name}`;
   }
 
   // Null if there is something that this book cannot read, and so must not replace.
@@ -38,6 +42,20 @@ export class Saved {
     } catch {
       return "Not saved: this browser's storage is full or turned off. Download your work to keep it.";
     }
+  }
+
+  remove() {
+    if (savedUnder(this.name).length) localStorage.removeItem(this.key);
+  }
+}
+
+// Everything whose name starts so.
+export function savedUnder(prefix) {
+  try {
+    const keys = Object.keys(localStorage).filter((key) => key.startsWith(`casebook:${prefix}`));
+    return keys.sort().map((key) => new Saved(key.slice("casebook:".length)));
+  } catch {
+    return []; // storage is turned off
   }
 }
 

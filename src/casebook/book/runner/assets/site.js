@@ -1,7 +1,7 @@
 // Where the site is, and how its files are fetched.
 
 export const SITE = new URL("../", /** @type {HTMLScriptElement} */ (document.currentScript).src);
-export const RUNTIME = new URL("runner/", SITE);
+const RUNTIME = new URL("runner/", SITE);
 
 // Its message is for the reader.
 export class Trouble extends Error {}

@@ -12,3 +12,7 @@ export function parsed(json) {
     return undefined;
   }
 }
+
+// Stored keys hold these, so it must never change.
+export const digest = (words) =>
+  [...words].reduce((sum, sign) => (Math.imul(sum, 31) + sign.charCodeAt(0)) >>> 0, 0);

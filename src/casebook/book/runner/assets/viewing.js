@@ -7,12 +7,14 @@ addEventListener("message", ({ source, ports: [port] }) => {
   const frame = document.querySelector(".cb-frame");
   document.body.style.margin = "0";
   frame.setAttribute("style", "border: 0; margin: 0; padding: 3px");
-  port.onmessage = ({ data: { pack, theme, look } }) => {
+  port.onmessage = ({ data: { pack, finding, theme, look } }) => {
     document.documentElement.dataset.theme = theme;
     Object.assign(document.body.style, look);
+    document.body.style.colorScheme = theme;
+    document.body.style.setProperty("--pst-color-background", look.backgroundColor); // as the theme does
     if (!pack) return;
     const viewer = document.createElement("casebook-viewer");
-    viewer.dataset.pack = pack;
+    Object.assign(viewer.dataset, { pack, finding });
     frame.replaceChildren(viewer);
   };
   new ResizeObserver(() => port.postMessage(document.body.offsetHeight)).observe(document.body);

@@ -57,7 +57,7 @@ globalThis.onmessage = async ({ data: files, ports: [port] }) => {
     port.onmessage = ({ data }) => {
       room = data.mostPrinted;
       try {
-        const answer = respond(data.request),
+        const answer = respond(data.request, (report) => send("progress", report)),
           trace = answer.get(1);
         send("reply", answer.get(0));
         send("trace", trace());

@@ -80,10 +80,15 @@ export class CodeEditor {
     this.view.setState(EditorState.create({ doc: text, extensions: this.extensions }));
   }
 
-  // An edit that can be undone.
+  // An edit that can be undone. Only what differs changes, so the cursor and the view stay.
   replace(text) {
+    const old = this.text;
+    const most = Math.min(old.length, text.length);
+    let [from, after] = [0, 0];
+    while (from < most && old[from] === text[from]) from++;
+    while (from + after < most && old.at(-1 - after) === text.at(-1 - after)) after++;
     this.view.dispatch({
-      changes: { from: 0, to: this.view.state.doc.length, insert: text },
+      changes: { from, to: old.length - after, insert: text.slice(from, text.length - after) },
       annotations: isolateHistory.of("full"),
     });
   }
@@ -103,6 +108,8 @@ export class CodeEditor {
             ]
           : []),
       ]);
+    // A remark sticks beside the line numbers while a long line is scrolled.
+    this.view.dom.style.setProperty("--cb-gutter", `${this.view.contentDOM.offsetLeft}px`);
     this.view.dispatch({ effects: setMarks.of(Decoration.set(ranges, true)) });
   }
 

@@ -25,3 +25,10 @@ def main() -> dict[str, Any]:
     reverse[3, THREADS](cuda.to_device(values), out)
     expected = values.reshape(3, THREADS)[:, ::-1].ravel()
     return {"got": out.copy_to_host(), "expected": expected}
+
+
+if __name__ == "__main__":
+    result = main()
+    for block, items in enumerate(result["got"].reshape(3, THREADS)):
+        print(f"block {block} wrote", *items[:3], "...", *items[-3:])
+    print("wrong items:", np.count_nonzero(result["got"] != result["expected"]))

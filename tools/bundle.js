@@ -6,6 +6,7 @@ import { buildSync } from "esbuild";
 
 const ENTRIES = [
   "report/assets/viewer.js",
+  "book/assets/search.js",
   "book/draw/assets/explorer.js",
   "book/draw/assets/still.js",
   "book/runner/assets/page.js",

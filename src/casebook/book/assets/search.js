@@ -1,72 +1,108 @@
-// The search page. PAGES is from search.py; Stemmer and stopwords are from Sphinx.
-"use strict";
+// The search page. Pagefind finds and ranks the sections that search.py gave it.
+import { html } from "../../report/assets/dom.js";
 
-const SNIPPET = 240, SHORTEST_START = 4, SHORTEST_PART = 7, HEADING = 5, TITLE = 20;
-const WORD = /([\p{L}\p{N}_]+)/u;
+const SPELLINGS = new Map([
+  ["fp16", "float16"],
+  ["fp32", "float32"],
+  ["fp64", "float64"],
+  ["uninitialised", "uninitialized"],
+]);
+const SHORTEST_INFIX = 7; // so "RadixSort" finds DeviceRadixSort, but "race" does not find "trace"
 
-const wordsOf = (text) => text.toLowerCase().split(WORD).filter((_, at) => at % 2);
+// As the index spells them.
+const wordsOf = (query) =>
+  query
+    .replace(/[⁰¹²³⁴-⁹]+/g, (power) => `^${power.normalize("NFKC")}`)
+    .replace(/(\d) ?(?:\*\*|\^) ?(\d)/g, "$1^$2")
+    .replace(/["“”]|\(\)/g, "")
+    .split(/\s+/)
+    .filter((word) => /[\p{L}\p{N}+=]/u.test(word))
+    .map((word) => SPELLINGS.get(word.toLowerCase()) ?? word);
 
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
+function isSpeltOut(word, text) {
+  const [part, whole] = [word, text].map((one) => one.toLowerCase().replace(/[^\p{L}\p{N}+=^]+/gu, " "));
+  return ` ${whole}`.includes(part.length < SHORTEST_INFIX ? ` ${part.trim()}` : part.trim());
 }
 
-// A test of a lower-case word for each word of the query. "shfl" finds __shfl_xor_sync and
-// "RadixSort" finds DeviceRadixSort, but "race" does not find "trace".
-function termsOf(query) {
-  const stemmer = new Stemmer(), stems = new Map();
-  const stem = (word) => stems.get(word) ?? stems.set(word, stemmer.stemWord(word)).get(word);
-  const words = wordsOf(query), telling = words.filter((word) => !stopwords.includes(word));
-  const isPart = (term, word) =>
-    term.length >= SHORTEST_PART ? word.includes(term) : term.length >= SHORTEST_START && `_${word}`.includes(`_${term}`);
-  return (telling.length ? telling : words).map((term) => (word) => stem(word) === stem(term) || isPart(term, word));
-}
-
-const matched = (terms, text) => terms.filter((term) => wordsOf(text).some(term));
-
-// The passage that best shows the terms, if the page has all of them.
-function resultFor(page, terms) {
-  const hits = page.sections
-    .flatMap((section) => section.passages.map((text, at) => ({ section, text, at, found: matched(terms, text) })))
-    .filter((hit) => hit.found.length);
-  if (!hits.length || new Set(hits.flatMap((hit) => hit.found)).size < terms.length) return [];
-  const weight = (hit) => (hit.at ? 1 : hit.section === page.sections[0] ? TITLE : HEADING) * hit.found.length ** 2;
-  const isSentence = (text) => /^.* .* .*[.?:]$/.test(text);
-  const worth = (hit) => 2 * hit.found.length + isSentence(hit.text);
-  const best = hits.reduce((one, other) => (worth(other) > worth(one) ? other : one));
-  const shown = best.at ? best.text : (best.section.passages.slice(1).find(isSentence) ?? "");
-  return [{ page, section: best.section, shown, score: hits.reduce((sum, hit) => sum + weight(hit), 0) }];
-}
-
-// Whole sentences, from the one that has the most terms.
-function snippet(text, terms) {
-  const sentences = text.split(/(?<=[.?!]) (?=[^a-z])/);
-  const counts = sentences.map((sentence) => matched(terms, sentence).length);
-  const chosen = text.length <= SNIPPET ? sentences : sentences.slice(counts.indexOf(Math.max(...counts)));
-  while (chosen.length > 1 && chosen.join(" ").length > SNIPPET) chosen.pop();
-  const marked = (part) => (terms.some((term) => term(part.toLowerCase())) ? element("mark", {}, part) : part);
-  return chosen.join(" ").split(WORD).map(marked);
-}
-
-function showResults(query) {
-  const terms = termsOf(query);
-  const results = PAGES.flatMap((page) => resultFor(page, terms)).sort((one, other) => other.score - one.score);
-  const items = results.map(({ page, section, shown }) => {
-    const headings = new Set([page.sections[0], section].map(({ passages }) => passages[0]));
-    const link = element("a", { href: `${page.url}#${section.anchor}` }, [...headings].join(" › "));
-    return element("li", {}, link, element("p", { className: "context" }, ...snippet(shown, terms)));
-  });
-  const count = ["No page has", "1 page has"][results.length] ?? `${results.length} pages have`;
-  document.getElementById("search-results").append(
-    element("p", { className: "search-summary" }, `${count} “${query}”.`),
-    element("ul", { className: "search" }, ...items),
+// The sections that have every word, best first.
+async function sectionsWith(words, pagefind) {
+  const find = async (text) => new Map((await pagefind.search(text)).results.map((one) => [one.id, one]));
+  const query = words.join(" ");
+  const [ranked, phrases] = [await find(query), await find(`"${query}"`)];
+  const forms = await Promise.all(words.map((word) => find(`"${word}"`)));
+  const sections = await Promise.all(
+    [...ranked].map(async ([id, result]) => {
+      const { meta, filters, content, excerpt } = await (
+        (words.length > 1 && phrases.get(id)) ||
+        result
+      ).data();
+      // Pagefind settles for the start of a word that it does not know, and for a flag without its dashes.
+      const has = (word, at) =>
+        word.startsWith("--")
+          ? content.includes(word)
+          : forms[at].has(id) || isSpeltOut(word, `${meta.page} ${content}`);
+      if (!words.every(has)) return [];
+      const isPhrase = words.length > 1 && isSpeltOut(query, content);
+      const [address] = filters.address;
+      const isNamed = meta.title.toLowerCase() === query.toLowerCase();
+      return [{ ...meta, address, excerpt, isPhrase, isNamed, isLab: address.startsWith("notebooks/") }];
+    }),
   );
+  return sections
+    .flat()
+    .sort((a, b) => b.isPhrase - a.isPhrase || b.isNamed - a.isNamed || a.isLab - b.isLab);
 }
 
-document.addEventListener("DOMContentLoaded", () => {
-  const query = new URLSearchParams(location.search).get("q")?.trim();
-  if (!query) return;
-  document.querySelectorAll('input[name="q"]').forEach((box) => (box.value = query));
-  showResults(query);
+function bestOfEachPage(sections) {
+  const pages = sections.map(({ address }) => address.split("#")[0]);
+  return sections.filter((_, at) => pages.indexOf(pages[at]) === at);
+}
+
+function listed(sections, having) {
+  const items = sections.map(({ address, page, title, excerpt, isLab }) => {
+    const link = html("a", { href: address }, [...new Set([page, title])].join(" › "));
+    const context = html("p", { class: "context" });
+    context.innerHTML = excerpt; // Pagefind has escaped all but its own marks
+    return html("li", {}, link, isLab ? "" : context);
+  });
+  const count = ["No page has", "1 page has"][sections.length] ?? `${sections.length} pages have`;
+  return [
+    html("p", { class: "search-summary" }, `${count} ${having}.`),
+    html("ul", { class: "search" }, ...items),
+  ];
+}
+
+async function resultsFor(query) {
+  const pagefind = await import(new URL("pagefind/pagefind.js", location.href).href);
+  const words = wordsOf(query);
+  const pages = words.length ? bestOfEachPage(await sectionsWith(words, pagefind)) : [];
+  if (words.length < 2) return listed(pages, `“${words[0] ?? query}”`);
+  const whole = pages.filter(({ isPhrase }) => isPhrase);
+  const apart = /^["“].*["”]$/.test(query) ? [] : pages.filter(({ isPhrase }) => !isPhrase);
+  const quoted = `“${words.join(" ")}”`;
+  return [
+    ...(whole.length || !apart.length ? listed(whole, `the phrase ${quoted}`) : []),
+    ...(apart.length ? listed(apart, `the words of ${quoted}, but not as a phrase`) : []),
+  ];
+}
+
+const notice = (...parts) => [html("p", { class: "search-summary" }, ...parts)];
+const fromDisk = () =>
+  notice(
+    "A browser does not let a page that was opened from disk load the search index. Run ",
+    html("code", {}, "casebook serve"),
+    " with the path of this book's folder, and open the address that it prints. ",
+    html("a", { href: "chapters/setup.html#serve-a-copy-of-the-book" }, "Set up"),
+    " says more.",
+  );
+
+document.addEventListener("DOMContentLoaded", async () => {
+  const query = new URLSearchParams(location.search).get("q")?.trim() ?? "";
+  const place = document.getElementById("search-results");
+  for (const box of document.getElementsByName("q")) box.setAttribute("value", query);
+  if (location.protocol === "file:") place.append(...fromDisk());
+  else if (query) {
+    const failed = () => notice("The search index did not load. Check your connection, and reload the page.");
+    place.append(...(await resultsFor(query).catch(failed)));
+  }
 });

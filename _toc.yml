@@ -3,7 +3,6 @@ root: chapters/index
 parts:
   - caption: Start
     chapters:
-      - file: chapters/setup
       - file: chapters/primer
   - caption: Indices and launch sizes
     chapters:
@@ -35,6 +34,7 @@ parts:
   - caption: Your own code
     chapters:
       - file: chapters/playground
+      - file: chapters/setup
       - file: chapters/check_your_kernel
       - file: chapters/findings
       - file: chapters/symptoms

@@ -24,7 +24,7 @@ def test_the_page_has_a_section_that_lists_the_chapters(kind):
 def test_a_chapter_is_listed_under_its_own_kinds_alone(kind):
     cases = list(map(load_case, case_names()))
     listed = cards.chapters(cases, kind).body
-    assert all((f'"{case.name}.html"' in listed) == (kind in case.kinds) for case in cases)
+    assert all((f'"{case.name}.ipynb"' in listed) == (kind in case.kinds) for case in cases)
 
 
 def test_a_chapters_later_pages_are_listed_with_it(kind):
@@ -32,7 +32,7 @@ def test_a_chapters_later_pages_are_listed_with_it(kind):
     page = json.loads((sources.root() / "chapters/lost_warp_total.ipynb").read_bytes())
     title = "".join(page["cells"][0]["source"]).removeprefix("# ")
     listed = cards.chapters(contents.cases(), kind).body
-    assert (f'"lost_warp_total.html">{title}<' in listed) == (kind in case.kinds)
+    assert (f'"lost_warp_total.ipynb">{title}<' in listed) == (kind in case.kinds)
 
 
 def test_a_report_links_to_it_in_the_book_and_names_it_elsewhere(kind):

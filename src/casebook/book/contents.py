@@ -1,11 +1,22 @@
-"""The cases in the order that the book reads."""
+"""The chapters in the book's two orders, by topic and by difficulty, and how long each takes."""
 
+import ast
+import json
+import math
+import re
 from itertools import chain
+from typing import get_args
 
 import yaml
 
 from casebook.book import sources
-from casebook.book.case import Case, case_names, load_chapters
+from casebook.book.case import Case, Difficulty, case_names, load_chapters
+
+WORDS_A_MINUTE = 200
+FIGURE_MINUTES = 0.25  # for each figure, table or other result
+PROGRAM_MINUTES = 1.0
+
+_UNREAD = re.compile(r"\]\([^)]*\)|<[^>]+>")  # a link's address, and HTML tags
 
 
 def parts() -> dict[str, list[Case]]:
@@ -25,3 +36,23 @@ def parts() -> dict[str, list[Case]]:
 
 def cases() -> list[Case]:
     return list(chain(*parts().values()))
+
+
+def path() -> list[Case]:
+    """From the easiest to the hardest. Chapters of one difficulty keep the book's order."""
+    return sorted(cases(), key=lambda case: get_args(Difficulty).index(case.difficulty))
+
+
+def minutes(case: Case) -> int:
+    """How long its chapter takes to read."""
+    notebook = json.loads((sources.root() / f"chapters/{case.chapter}.ipynb").read_bytes())
+    cells = ((cell["cell_type"], "".join(cell["source"])) for cell in notebook["cells"])
+    return math.ceil(sum(_minutes(kind, text) for kind, text in cells))
+
+
+def _minutes(kind: str, text: str) -> float:
+    if kind == "markdown":
+        return len(_UNREAD.sub("", text).split()) / WORDS_A_MINUTE
+    if text.startswith("%%casebook"):
+        return PROGRAM_MINUTES
+    return FIGURE_MINUTES * any(isinstance(last, ast.Expr) for last in ast.parse(text).body[-1:])

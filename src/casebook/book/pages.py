@@ -1,7 +1,8 @@
 """What changes when a notebook that has run becomes a page of the site.
 
 A notebook's outputs are made for Jupyter. On the site a program's cell is an editor, links lead to
-pages, the two languages are tabs, and one switch shows all of the checking code.
+pages, the two languages are tabs, one switch shows all of the checking code, and a chapter ends
+with the next step on the path from the easiest to the hardest.
 """
 
 import re
@@ -10,8 +11,9 @@ from typing import Any
 
 import nbformat
 
-from casebook.book import cells
-from casebook.book.draw import results, tabs
+from casebook.book import cells, contents
+from casebook.book.case import Case
+from casebook.book.draw import cards, results, tabs
 from casebook.book.markup import render
 from casebook.book.program import Program
 
@@ -21,6 +23,7 @@ _DOWNLOAD = re.compile(r'<a download="([\w.]+)" href="data:[^"]*"')
 
 def prepare(page: Path) -> None:
     notebook = nbformat.read(page, as_version=4)
+    notebook.cells += [_onward(case) for case in contents.cases() if case.chapter == page.stem]
     checked = False
     for number, cell in enumerate(notebook.cells):
         if program := cells.program_in(cell, notebook):
@@ -35,6 +38,12 @@ def prepare(page: Path) -> None:
         title, _, rest = notebook.cells[0].source.partition("\n")
         notebook.cells[0].source = f"{title}\n\n{render('checking_code.html').body}\n\n{rest}"
     nbformat.write(notebook, page)
+
+
+def _onward(case: Case) -> Any:
+    shown = nbformat.v4.new_output("display_data", {"text/html": cards.onward(case)._repr_html_()})
+    source = "cards.onward(case)"  # MyST-NB leaves out a cell with none
+    return nbformat.v4.new_code_cell(source, outputs=[shown], metadata={"tags": ["remove-input"]})
 
 
 def _as_editor(cell: Any, program: Program, notebook: Any) -> None:

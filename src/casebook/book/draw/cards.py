@@ -1,84 +1,63 @@
 """What the cases declare about themselves, as cards and lists."""
 
-from collections.abc import Callable, Mapping, Sequence
-from html import escape
-from typing import get_args
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any, get_args
 
+from casebook.book import contents
 from casebook.book.case import Case, Symptom
-from casebook.book.draw.tables import markup_table
+from casebook.book.markup import render
 from casebook.model.run import Kind
-from casebook.report.markup import Html, paragraph, prose
+from casebook.report.markup import Html
+
+Parts = Mapping[str, Sequence[Case]]  # by caption
 
 
 def card(case: Case) -> Html:
-    links = " \N{MIDDLE DOT} ".join(_link(url, label) for label, url in case.links.items())
-    rows = {
-        "Project": escape(case.project),
-        "Code": f"<code>{escape(case.function)}</code> in <code>{escape(case.file)}</code>",
-        "Fault": escape(case.fault),
-        "Affected": prose(case.affected),
-        "Upstream": prose(case.status),
-        "Are you hit?": prose(case.how_to_tell),
-        "A way round": prose(case.workaround),
-        "Sources": links,
-    }
-    body = "".join(f"<div><b>{label}</b></div><div>{text}</div>" for label, text in rows.items())
-    return Html(f'<div class="cb-card">{body}</div>')
+    """For the top of a chapter. Most of it is folded, so that the story starts on a phone too."""
+    return _draw("card", case=case, **_place_on_path(case))
 
 
-def by_part(parts: Mapping[str, Sequence[Case]], draw: Callable[[Sequence[Case]], Html]) -> Html:
-    return Html(
-        "".join(
-            f'<div class="cb-part" role="heading" aria-level="3">{escape(caption)}</div>'
-            + draw(cases).body
-            for caption, cases in parts.items()
-        )
-    )
+def onward(case: Case) -> Html:
+    """For the end of a chapter: where the path goes next."""
+    return _draw("onward", case=case, **_place_on_path(case))
 
 
-def gallery(cases: Sequence[Case]) -> Html:
-    tiles = "".join(
-        f'<a class="cb-tile" href="{case.chapter}.html"><span class="cb-note">{escape(case.project)} '
-        f"\N{MIDDLE DOT} {escape(case.fault)}</span><b>{prose(case.title)}</b>"
-        f"<span>{prose(case.summary)}</span></a>"
-        for case in cases
-    )
-    return Html(f'<div class="cb-tiles">{tiles}</div>')
+def start() -> Html:
+    return _draw("start", first=contents.path()[0])
+
+
+def path() -> Html:
+    steps = groupby(contents.path(), lambda case: case.difficulty)
+    return _draw("path", levels={difficulty: list(cases) for difficulty, cases in steps})
+
+
+def gallery(parts: Parts) -> Html:
+    return _draw("gallery", parts=parts)
+
+
+def checklist(parts: Parts) -> Html:
+    return _draw("checklist", parts=parts)
 
 
 def leads(cases: Sequence[Case], symptom: Symptom) -> Html:
     if symptom not in get_args(Symptom):
         raise ValueError(f"there is no symptom {symptom!r}")
-    rows = [
-        [prose(lead.cause), prose(lead.tool), _chapter(case)]
-        for case in cases
-        for lead in case.leads
-        if lead.symptom == symptom
-    ]
-    return Html(markup_table(["Likely cause", "What finds it", "Chapter"], rows))
-
-
-def checklist(cases: Sequence[Case]) -> Html:
-    items = "".join(
-        f'<label class="cb-check"><input type="checkbox"><span>{prose(question)} '
-        f'<span class="cb-note">{_chapter(case)}</span></span></label>'
-        for case in cases
-        for question in case.checklist
-    )
-    return Html(items)
+    rows = [(lead, case) for case in cases for lead in case.leads if lead.symptom == symptom]
+    return _draw("leads", rows=rows)
 
 
 def chapters(cases: Sequence[Case], kind: Kind) -> Html:
     """The chapters in which this kind of finding is made."""
-    items = "".join(f"<li>{_chapter(case)}</li>" for case in cases if kind in case.kinds)
-    if not items:
-        return paragraph("No chapter is about this kind.")
-    return paragraph("In this book:") + Html(f'<ul class="cb-prose">{items}</ul>')
+    return _draw("chapters", cases=[case for case in cases if kind in case.kinds])
 
 
-def _chapter(case: Case) -> str:
-    return _link(f"{case.chapter}.html", case.title)
+def _place_on_path(case: Case) -> dict[str, Any]:
+    steps = contents.path()
+    at = [step.chapter for step in steps].index(case.chapter)
+    return {"step": at + 1, "steps": len(steps), "following": next(iter(steps[at + 1 :]), None)}
 
 
-def _link(url: str, label: str) -> str:
-    return f'<a href="{escape(url)}">{prose(label)}</a>'
+def _draw(template: str, **values: Any) -> Html:
+    drawn = render(f"cards/{template}.html", minutes=contents.minutes, **values)
+    return drawn + Html("", ("book/draw/cards.css",))

@@ -8,6 +8,7 @@ from casebook.book.bench import Bench
 from casebook.book.draw.scene import Cells
 from casebook.cases.empty_bit_range import PATHS
 from casebook.cases.empty_bit_range import pictures as sort_pictures
+from casebook.cases.negative_padding_index import pictures as halo_pictures
 from casebook.cases.non_monotonic_grid import pictures as grid_pictures
 
 
@@ -116,3 +117,15 @@ def test_a_refused_launch_has_no_result(sort_explorer):
     for bits, overwrite in product([(0, 0), (4, 4)], (False, True)):
         scene = sort_explorer.at(path="onesweep", bits=bits, overwrite=overwrite)
         assert "refused" in scene.sentence and not titles(scene)
+
+
+@pytest.mark.parametrize(
+    ("tile", "block", "before"), [(64, 1, 62), (32, 2, 62), (32, 1, 94), (128, 1, 0)]
+)
+def test_the_halos_fix_puts_a_zero_for_each_stray_read(tile, block, before):
+    explorer = halo_pictures.explorer(Bench("negative_padding_index", "cpu"))
+    shipped, fixed = (explorer.at(tile=tile, block=block, fixed=on) for on in (False, True))
+    inside = ("a",) * (126 - before)
+    assert shipped.panels[0].roles[:126] == ("fault",) * before + inside
+    assert fixed.panels[0].roles[:126] == ("data",) * before + inside
+    assert (f"{before} zeros" in fixed.sentence) == bool(before)

@@ -17,18 +17,21 @@ _BUSY = {**_WALK, "length": 2048, "rows": 1024}
 CASE = Case(
     folder=Path(__file__).parent,
     title="fairseq: races and a negative index in a halo",
-    summary="A suspect read is in bounds, but its line races, and its neighbour has no guard.",
+    summary="A reader asks whether an index can be negative. It cannot, but the code around it has "
+    "three other faults.",
     difficulty="hard",
     project="fairseq",
     function="load_input_to_shared",
     file="fairseq/modules/cuda_utils.cu",
     kinds=("race", "out-of-bounds"),
     affected="The CUDA kernels of lightconv and dynamicconv at `3d262bb`.",
-    status="The question is open. The two races are our own findings, not confirmed upstream.",
-    how_to_tell="You built `lightconv_layer`: racecheck reports its forward kernel. The read "
-    "before the start needs a change to dynamicconv's launch table.",
+    status="The question is still open. The two races are our own findings, and have not been "
+    "confirmed upstream.",
+    how_to_tell="The races are in the forward kernel of `lightconv_layer`, if you built that "
+    "extension, and compute-sanitizer's racecheck reports them. The negative index happens only if "
+    "you have changed the tile sizes in dynamicconv's launch table.",
     workaround="Leave the extensions unbuilt, and fairseq falls back on plain PyTorch. If you "
-    "edit the table, keep each tile at least as wide as the padding.",
+    "edit the launch table, keep each tile at least as wide as the padding.",
     links={
         "question": "https://github.com/facebookresearch/fairseq/issues/5406",
         "the loader": f"{_MODULES}/cuda_utils.cu#L133-L153",
@@ -37,7 +40,8 @@ CASE = Case(
     leads=(
         Lead(
             "silently wrong",
-            "Wrong near the start of each row: a halo is read from the end of the row before.",
+            "Outputs are wrong near the start of each row, because a tile's left halo is read from "
+            "the end of the row before.",
             "`casebook check`; memcheck misses it inside one allocation",
         ),
         Lead(
@@ -50,7 +54,10 @@ CASE = Case(
         "Does every branch that loads a halo guard both of its ends?",
         "If only the launch table keeps an index in range, does an assertion say so?",
     ),
-    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
+    menu={
+        "shipped": Variant("As shipped"),
+        "fixed": Variant("With our fix for all three faults"),
+    },
     experiments={
         "asked about": Experiment("shipped", {"width": 7, "tile": 64, "padding": 6}, ("memcheck",)),
         "first row": Experiment("shipped", _WIDE, ("memcheck",)),

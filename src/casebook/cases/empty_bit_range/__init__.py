@@ -19,17 +19,18 @@ _PATH = "cub/device/dispatch/dispatch_radix_sort.cuh"
 CASE = Case(
     folder=Path(__file__).parent,
     title="CUB: `DeviceRadixSort` fails on zero bits",
-    summary="One call is right, silently wrong or refused, by the count and type of its keys.",
-    difficulty="hard",
+    summary="Asked to sort on no bits, a sort is right, silently wrong or refused, depending on "
+    "how many keys it gets and how wide they are.",
+    difficulty="moderate",
     project="CUB",
     function="DispatchRadixSort::Invoke",
     file=_PATH,
     kinds=("invalid-launch",),
-    affected="1.15.1, which we ran. The fix is first in 2.0.0.",
+    affected="CUB 1.15.1, which we ran. The first release with the fix is 2.0.0.",
     status="Fixed in August 2022.",
-    how_to_tell="You compute `end_bit` for `DeviceRadixSort`, it can equal `begin_bit`, and "
-    "`CUB_VERSION` is below 200000.",
-    workaround="When the two are equal, copy the input to the output and skip the sort.",
+    how_to_tell="You are affected if the `end_bit` that you give `DeviceRadixSort` can equal "
+    "`begin_bit`, and `CUB_VERSION` is below 200000.",
+    workaround="When `begin_bit` equals `end_bit`, copy the input to the output and skip the sort.",
     links={
         "report": "https://github.com/NVIDIA/cub/issues/353",
         "fix": "https://github.com/NVIDIA/cub/commit/9b50753fba2f4a5d31954345b315f8b330591aac",
@@ -43,8 +44,8 @@ CASE = Case(
         ),
         Lead(
             "silently wrong",
-            "Right for small inputs only: the large path leaves its result in the wrong one of "
-            "two buffers.",
+            "Only small inputs are right, because the code for large ones leaves its result in the "
+            "wrong one of two buffers.",
             "a comparison with a reference; no memory checker sees it",
         ),
     ),
@@ -52,7 +53,18 @@ CASE = Case(
         "Can a grid's size, or a count of passes, be 0?",
         "Do the tests reach every path that size or type can choose, with empty work on each?",
     ),
-    menu={"shipped": Variant("As shipped"), "fixed": Variant("With the fix")},
+    menu={
+        "shipped": Variant(
+            "As shipped",
+            "The checker carries on after a launch is refused, so the program still prints its "
+            "result. On a GPU it stops there.",
+        ),
+        "fixed": Variant(
+            "With the fix",
+            "With --overwrite and an empty range of bits, the fix launches no kernel, so the "
+            "verdict is “not checked”.",
+        ),
+    },
     experiments={
         f"{variant}, {call}": Experiment(
             variant, parameters, ("memcheck",) if call in ("multi-pass", "onesweep") else ()

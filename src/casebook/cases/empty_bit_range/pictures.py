@@ -1,11 +1,13 @@
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from casebook.book.bench import Bench
 from casebook.book.case import wrong_items
 from casebook.book.draw import figures, panels
 from casebook.book.draw.explorer import Choice, Explorer, Toggle
-from casebook.book.draw.scene import Bar, Bars, Cells, Links, Panel, Scene
+from casebook.book.draw.scene import Arrow, Bar, Bars, Box, Cells, Diagram, Links, Panel, Scene
 from casebook.cases.empty_bit_range import PATHS
+from casebook.cases.empty_bit_range.reproducer import BITS
 from casebook.model.run import Run
 from casebook.report.markup import Html, plural
 
@@ -76,32 +78,54 @@ def _launches(run: Run) -> Bars:
     return Bars("Launches, in order" if bars else "No launches", bars, maximum=8)
 
 
-def ping_pong(run: Run, caption: str, alt: str) -> Html:
-    return figures.figure([*_moves(run), _result(run)], caption=caption, alt=alt, where=run)
-
-
-def scan_grids(working: Run, empty: Run) -> Html:
-    number = [launch.kernel for launch in working.launches].index("scan")
+def how_it_works() -> Html:
+    """A toy sort. The reproducer needs more than a tile of keys to make passes at all."""
+    bits, keys = 3, [0b110, 0b011, 0b101, 0b000]
+    boxes = [Box(f"0 {key}", at, 0, f"{key:03b}") for at, key in enumerate(keys)]
+    arrows, rows = [], ["input"]
+    for bit in range(bits):
+        keys.sort(key=lambda key, bit=bit: key >> bit & 1)  # type: ignore[misc]
+        target = "output" if (bits - bit) % 2 else "temporary"
+        rows.append(f"pass {bit + 1}: {target}")
+        for at, key in enumerate(keys):
+            role = "b" if key >> bit & 1 else "a"
+            boxes.append(Box(f"{bit + 1} {key}", at, bit + 1, f"{key:03b}", role))
+            arrows.append(Arrow(f"{bit} {key}", f"{bit + 1} {key}", role=role))
+    assert keys == sorted(keys)
     return figures.figure(
-        [
-            panels.blocks(
-                working, launch=number, title="12 bits: the scan's grid, a block for each pass"
-            ),
-            panels.memory(
-                working,
-                "totals",
-                launch=number,
-                operation="write",
-                columns=16,
-                title="Where each digit starts, a row for each pass",
-                label=panels.last_value,
-            ),
-            Bars("0 bits: the launch log", _launches(empty).bars, maximum=8),
-        ],
-        caption="Onesweep's scan has one block for each pass. With no passes, its grid is empty.",
-        alt="Three blocks scan three rows of 16 totals. Below, a log in which scan has 0 blocks "
-        "and is refused.",
-        where=working,
+        [Diagram("Four keys, in binary, sorted one bit at a time", boxes, arrows, rows=rows)],
+        caption="Pass 1 sorts by the rightmost bit, pass 2 by the middle one and pass 3 by the "
+        "leftmost. Three is odd, so the first pass writes the output, and the last one does too.",
+        alt="Three passes move four keys from the input to the output, to a temporary buffer, and "
+        "to the output again, where they end up in order.",
+        where="derived, with digits of one bit",
+        legend={"a": "this pass's bit is 0", "b": "this pass's bit is 1"},
+    )
+
+
+def mechanism(runs: Sequence[Run]) -> Html:
+    """A column for each run, which follows its items from buffer to buffer."""
+    last = max(len(moves(run)) for run in runs) + 1
+    boxes, arrows, columns = [], [], []
+    for column, run in enumerate(runs):
+        bits, wrong = run.parameters["end_bit"], bool(wrong_items(run))
+        columns.append(f"{bits} bits: {plural(-(-bits // BITS), 'pass', 'passes')}")
+        names = [f"{column} {step}" for step in range(len(moves(run)) + 1)]
+        boxes.append(Box(names[0], column, 0, "input"))
+        for step, move in enumerate(moves(run), 1):
+            boxes.append(Box(names[step], column, step, move.target, "write"))
+            label, role = ("runs anyway", "fault") if wrong else (f"pass {step}", "data")
+            arrows.append(Arrow(names[step - 1], names[step], label, role))
+        text = f"caller reads {BUFFERS[run.outputs['row']]}: {'unwritten' if wrong else 'sorted'}"
+        boxes.append(Box(f"{column} result", column, last, text, "fault" if wrong else "right"))
+        arrows += [] if wrong else [Arrow(names[-1], f"{column} result")]
+    return figures.figure(
+        [Diagram("Which buffers the items pass through", boxes, arrows, columns=columns)],
+        caption="The multi-pass path, with time running down. Zero passes get the same plan as "
+        "two, since both numbers are even, but only the first half of that plan is carried out.",
+        alt="One pass goes from the input to the output. Two go through the temporary buffer. With "
+        "zero, one pass runs anyway, into the temporary buffer, and nothing reaches the output.",
+        where=runs[0],
     )
 
 
@@ -109,8 +133,8 @@ def _outcome(run: Run) -> str:
     made = moves(run)
     if wrong := len(wrong_items(run)):
         return (
-            f"reports success, with {plural(wrong, 'value')} wrong: "
-            f"the result is in the {made[-1].target} buffer"
+            f"reports success, but {plural(wrong, 'value')} are wrong, because "
+            f"the items were left in the {made[-1].target} buffer"
         )
     if not made:
         return "is right: nothing is launched, and the result is the input"
@@ -130,7 +154,7 @@ def explorer(bench: Bench) -> Explorer:
         )
         sorting = f"Sorting {PATHS[path]['n']} items on bits [{begin}, {end})"
         if run.found("invalid-launch"):
-            refusal = "launches a grid of 0 blocks, which is refused: an error, and no result"
+            refusal = "launches a grid of 0 blocks, which is refused, so the caller gets an error"
             return Scene(f"{sorting} {refusal}.", [_launches(run)])
         return Scene(f"{sorting} {_outcome(run)}.", [*_moves(run), _result(run), _launches(run)])
 

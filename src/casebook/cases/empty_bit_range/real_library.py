@@ -45,7 +45,9 @@ def compare(bench: Bench, results: Results) -> Html:
             if path != "segmented":
                 assert tables.outcome(bench.check(f"shipped, {path}{call}")).role == theirs[0].role
             rows.append([path + call, *theirs])
-    inputs = "; ".join(f"{path}, {n:,} of {bits} bits" for path, (bits, n) in INPUTS.items())
+    inputs = "; ".join(
+        f"{n:,} keys of {bits} bits for {path}" for path, (bits, n) in INPUTS.items()
+    )
 
     assert all(map(_is_right, results.rows("sorts", cub=new) + results.rows("sorts", end=8)))
     at_zero, at_five = ([*map(_outcome, results.rows("sorts", end=end))] for end in (0, 5))
@@ -56,17 +58,25 @@ def compare(bench: Bench, results: Results) -> Html:
         for row in results.rows("sorts", segmented=False, status="no error")
         if row["wrong"]
     }
-    return tables.table(
-        ["Path", f"CUB {old}", f"CUB {new}"],
+    table = tables.table(
+        ["Path and call", f"CUB {old}", f"CUB {new}"],
         rows,
-        caption=f"`SortPairs` on bits [0, 0). The keys: {inputs}. By `casebook record --upstream`:",
+        caption=f"`SortPairs` on bits [0, 0). We used {inputs}. Recorded by "
+        "`casebook record --upstream`:",
         where=results.where,
-    ) + paragraph(
-        "One release shows all three behaviours, on the same calls as our reproducer, and one "
-        "extra item moves a call from one to another. The silent failure took keys of "
-        f"{' and '.join(map(str, sorted(silent)))} bits. `DeviceSegmentedRadixSort`, which we do "
-        "not reproduce, fails silently even on small inputs. This toolkit calls the refused launch "
-        "`cudaErrorInvalidValue`, not `cudaErrorInvalidConfiguration`. Of all "
-        f"{len(sorts)} recorded sorts, those on [5, 5) came out as those on [0, 0), and every sort "
-        f"on a range with bits in it was right, as was every sort by CUB {new}."
     )
+    alike = paragraph(
+        f"CUB {old} shows all three outcomes, on the same calls as our reproducer. A single extra "
+        "item is enough to take a call off the single-tile path, and so to break it. The silent "
+        f"failure happened with keys of {' and '.join(map(str, sorted(silent)))} bits. With this "
+        "toolkit the refused launch gives `cudaErrorInvalidValue`, whose message is “invalid "
+        "argument”, and not the report's `cudaErrorInvalidConfiguration`."
+    )
+    further = paragraph(
+        "The segmented rows are for `DeviceSegmentedRadixSort`, which sorts many separate "
+        "parts of one array, and which we do not reproduce. It fails silently even on small "
+        f"inputs. We recorded {len(sorts)} sorts in all. Those on another empty range, [5, 5), "
+        "came out just as those on [0, 0) did. Every sort on a range with bits in it was right, "
+        f"and so was every sort by CUB {new}."
+    )
+    return table + alike + further

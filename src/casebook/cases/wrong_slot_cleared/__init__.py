@@ -11,18 +11,19 @@ _BEFORE = "https://github.com/cupy/cupy/blob/6b054938305186c00a058c88764d060d756
 CASE = Case(
     folder=Path(__file__).parent,
     title="CuPy: a spline reads uninitialized memory",
-    summary="A spline kernel zeroes the wrong slot, and then reads what was left in the right one.",
-    difficulty="easy",
+    summary="A test fails now and then, because a kernel uses a value that an earlier array left "
+    "in its memory.",
+    difficulty="moderate",
     project="CuPy",
     function="d_boor",
     file="cupyx/scipy/interpolate/_bspline.py",
     kinds=("uninitialized",),
-    affected="`BSpline` in 12.0.0 to 13.6.0 (read). `NdBSpline` has a copy of the line, "
-    "and still fails in 14.2.0, which we ran.",
+    affected="`BSpline` in CuPy 12.0.0 to 13.6.0, going by their source. `NdBSpline` has a copy of "
+    "the same code, and still fails in 14.2.0, which we ran.",
     status="Fixed in November 2025 for 14.0.0, in `BSpline` only.",
-    how_to_tell="You take a derivative at or beyond an end of the spline's base interval where "
-    "the knot is repeated, and the answer changes from run to run.",
-    workaround="Keep the points strictly inside the base interval. For `BSpline`, update.",
+    how_to_tell="You take a derivative at or beyond an end of the spline's range (its base "
+    "interval), the knot at that end is repeated, and the answer changes from run to run.",
+    workaround="Keep the points strictly inside the spline's range. For `BSpline`, update CuPy.",
     links={
         "report": "https://github.com/cupy/cupy/issues/7240",
         "a second report": "https://github.com/cupy/cupy/issues/7665",

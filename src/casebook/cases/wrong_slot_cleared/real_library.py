@@ -31,9 +31,10 @@ def compare(bench: Bench, results: Results) -> Html:
             row.append(tables.verdict(right, f"{got[-1]:z,.0f}".replace("nan", "NaN")))
         rows.append(row)
     return tables.table(
-        ["Left in memory", "Ending in", *_VARIANTS],
+        ["Left in memory", "Coefficients end in", *_VARIANTS],
         rows,
-        caption=f"The last second derivative, by CuPy {run['cupy']}. It should be 0. In every run, "
-        "all eight values are those of our reproducer. By `casebook record --upstream`:",
+        caption=f"The second derivative just above 6, as CuPy {run['cupy']} gives it. It should be "
+        "0. In every run, the answers at all eight points match our reproducer's. Recorded by "
+        "`casebook record --upstream`:",
         where=results.where,
     )

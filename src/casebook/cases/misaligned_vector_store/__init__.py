@@ -12,17 +12,20 @@ _UNSEEN = {"unwritten": "memcheck does not look for unwritten memory"}
 CASE = Case(
     folder=Path(__file__).parent,
     title="FlashInfer: a misaligned vector store",
-    summary="A row follows one float for each warp, so it is aligned only at lucky sizes.",
-    difficulty="moderate",
+    summary="A kernel that stores four floats at a time crashes at some row lengths, although they "
+    "divide evenly by four.",
+    difficulty="easy",
     project="FlashInfer",
     function="FusedAddRMSNormKernel",
     file=_FILE,
     kinds=("misaligned",),
-    affected="By its history, main from 9 to 25 November 2024 (UTC), and no tagged release. We "
-    "did not build it.",
-    status="Fixed in November 2024, and the fix completed in December, before 0.2.0.",
+    affected="Going by its history, the main branch from 9 to 25 November 2024 (UTC), and no "
+    "tagged release. We did not build it.",
+    status="A first fix came in November 2024, and a second completed it in December, before the "
+    "release of 0.2.0.",
     how_to_tell="`fused_add_rmsnorm` stops with `misaligned address` at a hidden size of 3,584.",
-    workaround="Update. The report's own, a vector width of 1, gives up the wide stores.",
+    workaround="Update FlashInfer. The report's own way round, moving one item at a time, works "
+    "but gives up the wide stores.",
     links={
         "report": f"{_REPOSITORY}/issues/634",
         "the faulty line": (
@@ -34,7 +37,8 @@ CASE = Case(
     leads=(
         Lead(
             "misaligned address",
-            "Only at some sizes: a vector is stored after a header whose length varies.",
+            "It fails only at some sizes, because vectors are stored after a header whose length "
+            "varies.",
             "`casebook check`, or memcheck, at a size that fails",
         ),
     ),
@@ -43,9 +47,17 @@ CASE = Case(
         "access, for every launch size? Does the allocation include the padding?",
     ),
     menu={
-        "shipped": Variant("As shipped"),
-        "first_fix": Variant("first_fix"),
-        "fixed": Variant("With the fix"),
+        "shipped": Variant(
+            "As shipped",
+            "The checker carries on after a misaligned store, so the items come out right. A GPU "
+            "stops there.",
+        ),
+        "fixed": Variant("With the whole fix"),
+        "first_fix": Variant(
+            "With the first fix: the row moved, and no more memory",
+            "In C++ the last store goes out of bounds. numba cuts the slice short instead, so "
+            "every thread ends early, and the checker finds that the output was never written.",
+        ),
     },
     experiments={
         "report": Experiment("shipped", {}, ("memcheck",)),

@@ -9,8 +9,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from casebook.book import patches
-from casebook.book.bench import as_flags
 from casebook.book.case import case_names, load_case
+from casebook.hardware.flags import as_flags
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What a report says of a sanitizer tool must fit the findings that it shows."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,9 @@ def test_a_tool_reports_nothing_only_after_a_whole_run(facts):
     run = run_of("memcheck-clean", facts)
     (said,) = (words for words in DENIALS if words in reports.report(run).body)
     assert (said == "reports nothing") == run.clean == (not facts)
+
+
+def test_a_refused_launch_that_is_kept_as_the_drivers_is_not_denied():
+    run = run_of("memcheck-refused-launch", {})
+    run = replace(run, findings=(replace(run.findings[0], found_by="driver"),))
+    assert "memcheck reports nothing more." in reports.report(run).body

@@ -45,7 +45,9 @@ def _hardware_lines(run: Run) -> list[str]:
         if attempt.status != "ran":
             lines.append(status_line("unwritten", _unfinished(run, attempt)))
         elif not run.found_by(attempt.tool):
-            lines.append(status_line("data", f"{attempt.tool} reports nothing."))
+            # The gpu backend keeps a refused launch once, as the driver's, even if a tool saw it.
+            more = " more" if run.found("invalid-launch") else ""
+            lines.append(status_line("data", f"{attempt.tool} reports nothing{more}."))
     return lines
 
 

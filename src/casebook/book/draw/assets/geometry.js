@@ -68,7 +68,7 @@ export function crosses(one, other) {
   return false;
 }
 
-// A Bézier curve of any degree, as a path.
+// A Bézier curve of any degree, as a path. Its points are closest at its ends, where it bends most.
 export function bezier(controls, steps) {
   const at = (points, part) =>
     points.length === 1
@@ -77,7 +77,7 @@ export function bezier(controls, steps) {
           points.slice(1).map((point, i) => between(points[i], point, part)),
           part,
         );
-  return upTo(steps + 1).map((step) => at(controls, step / steps));
+  return upTo(steps + 1).map((step) => at(controls, (1 - Math.cos((Math.PI * step) / steps)) / 2));
 }
 
 export function rounded(path, radius, steps) {

@@ -10,8 +10,9 @@ import pytest
 
 from casebook.book.bench import Bench
 from casebook.book.case import case_names, load_case
+from casebook.book.runner.worker import BadRequest
 from casebook.checker import cpu
-from casebook.lab import Lab, answers
+from casebook.lab import Lab, answers, in_page
 from casebook.lab.description import load_description
 
 every_lab = pytest.mark.parametrize("name", case_names())
@@ -42,7 +43,7 @@ def test_the_answers_pass_and_blanks_do_not(name):
 def test_an_answer_is_the_smallest_or_largest_where_that_is_asked(name):
     expose = load_description(name).expose
     bench, ((parameter, answer),) = Bench(name, "cpu"), expose.answer.items()
-    allowed = expose.ranges[parameter][:: 1 if expose.extreme == "smallest" else -1]
+    allowed = expose.allowed[parameter][:: 1 if expose.extreme == "smallest" else -1]
     beyond, within = allowed[: allowed.index(answer)], allowed[allowed.index(answer) + 1]
     for value in {beyond[-1], *beyond[:: len(beyond) // 8 + 1]}:
         run = bench.check(trace=False, **expose.given, **{parameter: value})
@@ -54,12 +55,67 @@ def test_an_answer_is_the_smallest_or_largest_where_that_is_asked(name):
 @every_lab
 def test_a_guess_out_of_range_is_not_told_the_answer(name):
     lab, expose = Lab(name, "cpu"), load_description(name).expose
-    for parameter, allowed in expose.ranges.items():
+    for parameter, allowed in expose.allowed.items():
         verdict = lab.expose(**{**expose.answer, parameter: 10**9})
         assert verdict.passed is False
-        if len(allowed) > 3:  # a shorter range is listed in full
+        if isinstance(allowed, range) and len(allowed) > 3:  # a shorter range is listed in full
             told = verdict.message.replace(",", "").rstrip(".").split()
             assert str(expose.answer[parameter]) not in told
+
+
+@every_lab
+def test_what_the_page_already_shows_does_not_pass_expose(name):
+    description = load_description(name)
+    shown, asked = description.reproduce.parameters, description.expose.answer
+    assert not Lab(name, "cpu").expose(**{each: shown.get(each) for each in asked}).passed
+
+
+@every_lab
+def test_an_input_of_the_wrong_kind_is_told_what_it_must_be(name):
+    lab, description = Lab(name, "cpu"), load_description(name)
+    for parameter in description.expose.answer:
+        for odd in ("report", False, [], [[1], 2], {}, 1j, 10**400):
+            verdict = lab.expose(**{**description.expose.answer, parameter: odd})
+            assert verdict.passed is False and verdict.message.startswith(f"“{parameter}” must be")
+    first = {"variant": "shipped", **description.reproduce.parameters}
+    for parameter in first:
+        for odd in ("fixed", "'x'", "6.5", "[1, 2]", "None", "-1"):
+            fields = {**{each: repr(value) for each, value in first.items()}, parameter: odd}
+            try:
+                said = in_page.reproduce(name, fields)["status"]
+            except BadRequest as error:
+                said = str(error)
+            assert "Error" not in said and "not defined" not in said, (parameter, odd)
+
+
+@pytest.mark.parametrize(
+    ("name", "chosen", "said"),
+    [
+        ("wrong_slot_cleared", {"points": 6.5, "derivative": 2, "leftover": 1}, "must be a list"),
+        ("float_atomics", {"gradients": [1.0, -1.0, 4e-8]}, "positive numbers"),
+        ("colliding_adds", {"matrix": ([1, 2], [0, 0], [0, 3])}, "row boundaries"),
+        (
+            "barrier_in_a_branch",
+            {"tiles": 1},
+            "no output is wrong, and the checker found a fault (divergent-barrier",
+        ),
+        ("partial_warp_shuffle", {"dimensions": 64}, "found no fault. We need a shuffle that"),
+    ],
+)
+def test_a_refused_input_is_told_what_was_missing(name, chosen, said):
+    assert said in Lab(name, "cpu").expose(**chosen).message
+
+
+def test_false_is_not_a_prediction_of_0():
+    lab = Lab("half_precision_area", "cpu")
+    assert lab.predict(0).passed and not any(lab.predict(no).passed for no in (False, np.False_))
+
+
+def test_a_main_that_is_written_in_another_way_is_graded(lab, solution):
+    lab.run_cell(
+        "", solution.replace("def main(", "def work(").replace("\nif __", "main = work\nif __")
+    )
+    assert lab.grade().passed
 
 
 @every_lab

@@ -14,6 +14,7 @@ from casebook.lab.description import load_description
 from casebook.lab.notebook import for_copying, notebook
 
 LABS = sources.root() / "notebooks"
+STORED = Path(__file__).parent / "stored" / "version-1"
 
 
 @pytest.mark.parametrize("name", case_names())
@@ -44,7 +45,7 @@ def solved(file):
 
 @pytest.mark.parametrize(
     "file",
-    [Path(__file__).parent / "stored" / "lab-1.ipynb", LABS / "wrong_slot_cleared.ipynb"],
+    [STORED.with_name("lab-1.ipynb"), LABS / "wrong_slot_cleared.ipynb"],
     ids=["a copy of version 1", "a current lab"],
 )
 def test_a_lab_runs_with_its_solutions_passing(file, tmp_path):
@@ -56,6 +57,20 @@ def test_a_lab_runs_with_its_solutions_passing(file, tmp_path):
         if cell.source.startswith("lab.")
     ]
     assert [verdict.split(".")[0] for verdict in verdicts] == ["Passed"] * 3, verdicts
+
+
+@pytest.mark.parametrize("file", sorted(STORED.iterdir()), ids=lambda file: file.stem)
+def test_the_solutions_in_a_copy_of_version_1_still_pass(file):
+    """As Jupyter would run it, without the seconds that it takes to start."""
+    names, verdicts = {}, []
+    for cell in (cell for cell in solved(file).cells if cell.cell_type == "code"):
+        if cell.source.startswith("%%casebook"):
+            assert names["lab"].run_cell("", cell.source.partition("\n")[2]).ending == "finished"
+        elif cell.source.startswith("lab."):
+            verdicts.append(eval(cell.source, names))
+        else:
+            exec(cell.source.replace('"auto"', '"cpu"'), names)
+    assert [verdict.passed for verdict in verdicts] == [True] * 3, verdicts
 
 
 def test_copying_the_labs_never_overwrites(tmp_path, capsys):

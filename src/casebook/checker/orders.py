@@ -72,7 +72,7 @@ class Reruns:
         host = host._replace(
             heap=[each for each in memory.values() if each.space == "global"], keeps_values=False
         )
-        host.events.emit(LaunchBegan(0, grid, {}))
+        host.events.emit(LaunchBegan(0, grid, {}, self._program, values))
         with contextlib.redirect_stdout(io.StringIO()):
             Machine(self._program, grid, values, schedule, host).run()
         host.events.emit(LaunchEnded())

@@ -17,7 +17,7 @@ from casebook.checker.machine.events import Events, ProgramEnded
 from casebook.checker.machine.grid import Schedule
 from casebook.checker.machine.launch import Host, Progress
 from casebook.checker.machine.memory import Heap
-from casebook.checker.stops import Stop
+from casebook.checker.stops import Site, Stop
 from casebook.checker.timeline import Timeline
 from casebook.checker.tracer import Tracer
 from casebook.model.run import Launch, Run, Where
@@ -37,6 +37,8 @@ class Options:
     orders: int = 0  # seeded reruns of each launch
     order: int | None = None  # the seed of the one order to run in
     progress: Progress | None = None
+    listeners: Sequence[object] = ()  # of the machine's events, beside the checks
+    on_host_loop: Callable[[Site], None] | None = None  # at each turn of a script's own loops
 
     def __post_init__(self) -> None:
         if self.blocks is not None and self.blocks < 2:
@@ -76,7 +78,7 @@ class Session:
         checks = [check(self.findings) for check in CHECKS]
         self.events.listeners += filter(None, [self.tracer, self.findings, *checks])
         self.causes = Causes()
-        self.events.listeners.append(self.causes)
+        self.events.listeners += [self.causes, *options.listeners]
         self.host = Host(self.events, self.heap, Tokens(), options.progress, options.trace)
         self.environment = Environment()
         self.launching = threading.RLock()  # a program's own threads take turns

@@ -16,12 +16,12 @@ from casebook.book import magic
 from casebook.book.bench import Bench
 from casebook.book.case import SHIPPED, wrong_items
 from casebook.hardware import gpu
-from casebook.lab import answers, grading
+from casebook.lab import answers, grading, limits, reproducing
 from casebook.lab.description import load_description
 from casebook.lab.verdict import Verdict
 from casebook.model.run import Run
 from casebook.report import reports
-from casebook.report.markup import Html, plural
+from casebook.report.markup import Html
 
 __all__ = ["Lab"]
 
@@ -35,30 +35,25 @@ class Lab:
 
     def reproduce(self, variant: str = SHIPPED, **parameters: Any) -> Html:
         """Run the chapter's reproducer, and assert that its bug shows and its fixes hold."""
-        bench, case, order = self._bench, self._bench.case, self._description.reproduce.order
+        bench, case = self._bench, self._bench.case
         shipped = bench.check(trace=False)
         assert case.shows_fault(shipped), f"{SHIPPED} no longer shows its fault"
         for fix in case.fixes:
             fixed = bench.check(trace=False, variant=fix)
             assert fixed.clean and not wrong_items(fixed), f"{fix} is not right"
-        runs = [bench.check(trace=False, variant=variant, **{**order, **parameters})]
-        if runs[0].ending != "finished":
-            raise ValueError(f"the reproducer cannot run with {parameters}: {runs[0].error}")
+        runs = [reproducing.run(bench, self._description.reproduce, variant, parameters)]
         if bench.backend == "gpu":
             runs.append(gpu.run(case.file_name(variant), parameters, source=case.source(variant)))
         shown = Html("")
         for run in runs:
-            count = len(wrong_items(run)) if run.outputs else None
-            outcome = f"{plural(count, 'output')} wrong." if count is not None else "No output."
-            shown += reports.report(run, outcome=outcome)
+            shown += reports.report(run, outcome=reproducing.outcome(run))
         return shown
 
     def run_cell(self, line: str, cell: str) -> Run:
         """`%%casebook [ARGS]`: run the cell as a program on the lab's backend."""
         self._cells.append("\n" + cell)  # so that line numbers match the cell's
-        run = magic.run_cell(line, cell, self._bench.backend, orders=self._description.fix.orders)
-        # A finding's advice would give the exercise away.
-        return replace(run, findings=tuple(replace(found, cause=None) for found in run.findings))
+        usual = {"orders": self._description.fix.orders, **limits.options()}
+        return limits.for_a_lab(magic.run_cell(line, cell, self._bench.backend, **usual))
 
     def predict(self, answer: Any) -> Verdict:
         return answers.judge_prediction(self._bench, self._description.predict, answer)
@@ -69,11 +64,12 @@ class Lab:
             return Verdict(None, "Run the %%casebook cell first.")
         fix = self._description.fix
         main = f"main({', '.join(grading.parameters(fix))})"
-        attempts = [cell for cell in self._cells if _defines_main(cell, fix.data)]
-        if not attempts:
+        attempts = [cell for cell in self._cells if _looks_like_an_attempt(cell, fix.data)]
+        attempt = (attempts or self._cells)[-1]
+        verdict = grading.grade(fix, attempt)
+        if not attempts and not verdict.passed:
             return Verdict(False, f"No %%casebook cell that you have run defines {main}.")
-        verdict = grading.grade(fix, attempts[-1])
-        if attempts[-1] == self._cells[-1]:
+        if attempt == self._cells[-1]:
             return verdict
         note = f"Your last cell does not define {main}, so this is for the last one that does."
         return replace(verdict, message=f"{verdict.message} {note}")
@@ -83,6 +79,6 @@ class Lab:
         return answers.judge_input(self._bench, self._description.expose, inputs)
 
 
-def _defines_main(cell: str, parameter: str) -> bool:
-    """By its text, since an attempt with a syntax error is still an attempt."""
+def _looks_like_an_attempt(cell: str, parameter: str) -> bool:
+    """This only picks the cell. It goes by the text, since an attempt may have a syntax error."""
     return bool(re.search(rf"(?m)^def main\s*\([^)]*\b{parameter}\b", cell))

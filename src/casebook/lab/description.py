@@ -4,7 +4,7 @@ Text is Markdown. A patch is one that `casebook.book.patches` applies to the sta
 """
 
 import importlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,6 +12,8 @@ import numpy as np
 
 from casebook.book import patches
 from casebook.book.bench import Bench
+from casebook.lab.demands import Demand, Launches, launches, share
+from casebook.lab.inputs import Form
 from casebook.model.run import Run
 
 
@@ -51,16 +53,22 @@ class Fix:
     solution: str  # a patch
     near_miss: str  # a patch that looks right, and must not pass
     why_it_misses: str
-    # The argument that kernels, and not the host, must make the result from. To find out which
-    # did, each trial is run again with the later half of this array's values halved.
-    data: str
+    data: str  # the argument that kernels, and not the host, must make the result from
     trials: Callable[[np.random.Generator], Iterable[Trial]]  # the page shows the first failure
-    # For a fault that a larger block puts off: more trials, given the reader's largest block.
-    beyond_block: Callable[[np.random.Generator, int], Iterable[Trial]] | None = None
+    demands: Sequence[Demand] = (launches(1), share(64))
+    # For a fault that an edit can move further out: more trials, which reach past what each of
+    # those above was seen to launch.
+    further: Callable[[np.random.Generator, Sequence[Launches]], Iterable[Trial]] | None = None
     warnings_fail: bool = False  # for a race that the checker only warns of
     orders: int = 0  # seeded reruns of each launch, which must all leave the same bits
-    # What no run can show: a rule, and whether a program's text, without comments, keeps it.
-    rules: Mapping[str, Callable[[str], bool]] = field(default_factory=dict)
+
+    @property
+    def by_kernels(self) -> str:
+        """What every exercise demands."""
+        return (
+            f"Kernels must work out the result, and `main` must return what they wrote. The host "
+            f"may copy and pad `{self.data}`."
+        )
 
     def patched(self, patch: str) -> str:
         return patches.patched(self.starter, patch)
@@ -72,8 +80,9 @@ class Expose:
     hint: str
     answer: Mapping[str, Any]  # the reproducer's parameters that the reader chooses
     explanation: str
-    # Of those that are whole numbers. A reader is told a range's ends, so keep the answer off them.
-    ranges: Mapping[str, range] = field(default_factory=dict)
+    # What each of them may be. A reader is told a range's ends, so keep the answer off them.
+    allowed: Mapping[str, range | Form]
+    sought: str  # what the run must show, to follow "We need"
     given: Mapping[str, Any] = field(default_factory=dict)  # other settings of `Bench.check`
     shows: Callable[[Run], object] | None = None  # in place of the case's `shows_fault`
     extreme: Literal["smallest", "largest"] | None = None  # if only that one number will do

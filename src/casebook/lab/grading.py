@@ -1,28 +1,32 @@
-"""How a reader's program is judged. It always runs on the checker.
+"""How a reader's program is judged: by what it does on the checker, and never by its text.
 
-grade(lab.fix, source)  # a Verdict
+    grade(lab.fix, source)  # a Verdict
+
+In every trial the answer must be right with no fault found, the task's demands must be met, and
+kernels must have made the answer. The smaller trials are then repeated in other orders of threads.
 """
 
-import ast
 import contextlib
 import copy
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
 import numpy as np
 
+from casebook.book.magic import CELL
 from casebook.checker import cpu
-from casebook.lab import provenance
+from casebook.lab import limits, provenance
+from casebook.lab.activity import Activity
 from casebook.lab.description import Fix, Trial
 from casebook.lab.verdict import Verdict
 from casebook.model.run import Run, agrees
 from casebook.report.markup import plural
 
-CELL = "your cell"
 SEED = 0
+
+Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -30,106 +34,128 @@ class Order:
     name: str
     interleave: str
     warp_order: str = "forward"
-    most_accesses: int = 50_000  # a longer trial is not repeated in this order, to save time
+    # To save time, a trial is not repeated in this order if it made more accesses than this, or
+    # launched more warps.
+    most_accesses: int = 50_000
+    most_warps: int = 128
 
 
-TRACED_ORDER = Order("a block's threads in step", "warps")
+FIRST_ORDER = Order("all threads in step", "blocks")
 OTHER_ORDERS = (
     Order("one warp at a time", "lanes"),
     Order("the last warp first", "lanes", "reverse"),
-    Order("one thread at a time", "none", most_accesses=1000),
+    Order("one thread at a time", "none", most_accesses=1000, most_warps=8),
 )
 
 
-def grade(fix: Fix, source: str) -> Verdict:
-    runs: list[Run] = []
-    for trial in _trials(fix, runs):
-        runs.append(run := _run(source, trial.arguments, TRACED_ORDER, True, fix.orders))
-        failure = (
-            _wrong(fix, run, trial, TRACED_ORDER)
-            or _made_by_host(source, trial, run, fix.data)
-            or _wrong_in_another_order(fix, source, trial, run)
+class _Attempt:
+    """The reader's program on one trial. It is run at once, in the first order."""
+
+    def __init__(self, fix: Fix, source: str, trial: Trial) -> None:
+        self._fix, self._source, self.trial = fix, source, trial
+        self.activity, self._handovers = Activity(), provenance.Handovers()
+        self._first = self._run(FIRST_ORDER, self.activity, self._handovers)
+
+    def first_failure(self, further: bool) -> Verdict | None:
+        return self._wrong(self._first, FIRST_ORDER) or self._unmet_demand(further)
+
+    def later_failure(self) -> Verdict | None:
+        return self._made_by_host() or self._wrong_in_another_order()
+
+    def _run(self, order: Order, *listeners: object, data: Any = None, trace: bool = False) -> Run:
+        arguments = dict(self.trial.arguments)
+        if data is not None:
+            arguments[self._fix.data] = data
+        options: Mapping[str, Any] = {
+            "interleave": order.interleave,
+            "warp_order": order.warp_order,
+            "orders": self._fix.orders if order is FIRST_ORDER and data is None else 0,
+            **limits.options(*listeners),
+        }
+        with contextlib.redirect_stdout(io.StringIO()):
+            # A copy, since a program may well work in place.
+            run = cpu.run(
+                CELL, copy.deepcopy(arguments), source=self._source, trace=trace, **options
+            )
+        if run.ending == "interrupted":
+            raise KeyboardInterrupt
+        return limits.for_a_lab(run)
+
+    def _refusal(self, seen: str, required: str = "", run: Run | None = None) -> Verdict:
+        message = f"With {self.trial.label}, {seen}. {required.replace('`', '')}"
+        return Verdict(False, message.strip(), run)
+
+    def _wrong(self, run: Run, order: Order) -> Verdict | None:
+        if problem := _no_result(run, self.trial):
+            return self._refusal(problem, run=run)
+        if problem := _problem(self._fix, run, self.trial):
+            return self._refusal(f"and {order.name}, {problem}", run=self._run(order, trace=True))
+        return None
+
+    def _unmet_demand(self, further: bool) -> Verdict | None:
+        for demand in self._fix.demands:
+            if (demand.any_size or not further) and (
+                seen := demand.breach(self.activity.launches, self.trial.arguments)
+            ):
+                return self._refusal(f"the answer is right, but {seen}", demand.sentence)
+        return None
+
+    def _made_by_host(self) -> Verdict | None:
+        part = provenance.hosts_part(
+            self._first,
+            self._handovers,
+            self.trial.arguments[self._fix.data],
+            lambda data, listener: self._run(FIRST_ORDER, listener, data=data),
         )
-        if failure:
+        if part is None:
+            return None
+        return self._refusal(f"the answer is right, but {part}", self._fix.by_kernels)
+
+    def _wrong_in_another_order(self) -> Verdict | None:
+        grids = [launch.grid for launch in self.activity.launches]
+        warps = sum(len(grid.blocks) * grid.slots // 32 for grid in grids)
+        for order in OTHER_ORDERS:
+            small = self.activity.accesses <= order.most_accesses and warps <= order.most_warps
+            if small and (failure := self._wrong(self._run(order), order)):
+                return failure
+        return None
+
+
+def grade(fix: Fix, source: str, progress: Progress = lambda _: None) -> Verdict:
+    """Every trial is run once before any is repeated, since most wrong answers fail by then."""
+    random, attempts = np.random.default_rng(SEED), list[_Attempt]()
+
+    def first_failure(trials: Iterable[Trial], further: bool) -> Verdict | None:
+        for trial in trials:
+            progress(f"trial {len(attempts) + 1}")
+            attempts.append(_Attempt(fix, source, trial))
+            if failure := attempts[-1].first_failure(further):
+                return failure
+        return None
+
+    if failure := first_failure(fix.trials(random), further=False):
+        return failure
+    seen = [attempt.activity.launches for attempt in attempts]
+    if fix.further and (failure := first_failure(fix.further(random, seen), further=True)):
+        return failure
+    for number, attempt in enumerate(attempts, 1):
+        progress(f"repeating trial {number} of {len(attempts)}")
+        if failure := attempt.later_failure():
             return failure
-    if 2 * sum(map(_overflowed, runs)) > len(runs):
-        return Verdict(False, "The kernels make too many accesses to be followed. Make fewer.")
-    code = ast.unparse(ast.parse(source))
-    for rule, kept in fix.rules.items():
-        if not kept(code):
-            return Verdict(False, f"The trials pass, but that is not enough. {rule}")
-    return Verdict(True, f"Right, and with no fault found, in all {len(runs)} trials.")
+    return Verdict(
+        True, f"The answer is right, with no fault found, in all {len(attempts)} trials."
+    )
 
 
 def parameters(fix: Fix) -> list[str]:
     """Those that the reader's `main` must have."""
-    return list(next(_trials(fix, [])).arguments)
-
-
-def _trials(fix: Fix, runs: list[Run]) -> Iterator[Trial]:
-    """`runs` is read only once the fixed sweep is over."""
-    random = np.random.default_rng(SEED)
-    yield from fix.trials(random)
-    if fix.beyond_block:
-        blocks = [prod(launch.block) for run in runs for launch in run.launches]
-        yield from fix.beyond_block(random, max(blocks, default=1))
-
-
-def _run(
-    source: str, arguments: Mapping[str, Any], order: Order, trace: bool = False, orders: int = 0
-) -> Run:
-    options: dict[str, Any] = {
-        "interleave": order.interleave,
-        "warp_order": order.warp_order,
-        "orders": orders,
-    }
-    with contextlib.redirect_stdout(io.StringIO()):
-        # A copy, since a program may well work in place.
-        run = cpu.run(CELL, copy.deepcopy(arguments), source=source, trace=trace, **options)
-    if run.ending == "interrupted":
-        raise KeyboardInterrupt
-    return run
-
-
-def _overflowed(run: Run) -> bool:
-    return run.trace is not None and run.trace.dropped > 0
-
-
-def _wrong_in_another_order(fix: Fix, source: str, trial: Trial, traced: Run) -> Verdict | None:
-    assert traced.trace is not None
-    accesses = len(traced.trace.accesses) + traced.trace.dropped
-    for order in OTHER_ORDERS:
-        if accesses <= order.most_accesses and (
-            failure := _wrong(fix, _run(source, trial.arguments, order), trial, order)
-        ):
-            return failure
-    return None
-
-
-def _made_by_host(source: str, trial: Trial, run: Run, data: str) -> Verdict | None:
-    if _overflowed(run):
-        return None
-    arguments = {**trial.arguments, data: provenance.altered(trial.arguments[data])}
-    twin = _run(source, arguments, TRACED_ORDER, trace=True)
-    if problem := _no_result(twin, trial):
-        return Verdict(False, f"With {trial.label}, {problem}.", twin)
-    if _overflowed(twin) or not (part := provenance.hosts_part(run, twin, trial.arguments[data])):
-        return None
-    rule = f"Kernels must work it out from {data}, and main must return what they wrote."
-    return Verdict(False, f"With {trial.label}, the answer is right, but {part}. {rule}")
-
-
-def _wrong(fix: Fix, run: Run, trial: Trial, order: Order) -> Verdict | None:
-    if problem := _no_result(run, trial):
-        return Verdict(False, f"With {trial.label}, {problem}.", run)
-    if problem := _problem(fix, run, trial):
-        return Verdict(False, f"With {trial.label}, and {order.name}, {problem}.", run)
-    return None
+    return list(next(iter(fix.trials(np.random.default_rng(SEED)))).arguments)
 
 
 def _no_result(run: Run, trial: Trial) -> str | None:
     if run.ending != "finished":
-        return f"the program stopped: {str(run.error).splitlines()[0].rstrip('.')}"
+        error = str(run.error).splitlines()[0].rstrip(".").replace(f"{CELL}:", "on line ", 1)
+        return f"the program stopped{' ' if error.startswith('on line') else ': '}{error}"
     got = run.outputs.get("out")
     if got is None or got.shape != trial.expected.shape or got.dtype.kind not in "biuf":
         return f'main must return {{"out": an array of shape {trial.expected.shape}}}'
@@ -152,4 +178,8 @@ def _problem(fix: Fix, run: Run, trial: Trial) -> str | None:
             f"{got.flat[first]:.6g} and should be {trial.expected.flat[first]:.6g}"
         )
         return f"{answer}; and {found}" if found else answer
-    return f"the answer is right, but only by luck: {found}" if found else None
+    if found:
+        return f"the answer is right, but only by luck: {found}"
+    if run.launches and run.unchecked:
+        return f"the run could not be checked: {run.unchecked.splitlines()[0].rstrip('.')}"
+    return None

@@ -7,25 +7,21 @@ from typing import Any
 import numpy as np
 
 from casebook.book.bench import Bench
-from casebook.book.case import wrong_items
-from casebook.book.runner.worker import BadRequest, Reply, described
+from casebook.book.magic import CELL
+from casebook.book.runner.worker import BadRequest, Reply, described, progress
 from casebook.checker import cpu
-from casebook.lab import answers, grading
+from casebook.lab import answers, grading, limits, reproducing
 from casebook.lab.description import load_description
 from casebook.lab.verdict import Verdict
-from casebook.report.markup import plural
 
 
 def reproduce(lab: str, fields: Mapping[str, str]) -> Reply:
-    settings = {**load_description(lab).reproduce.order, **_values(fields)}
+    bench, opening, chosen = Bench(lab, "cpu"), load_description(lab).reproduce, _values(fields)
     try:
-        run = Bench(lab, "cpu").check(**settings)
+        ran = reproducing.run(bench, opening, chosen.pop("variant"), chosen)
     except ValueError as error:
         raise BadRequest(f"{error}.") from None
-    reply = described(run, advice=False)
-    if run.outputs:
-        reply["note"] = f"{plural(len(wrong_items(run)), 'output')} wrong."
-    return reply
+    return {**described(ran), "note": reproducing.outcome(ran)}
 
 
 def predict(lab: str, fields: Mapping[str, str]) -> Reply:
@@ -34,13 +30,13 @@ def predict(lab: str, fields: Mapping[str, str]) -> Reply:
 
 
 def run(lab: str, source: str) -> Reply:
-    """A finding's advice would give the exercise away."""
-    orders = load_description(lab).fix.orders
-    return described(cpu.run(grading.CELL, source=source, orders=orders), advice=False)
+    options = {"orders": load_description(lab).fix.orders, **limits.options()}
+    return described(limits.for_a_lab(cpu.run(CELL, source=source, **options)))
 
 
 def fix(lab: str, source: str) -> Reply:
-    return _judged(grading.grade(load_description(lab).fix, source))
+    exercise = load_description(lab).fix
+    return _judged(grading.grade(exercise, source, lambda stage: progress(f"Grading: {stage}")))
 
 
 def expose(lab: str, fields: Mapping[str, str]) -> Reply:
@@ -54,13 +50,18 @@ def _values(fields: Mapping[str, str]) -> dict[str, Any]:
     for name, text in fields.items():
         try:
             values[name] = eval(text.strip(), {"math": math, "np": np})
+        except NameError as error:
+            raise BadRequest(
+                f"“{name}” uses the word {error.name}, which has no value here. Write a number "
+                "in digits, and put any text in quotes."
+            ) from None
         except Exception as error:
             reason = error.msg if isinstance(error, SyntaxError) else error
-            raise BadRequest(f"Python cannot read {name}: {reason}.") from None
+            raise BadRequest(f"Python cannot read “{name}”: {reason}.") from None
     return values
 
 
 def _judged(verdict: Verdict) -> Reply:
-    reply = described(verdict.run, advice=False) if verdict.run else {}
+    reply = described(verdict.run) if verdict.run else {}
     role = {True: "right", False: "fault", None: "unchecked"}[verdict.passed]
     return {**reply, "role": role, "status": repr(verdict), "passed": verdict.passed}

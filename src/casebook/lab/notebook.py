@@ -14,6 +14,7 @@ from typing import Any
 
 from casebook.book import sources
 from casebook.book.case import SHIPPED, Case, case_names, load_case
+from casebook.lab import grading
 from casebook.lab.description import Description, Expose, Fix, Predict, Reproduce, load_description
 from casebook.model.storage import write_text
 
@@ -72,10 +73,14 @@ def _opening(case: Case, reproduce: Reproduce) -> list[Cell]:
             f"This lab goes with the chapter [{case.title}](../chapters/{case.name}.ipynb). "
             "You can do it in the book's page, with nothing installed, or in Jupyter: "
             "[Set up](../chapters/setup.md) says how. "
-            "Your answers are graded on the checker, with or without a GPU."
+            "Your answers are graded by the *checker*, a model of a GPU that runs on the CPU and "
+            "reports faults, so you need no GPU."
         ),
         _code("\n".join(settings), "parameters"),
-        _markdown(f"First, the chapter's reproducer. {reproduce.text}"),
+        _markdown(
+            "First, try the chapter's *reproducer*, the small program that has the bug. Its "
+            f'`"{SHIPPED}"` variant is the faulty code. {reproduce.text}'
+        ),
         _code(
             "from casebook.lab import Lab\n\n"
             f'lab = Lab("{case.name}", backend)\n'
@@ -95,12 +100,19 @@ def _predict(predict: Predict) -> list[Cell]:
 
 def _fix(fix: Fix) -> list[Cell]:
     near_miss = f"**A near miss.** {fix.why_it_misses}\n\n{_diff(fix.near_miss)}"
+    main = f"main({', '.join(grading.parameters(fix))})"
+    required = (
+        f"`{main}` must keep its arguments, and return its result as it does now.",
+        fix.by_kernels,
+        *(demand.sentence for demand in fix.demands),
+    )
     return [
         _markdown(
             f"## 2. Fix\n\n{fix.task}\n\n"
-            "Edit the program and run it, then grade it. Grading tries many inputs in several "
-            "orders of threads. Keep the arguments and the result of `main` as they are. "
-            f"The host may pad and copy `{fix.data}`, but kernels must work out the result."
+            "Edit the program and run it, and then grade it. The grader calls `main` with many "
+            "inputs, in several orders of the threads. It looks only at what the program does, so "
+            "any style will do. Every result must be right, the checker must find no fault, and:"
+            "\n\n" + "\n".join(f"- {sentence}" for sentence in required)
         ),
         _code(f"%%casebook\n{fix.starter.strip()}", "fix"),
         _code("lab.grade()"),

@@ -1,110 +1,128 @@
 """Whether kernels made a result, or the host did.
 
-Two runs are compared whose data differ in their later half. Each item of memory then holds a pair
-of values, one from each run. A pair of unlike values depends on the data, so it must be accounted
-for: it is an item of the data, or a warp wrote it after reading something that differed. The host
-may move such pairs about as it likes. Any other that reaches a kernel or the result is its work.
+A trial is run a second time on altered data, and the two runs are laid side by side. Whatever the
+host hands to a kernel, and whatever it returns, is then a pair of values, one from each run. A pair
+of unlike values depends on the data, so it must be accounted for: it is an item of the data, or a
+kernel left it in memory. The host may move such pairs about as it likes. Any other is its own work.
 
-A trace shows neither a kernel's scalar arguments nor the value that an atomic found. So an answer
-can be smuggled in by those routes, if the kernel also reads the data for show.
+A lone number of the host's, such as a bound on a sum, may guide a kernel and yet not hold the
+answer. So a third run, on the altered data, is handed the first run's numbers. Its result must not
+change.
 """
 
-import re
-from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
-from casebook.model.run import Run
+from casebook.checker.machine import events
+from casebook.checker.machine.memory import Allocation
+from casebook.model.run import Run, agrees
 
-Item = tuple[int, int]  # a buffer's id, and an index
-Pair = tuple[Hashable, Hashable]  # None where that run wrote nothing
-
-WARP_SIZE = 32
-LARGEST_BLOCK = 1024
+Swaps = Mapping[tuple[int, int], Any]  # by launch, and by position among its numbers
 
 
 @dataclass
-class _Team:
-    """Threads that can tell each other things with no trace of it: a warp, or a block."""
-
-    saw: set[Hashable] = field(default_factory=set)
-    wrote: set[Item] = field(default_factory=set)
-    # What it made, by an atomic, of items that the launch had not touched yet.
-    began: dict[Item, Hashable] = field(default_factory=dict)
+class _Handed:
+    shape: object  # all of a launch that must not depend on the data at all
+    numbers: list[Any]  # its scalar arguments, then the constants that were compiled into it
+    before: list[np.ndarray]
+    after: list[np.ndarray] = field(default_factory=list)
 
 
-@dataclass
-class _Launch:
-    given: dict[Item, Hashable] = field(default_factory=dict)  # read before it was written
-    left: dict[Item, Hashable] = field(default_factory=dict)
-    teams: dict[tuple[int, int], _Team] = field(default_factory=lambda: defaultdict(_Team))
+class Handovers:
+    """A listener that keeps what each launch was given and what it left. It can swap numbers."""
+
+    def __init__(self, swaps: Swaps | None = None) -> None:
+        self.launches: list[_Handed] = []
+        self._swaps = swaps or {}
+        self._arrays: list[Allocation] = []
+
+    def on_launch_began(self, event: events.LaunchBegan) -> None:
+        places = [
+            (values, at)
+            for values in (event.values, event.program.registers)
+            for at, value in enumerate(values)
+            if not isinstance(value, Allocation)
+        ]
+        for position, (values, at) in enumerate(places):
+            values[at] = self._swaps.get((len(self.launches), position), values[at])
+        self._arrays = [value for value in event.values if isinstance(value, Allocation)]
+        numbers, before = [values[at] for values, at in places], self._contents()
+        types = [*map(type, numbers)]
+        steps = [one.op for block in event.program.blocks for one in block.instructions]
+        shape = event.grid.launch, [*map(len, before)], types, steps
+        self.launches.append(_Handed(shape, numbers, before))
+
+    def on_launch_ended(self, _: events.LaunchEnded) -> None:
+        self.launches[-1].after = self._contents()
+
+    def _contents(self) -> list[np.ndarray]:
+        return [allocation.items() for allocation in self._arrays]
+
+
+Rerun = Callable[[np.ndarray, Handovers], Run]  # the trial, with this data and this listener
 
 
 def altered(data: np.ndarray) -> np.ndarray:
-    """The second run's data."""
-    items = data.flatten()
-    later = items[items.size // 2 :]
-    later[:] = later / 2 if data.dtype.kind == "f" else later // 2
-    return items.reshape(data.shape)
+    """Each item shrinks, so any bound on the data holds, and the larger half shrinks the most."""
+    if data.dtype.kind == "f":
+        return np.where(data > np.median(data), data / 4, data / 2)
+    return np.where(data > np.median(data), data // 4, data // 2).astype(data.dtype)
 
 
-def hosts_part(run: Run, twin: Run, data: np.ndarray) -> str | None:
-    """What the host did that a kernel should have. `twin` is the run on `altered(data)`."""
-    known = set(_pairs(data, altered(data)))
-    for one, other in zip_longest(_launches(run), _launches(twin), fillvalue=_Launch()):
-        given, earned = _in_both(one.given, other.given), set()
-        for name in one.teams.keys() | other.teams.keys():
-            team, its_twin = one.teams[name], other.teams[name]
-            if team.saw == its_twin.saw:
-                given += _in_both(team.began, its_twin.began)  # any difference was there before
-            elif one.given != other.given:
-                earned |= team.wrote | its_twin.wrote
-        if not _accounted_for(given, known):
+def hosts_part(run: Run, first: Handovers, data: np.ndarray, rerun: Rerun) -> str | None:
+    """What the host did that a kernel should have. `first` listened to `run`, made on `data`."""
+    other = altered(data)
+    twin = rerun(other, second := Handovers())
+    result = twin.outputs.get("out")
+    if result is None or result.shape != run.outputs["out"].shape:
+        return "the program gave no such result when the values were made smaller"
+    if [one.shape for one in first.launches] != [one.shape for one in second.launches]:
+        return "the host chose its launches, or the sizes of its arrays, by the values"
+    given, made = _pairs(data, other), np.zeros(0, complex)
+    swaps = {}
+    for number, (one, two) in enumerate(zip(first.launches, second.launches, strict=True)):
+        for position in np.flatnonzero(
+            _unknown(_pairs(*(np.array(each.numbers) for each in (one, two))), given, made)
+        ).tolist():
+            swaps[number, position] = one.numbers[position]
+        before = [*map(_pairs, one.before, two.before)]
+        if any(_unknown(pairs, given, made).any() for pairs in before):
             return "a kernel was handed values that the host had worked out"
-        known |= {(one.left.get(item), other.left.get(item)) for item in earned}
-    if not _accounted_for(_pairs(run.outputs["out"], twin.outputs["out"]), known):
+        after = map(_pairs, one.after, two.after)
+        made = np.concatenate([made, *(a[a != b] for a, b in zip(after, before, strict=True))])
+    out = _pairs(run.outputs["out"], result)
+    # Work that is done in place need not rewrite an item that is right already.
+    if _unknown(out[out != given] if len(out) == len(given) else out, made).any():
         return "the host worked out the result, or a part of it"
+    if swaps:
+        third = rerun(other, Handovers(swaps)).outputs.get("out")
+        if third is None or third.shape != result.shape or not agrees(third, result).all():
+            return "it depends on a number that the host worked out and handed to a kernel"
     return None
 
 
-def _in_both(one: dict[Item, Hashable], other: dict[Item, Hashable]) -> list[Pair]:
-    return [(one[item], other[item]) for item in one.keys() & other.keys()]
+def _unknown(pairs: np.ndarray, *known: np.ndarray) -> np.ndarray:
+    """For each pair, whether it depends on the data and is none of those `known`."""
+    unknown = pairs.real != pairs.imag
+    for each in known:
+        if np.array_equal(pairs, each):  # most often so, and much quicker than a search
+            return np.zeros_like(unknown)
+        if unknown.any():
+            unknown[unknown] = ~np.isin(pairs[unknown], each)
+    return unknown
 
 
-def _accounted_for(pairs: Iterable[Pair], known: set[Pair]) -> bool:
-    return all(a == b or not known.isdisjoint({(a, b), (a, None), (None, b)}) for a, b in pairs)
+def _pairs(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """As complex numbers, which numpy can compare and search whole."""
+    return np.stack([_reals(one), _reals(other)], axis=1).view(complex).ravel()
 
 
-def _launches(run: Run) -> list[_Launch]:
-    assert run.trace is not None
-    # Shuffles leave no trace, and nor do a block's votes.
-    votes = re.search(r"syncthreads_(count|and|or)", "".join(run.sources.values()))
-    team_size = LARGEST_BLOCK if votes else WARP_SIZE
-    launches = [_Launch() for _ in run.launches]
-    for access in run.trace.accesses:
-        launch = launches[access.launch]
-        team = launch.teams[access.block, access.thread // team_size]
-        item, value = (access.buffer, access.index), _comparable(access.value)
-        host_can_reach = run.trace.buffers[access.buffer].space in ("global", "const")
-        as_given = host_can_reach and item not in launch.left
-        if access.operation == "atomic" and as_given:
-            team.began[item] = value
-        elif access.operation != "write":
-            team.saw.add((access.thread, item, value))
-        if access.operation == "read" and as_given:
-            launch.given[item] = value
-        elif access.operation != "read" and host_can_reach:
-            launch.left[item] = value
-            team.wrote.add(item)
-    return launches
-
-
-def _pairs(one: np.ndarray, other: np.ndarray) -> Iterable[Pair]:
-    return zip(*(map(_comparable, array.ravel().tolist()) for array in (one, other)), strict=True)
-
-
-def _comparable(value: Hashable) -> Hashable:
-    return value if value == value else "nan"
+def _reals(array: np.ndarray) -> np.ndarray:
+    if array.dtype.names:
+        return np.concatenate([_reals(array[name]) for name in array.dtype.names])
+    if array.dtype.kind == "c":
+        return _reals(np.stack([array.real, array.imag]))
+    return np.nan_to_num(array.astype(np.float64).ravel(), nan=np.finfo(np.float64).tiny)

@@ -58,7 +58,7 @@ def test_an_answer_that_is_missing_or_not_python_is_named(reader):
     predict = page.locator("casebook-predict")
     assert reader.press(predict, "Check") == "Fill in “answer” first."
     predict.get_by_role("textbox").fill("1 +")
-    assert reader.press(predict, "Check") == "Python cannot read answer: invalid syntax."
+    assert reader.press(predict, "Check") == "Python cannot read “answer”: invalid syntax."
     assert reader.press(page.locator("casebook-fix")).startswith("1 error")
 
 

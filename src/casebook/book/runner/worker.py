@@ -159,9 +159,7 @@ def _flags(typed: str) -> dict[str, int]:
     return {name[2:]: int(value) for name, value in zip(names, values, strict=True)}
 
 
-def described(
-    run: Run, advice: bool = True, steps_advice: str = "Look at what is meant to end the loop"
-) -> Reply:
+def described(run: Run, steps_advice: str = "Look at what is meant to end the loop") -> Reply:
     """`steps_advice` stands for the advice to raise --steps, which not every form can follow."""
     summary = wording.summary(run).replace(_RAISE_STEPS, steps_advice)
     error = (run.error or "").replace(_RAISE_STEPS, steps_advice)
@@ -175,12 +173,12 @@ def described(
         "note": note,
         "asides": [*run.unseen[1:], *wording.about_ignores(run)],
         "restart": note == _NO_MEMORY,  # WebAssembly never gives memory back
-        "findings": [_finding(run, finding, advice) for finding in run.findings],
+        "findings": [_finding(run, finding) for finding in run.findings],
         "run": run,
     }
 
 
-def _finding(run: Run, finding: Finding, advice: bool) -> dict[str, Any]:
+def _finding(run: Run, finding: Finding) -> dict[str, Any]:
     return {
         "kind": finding.kind,
         "severity": finding.severity,
@@ -190,6 +188,6 @@ def _finding(run: Run, finding: Finding, advice: bool) -> dict[str, Any]:
             {"line": line, "text": text, "ours": file == run.program}
             for file, line, text in wording.source_lines(run, finding)
         ],
-        "cause": finding.cause if advice else None,
+        "cause": finding.cause,
         "seen": wording.first_seen(finding),
     }

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from casebook.book.case import wrong_items
+from casebook.lab import demands
 from casebook.lab.description import (
     Description,
     Expose,
@@ -55,45 +56,77 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
         yield Trial(f"{count} values", {"values": values}, values.cumsum())
 
 
+def _unsure_mask(seen: demands.Launches, _: demands.Arguments) -> str | None:
+    lines = [line for launch in seen for line in launch.unsure_masks]
+    return f"the mask on line {min(lines)} came from activemask" if lines else None
+
+
+_NAMED_LANES = demands.Demand(
+    (
+        "No mask may come from `activemask`. It names only the lanes that happen to be "
+        "together, so it still relies on lockstep."
+    ),
+    _unsure_mask,
+)
+
 LAB = Description(
     Reproduce(
-        text="The lanes run in step here, so the sums are right. Read what the checker finds.",
-        parameters={"blocks": 1},
+        text=(
+            "A *warp* is a group of 32 threads, which are called its *lanes*. Here the lanes run "
+            "in *lockstep*, all at the same line at the same time, and so the sums are right. Read "
+            "what the checker finds all the same."
+        ),
+        parameters={"blocks": 2},
     ),
     Predict(
         question=(
-            "The four warps' first values are 1, 3, 2 and 1. Threads run one at a time, from "
-            "thread 0, each as far as it can, and the checker's unwritten slots hold 0. What sum "
+            "A block has four warps, whose first values are 1, 3, 2 and 1. Suppose that its "
+            "threads run one at a time, starting with thread 0, and that each runs until it "
+            "reaches a barrier or the end. A slot that no thread has written yet holds 0. What sum "
             "does the shipped kernel give?"
         ),
-        hint="Each lane 0 finds only its own value. Which of the four reach thread 0?",
+        hint=(
+            "Lane 0 of each warp runs before the other lanes have stored anything, so it finds "
+            "only its own value. Which of those four values reach thread 0?"
+        ),
         answer=6,
-        explanation="1 + 2 + 3. Thread 0 finishes before thread 1 adds the fourth warp's share.",
+        explanation=(
+            "The sum is 1 + 2 + 3. The fourth warp's 1 is missing, because it is thread 1 that "
+            "adds it, and thread 0 has finished by then."
+        ),
         measure=lambda bench: int(bench.check(interleave="none").outputs["got"][0]),
     ),
     Fix(
-        task="One warp makes the running totals of up to 32 values. Do not rely on lockstep.",
+        task=(
+            "In this program, one warp works out the running totals of up to 32 values, so that "
+            "`out[i]` is the sum of the values up to item `i`. It is right only while the lanes "
+            "run in lockstep. Make it right in any order of the lanes."
+        ),
         starter=_STARTER,
-        hint="Here a slot is both read and written in the same step.",
+        hint=(
+            "In each step, a lane reads another lane's slot and then overwrites its own. What must "
+            "every lane have done before the read, and what before the write?"
+        ),
         solution=_SOLUTION,
         near_miss=_NEAR_MISS,
-        why_it_misses="One barrier a step lets a lane overwrite what another has yet to read:",
+        why_it_misses=(
+            "With only one barrier in each step, a lane can overwrite its slot while another lane "
+            "has yet to read it:"
+        ),
         data="values",
         trials=_trials,
-        rules={
-            "`activemask` names only the lanes that happen to be together, so it still relies on "
-            "lockstep. Name the lanes that must meet.": lambda code: "activemask" not in code
-        },
+        demands=(demands.launches(1), demands.share(24), _NAMED_LANES),
     ),
     Expose(
         task=(
-            "Threads now run one at a time. Find the fewest blocks with which the shipped kernel "
-            "gives a wrong sum."
+            "Go back to the reproducer, whose threads will now run one at a time. Find the fewest "
+            "blocks with which the shipped kernel gives a wrong sum."
         ),
-        hint="Who is racing with whom?",
-        explanation="The race is inside a warp, so it needs no crowd.",
+        hint="Do the threads that race belong to different blocks, or to the same one?",
+        explanation="The race is between the lanes of one warp, so a single block is enough.",
         answer={"blocks": 1},
-        ranges={"blocks": range(9)},
+        allowed={"blocks": range(9)},
+        sought="a wrong sum",
         given={"interleave": "none"},
         shows=lambda run: run.ending == "finished" and wrong_items(run),
         extreme="smallest",

@@ -4,6 +4,7 @@ import numpy as np
 
 from casebook.book.case import wrong_items
 from casebook.cases.barrier_in_a_branch import OTHERS_FIRST
+from casebook.lab import demands
 from casebook.lab.description import (
     Description,
     Expose,
@@ -73,37 +74,63 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
 
 LAB = Description(
     Reproduce(
-        text="Change how many warps share a column, and how many tiles there are.",
+        text=(
+            "Its one block has four *warps*, or groups of 32 threads. `parallel` of them work "
+            "together on each column of the result, and they pass their values through a *tile* of "
+            "shared memory, which is filled `tiles` times. Change both numbers, and see when the "
+            "outputs go wrong."
+        ),
         parameters={"parallel": 4, "tiles": 3},
         notes={"parallel": "1, 2 or 4"},
         order=OTHERS_FIRST,
     ),
     Predict(
         question=(
-            "The shipped kernel combines five tiles of 32 outputs. After each barrier, warp 0 is "
-            "the last to run. How many of the 160 outputs are wrong?"
+            "The shipped kernel combines five tiles, and each gives 32 outputs. Suppose that after "
+            "every barrier, warp 0 is the last warp to run. How many of the 160 outputs are wrong?"
         ),
-        hint="What overwrites a tile? Does that happen to every one?",
+        hint=(
+            "Warp 0 is one barrier behind the others, so they overwrite a tile before it has read "
+            "it. Does that happen to every tile?"
+        ),
         answer=128,
-        explanation="Nothing comes after the last tile, so that one is right.",
+        explanation=(
+            "Each of the first four tiles is overwritten by the next, which spoils 128 outputs. "
+            "Nothing comes after the fifth, so that one is right."
+        ),
         measure=lambda bench: len(wrong_items(bench.check("shipped", tiles=5))),
     ),
     Fix(
-        task="This sum has fewer threads at work in each round. Make its barriers sound.",
+        task=(
+            "This program adds up its values in rounds, with half as many threads at work in each "
+            "round. `cuda.syncthreads()` is a *barrier*: a thread waits there until the whole "
+            "block has arrived. Make every thread of the block reach the same barriers."
+        ),
         starter=_STARTER,
-        hint="Guard the work, and not the barrier.",
+        hint=("The `if` should decide which threads add. It should not decide which threads wait."),
         solution=_SOLUTION,
         near_miss=_NEAR_MISS,
-        why_it_misses="A second barrier in an `else` evens the count, but is another barrier:",
+        why_it_misses=(
+            "A second barrier in an `else` makes every thread wait equally often, but the two "
+            "groups of threads wait at different barriers, which CUDA does not allow:"
+        ),
         data="values",
         trials=_trials,
+        demands=(demands.launches(1), demands.share(128)),
     ),
     Expose(
-        task="Find the fewest tiles with which the shipped kernel gives a wrong result.",
-        hint="The barrier is divergent with any number. When does that do harm?",
-        explanation="One tile to read, and another to overwrite it.",
+        task=(
+            "Go back to the reproducer, in which warp 0 is again the last to run. Find the fewest "
+            "tiles with which the shipped kernel gives a wrong result."
+        ),
+        hint=(
+            "The warps wait at different barriers however many tiles there are. What else must "
+            "happen before an output is spoilt?"
+        ),
+        explanation="It takes one tile for warp 0 to read, and a second to overwrite it.",
         answer={"tiles": 2},
-        ranges={"tiles": range(1, 33)},
+        allowed={"tiles": range(1, 33)},
+        sought="a wrong output",
         given=OTHERS_FIRST,
         shows=wrong_items,
         extreme="smallest",

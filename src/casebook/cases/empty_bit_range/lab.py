@@ -3,7 +3,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from casebook.book.case import wrong_items
+from casebook.lab import demands
 from casebook.lab.description import Description, Expose, Fix, Predict, Reproduce, Trial
+from casebook.report.markup import plural
 
 _STARTER = """\
 import numpy as np
@@ -61,46 +63,71 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
         keys = random.integers(4096, size=n, dtype=np.int64)
         expected = keys[np.argsort((keys >> begin) % 2 ** (end - begin), kind="stable")]
         arguments = {"keys": keys, "begin": begin, "end": end}
-        yield Trial(f"n = {n} and bits [{begin}, {end})", arguments, expected)
+        yield Trial(f"{plural(n, 'key')}, begin = {begin} and end = {end}", arguments, expected)
 
 
 LAB = Description(
     Reproduce(
-        text="Reach each of its three paths, by the number of items `n` and the width of the keys.",
+        text=(
+            "It is a *radix sort*, which orders its keys a few bits at a time, using only the bits "
+            "below `end_bit`. It takes one of three paths: one for up to 32 items, one for more "
+            "items with keys of 32 bits, and one for more items with keys of 16 bits. Reach each "
+            "path by changing `n` and `key_bits`."
+        ),
         parameters={"n": 64, "key_bits": 32, "end_bit": 0},
         notes={"key_bits": "or 16"},
     ),
     Predict(
         question=(
-            "A tile holds 32 items. The shipped code sorts exactly 32 keys of 16 bits on no bits. "
-            "How many values come out wrong?"
+            "The shipped code is given exactly 32 keys of 16 bits, each with a value, and an empty "
+            "range of bits to sort them by. It should return them as they came. How many of the "
+            "values come out wrong?"
         ),
-        hint="Which path does it take?",
+        hint=(
+            "One block can sort a *tile* of 32 items by itself. Which path does `sort` take, and "
+            "does that path count passes?"
+        ),
         answer=0,
-        explanation="They fit one tile, and that path is right by luck.",
+        explanation=(
+            "The keys fit in one tile. That path always writes to the output, and with no bits to "
+            "compare it leaves every item in its place."
+        ),
         measure=lambda bench: len(wrong_items(bench.check(n=32, key_bits=16))),
     ),
     Fix(
         task=(
-            "This sort goes back and forth between two buffers, and should end in `out`. Make it "
-            "right for an empty range too."
+            "This program sorts keys by their bits from `begin` up to `end`, four bits in each "
+            "*pass*. The passes go back and forth between two buffers, so that the last should "
+            "land in `out`. When `begin` equals `end`, the keys should come back in the order that "
+            "they had. Make that case right too."
         ),
         starter=_STARTER,
-        hint="With no passes, what ever writes to `out`?",
+        hint="When `passes` is 0, which buffer is written, and which is returned?",
         solution=_SOLUTION,
         near_miss=_NEAR_MISS,
-        why_it_misses="Returning early is not enough, because nothing has been copied:",
+        why_it_misses=(
+            "Returning early is not enough, because nothing has copied the keys to `out`:"
+        ),
         data="keys",
         trials=_trials,
+        demands=(demands.launches(16), demands.share(32, reads=False)),
     ),
     Expose(
         task=(
-            "With `begin_bit` at 3, make the reproducer return wrong values *without* any finding."
+            "Go back to the reproducer, whose `begin_bit` is now 3. Make it return wrong values "
+            "while the checker finds *no* fault."
         ),
-        hint="The range must be empty, and only one of the three paths fails quietly.",
-        explanation="More than a tile of narrow keys takes the multi-pass path.",
+        hint=(
+            "The range of bits must be empty. Of the three paths, one is right, one makes a launch "
+            "that is refused, and one fails quietly."
+        ),
+        explanation=(
+            "More than 32 keys of 16 bits take the path that always runs one pass, and that pass "
+            "writes to the wrong buffer."
+        ),
         answer={"n": 33, "key_bits": 16, "end_bit": 3},
-        ranges={"n": range(1, 501), "key_bits": range(16, 33, 16), "end_bit": range(17)},
+        allowed={"n": range(1, 501), "key_bits": range(16, 33, 16), "end_bit": range(17)},
+        sought="wrong outputs with no fault found",
         given={"begin_bit": 3},
         shows=lambda run: wrong_items(run) and not run.findings,
     ),

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from casebook.book.bench import Bench
+from casebook.lab import demands, inputs
 from casebook.lab.description import Description, Expose, Fix, Predict, Reproduce, Trial
 
 _STARTER = """\
@@ -45,15 +46,17 @@ _BIG = 2.0**24
 
 
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
-    for label, count, size, tiny in (
-        ("values of one size", 64, 1, 1.0),
-        ("several blocks", 500, 4, 1.0),
-        ("some values a billion times smaller", 500, 4, 1e-9),
-        ("every value in one bin", 500, 1, 1e-9),
+    usual = random.uniform(1, 2, 500)
+    some = random.random(500) < 0.5
+    for label, values, size in (
+        ("64 values from 1 to 2", usual[:64], 1),
+        ("500 values in four bins", usual, 4),
+        ("500 values near 2 in one bin", 2 - usual / 100, 1),  # the largest sum that there can be
+        ("some values a billion times smaller", usual * np.where(some, 1e-9, 1), 4),
+        ("values of every size in one bin", usual * 1e-12 ** (some * random.random(500)), 1),
     ):
-        bins = random.integers(size, size=count, dtype=np.int32)
-        values = (random.uniform(1, 2, count) * random.choice([1, tiny], count)).astype(np.float32)
-        arguments = {"bins": bins, "values": values, "size": size}
+        bins = random.integers(size, size=len(values), dtype=np.int32)
+        arguments = {"bins": bins, "values": values.astype(np.float32), "size": size}
         yield Trial(label, arguments, np.bincount(bins, values, size))
 
 
@@ -65,48 +68,78 @@ def _gap(bench: Bench) -> float:
     return float(last - first)
 
 
+_GRADIENTS = inputs.Form(
+    "a list of up to 1,000 positive numbers that float32 can hold, such as [1.0, 2.0, 3.0]",
+    lambda given: inputs.is_list(given, lambda item: inputs.is_number(item) and 0 < item < 3.4e38),
+)
+
 LAB = Description(
     Reproduce(
         text=(
-            "The checker runs each launch again in four other orders, and compares the bits. No "
-            "output counts as wrong, since each is right but for rounding."
+            "Its threads add numbers to the *bins* of a histogram with *atomic* adds, which lose "
+            "nothing but may come in any order. The checker runs each launch again in four random "
+            "orders, and compares the bits of the results. No output counts as wrong, since each "
+            "is right but for rounding."
         ),
         parameters={"rows": 1024, "dtype": "float32"},
         notes={"dtype": 'or "float64"'},
     ),
     Predict(
         question=(
-            "A float32 bin gets 16,777,216 and six ones. By how much is its total larger if the "
-            "big number comes last than if it comes first?"
+            "Seven numbers are added to a float32 bin, one at a time: 16,777,216 and six ones. How "
+            "much larger is the total if the big number comes last than if it comes first?"
         ),
-        hint="From 16,777,216 on, float32 holds only even numbers, and 16,777,217 rounds down.",
+        hint=(
+            "From 16,777,216 on, float32 holds only even numbers, and 16,777,217 is rounded down."
+        ),
         answer=6,
-        explanation="Added one by one to the big number, each 1 is rounded away. Their sum is not.",
+        explanation=(
+            "When the ones are added to the big number one at a time, each is rounded away. When "
+            "they come first they make 6, which is even and survives."
+        ),
         measure=_gap,
     ),
     Fix(
         task=(
-            "This sums up to 500 float32 values, each from 0 to 2, into bins. Make it leave the "
-            "same bits in any order of threads. The sums must stay right to 1 part in 10,000. "
-            "If you scale the values, scale the sums back in a kernel too."
+            "This program adds up to 500 float32 values, each from 0 to 2, to the bins that `bins` "
+            "names. Make it leave exactly the same bits in any order of the threads. The sums must "
+            "stay right to 1 part in 10,000. You may choose a scale or a bound on the host and "
+            "pass it as a number, but if you scale the values, scale the sums back in a kernel "
+            "too."
         ),
         starter=_STARTER,
-        hint="Order cannot matter if no add rounds. Do all the rounding first.",
+        hint=(
+            "The order cannot matter if no add has to round. Round each value first, so coarsely "
+            "that even the largest sum is exact."
+        ),
         solution=_SOLUTION,
         near_miss=_NEAR_MISS,
-        why_it_misses="A wider sum rounds less often, but it still rounds:",
+        why_it_misses=(
+            "A float64 sum rounds less often, but it still rounds when the values differ greatly "
+            "in size:"
+        ),
         data="values",
         trials=_trials,
+        demands=(demands.launches(4), demands.share(128)),
         orders=4,
     ),
     Expose(
         task=(
-            "Write a list of gradients whose float32 sum depends on their order. Three are "
-            "enough. Keep them all positive."
+            "Go back to the reproducer, which calls the numbers that it adds *gradients*. Write a "
+            "list of positive gradients whose float32 sum depends on their order. Three are "
+            "enough."
         ),
-        hint="Find two that are each too small to change the third, but not when together.",
-        explanation="The float32 after 1 is 1.00000012. 4e-8 is under half way, and 8e-8 is over.",
+        hint=(
+            "Find two numbers that are each too small to change the third, but that change it when "
+            "they are added together first."
+        ),
+        explanation=(
+            "The next float32 after 1 is 1.00000012. Adding 4e-8 goes less than half of the way "
+            "there and is rounded away, but adding 8e-8 goes more than half of the way."
+        ),
         answer={"gradients": [1.0, 4e-8, 4e-8]},
+        allowed={"gradients": _GRADIENTS},
+        sought="a sum whose bits differ from one order to another",
         given={"orders": 16},
     ),
 )

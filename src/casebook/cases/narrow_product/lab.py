@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from casebook.lab import demands
 from casebook.lab.description import (
     Description,
     Expose,
@@ -50,45 +51,102 @@ _NEAR_MISS = """\
 
 
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
-    for frames, pixels in ((4, 100), (50, 1000), (70, 1000), (5, 40_000)):
+    # Each frame has a prime number of pixels, so that an offset can be told from other numbers.
+    for frames, pixels in ((4, 101), (50, 1009), (70, 1009), (3, 40_009)):
         video = random_values(random, frames, pixels)
         yield Trial(f"{frames} frames of {pixels:,} pixels", {"video": video}, video[:, -1])
 
 
+def _not_from_the_video(seen: demands.Launches, arguments: demands.Arguments) -> str | None:
+    reads = [each for launch in seen for each in launch.touches.values() if not each.writes]
+    if any(each.pairs()[1].max() >= arguments["video"].size - 1 for each in reads):
+        return None
+    return "no kernel read as far as the end of the video"
+
+
+def _narrow_offset(seen: demands.Launches, arguments: demands.Arguments) -> str | None:
+    """No trial can hold 2**31 pixels, so this looks at the types that the offsets went through."""
+    pixels = arguments["video"].shape[1]
+
+    def is_offset(number: int) -> bool:
+        """Of a frame's first pixel or its last. Below 2**16, a trial's own answer tells."""
+        return number >= 2**16 and number % pixels in (0, pixels - 1)
+
+    for launch in seen:
+        for (line, dtype), largest in launch.narrowed.items():
+            if is_offset(largest):
+                return f"line {line} put the offset {largest:,} into {dtype}"
+        for name, items in launch.arrays:
+            if items.dtype.kind in "iu" and items.itemsize < 8 and is_offset(int(items.max())):
+                return f"{name} holds the offset {items.max():,} as {items.dtype}"
+    return None
+
+
+_WHOLE_VIDEO = demands.Demand(
+    "The kernel must be given the whole video, and find the pixels in it.", _not_from_the_video
+)
+_ANY_LENGTH = demands.Demand(
+    ("The type of an offset must suit a video of any length, even one of ten billion pixels."),
+    _narrow_offset,
+)
+
 LAB = Description(
     Reproduce(
-        text="Shorten the rows until every count is right, or fill them with ones.",
+        text=(
+            "Each block counts the matches in one row, which starts at the row's number times "
+            "`size`. The real code keeps that product in 32 bits, and this model keeps it in 16, "
+            "so that it *wraps* round to 0 at 65,536. Shorten the rows until every count is right. "
+            "Then try `ones`, which makes all the rows alike."
+        ),
         parameters={"rows": 6, "size": 16384, "ones": False},
     ),
     Predict(
         question=(
-            "Ten rows have 8,192 items each, and row `r` has `r + 1` matches. What does the "
-            "16-bit model count for the last, row 9?"
+            "Ten rows have 8,192 items each, and row `r` has `r + 1` matches, counting rows from "
+            "0. How many matches does the 16-bit model count for the last of them, row 9?"
         ),
         hint="Take 9 times 8,192, modulo 65,536. Which row starts there?",
         answer=2,
-        explanation="73,728 wraps to 8,192, the start of row 1.",
+        explanation=(
+            "73,728 wraps round to 8,192, which is the start of row 1. That row has 2 matches."
+        ),
         measure=lambda bench: bench.check(trace=False, rows=10, size=8192).outputs["got"][9].item(),
     ),
     Fix(
         task=(
-            "This takes the last pixel of each frame of a video. Its 16 bits stand for a C++ "
-            "`int`. The offset is stored in 64 bits, and yet long videos come out wrong."
+            "This program takes the last pixel of each frame of a video. Its `int16` stands for "
+            "the 32-bit `int` of C++, so that the fault shows in a small video. A frame's "
+            "*offset*, the place where it starts, is stored in 64 bits, and yet long videos come "
+            "out wrong. Make it right for a video of any length."
         ),
         starter=_STARTER,
-        hint="Bits that the product has lost do not come back when it is widened.",
+        hint=(
+            "Bits that the product has lost do not come back when it is widened. Widen before you "
+            "multiply."
+        ),
         solution=_SOLUTION,
         near_miss=_NEAR_MISS,
-        why_it_misses="An unsigned type only doubles the reach:",
+        why_it_misses="An unsigned type only doubles the length at which the offset wraps:",
         data="video",
         trials=_trials,
+        demands=(demands.launches(1), demands.share(32), _WHOLE_VIDEO, _ANY_LENGTH),
     ),
     Expose(
-        task="Rows have 1,000 items. Find the fewest rows at which the 16-bit model wraps.",
-        hint="What must fit is where the last row starts, and not where it ends.",
-        explanation="The last of 67 rows starts at 66,000. With 66, only the row's end is over.",
+        task=(
+            "Go back to the reproducer, whose rows now have 1,000 items each. Find the fewest rows "
+            "with which the 16-bit product wraps."
+        ),
+        hint=(
+            "The product is the place where a row starts. It does not matter where the last row "
+            "ends."
+        ),
+        explanation=(
+            "The last of 67 rows starts at 66,000, which is past 65,535. With 66 rows, the last "
+            "starts at 65,000."
+        ),
         answer={"rows": 67},
-        ranges={"rows": range(1, 201)},
+        allowed={"rows": range(1, 201)},
+        sought="a row whose start does not fit in 16 bits",
         given={"size": 1000},
         extreme="smallest",
     ),

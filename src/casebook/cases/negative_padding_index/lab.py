@@ -1,7 +1,8 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from casebook.lab import demands
 from casebook.lab.description import (
     Description,
     Expose,
@@ -68,54 +69,83 @@ def _trial(random: np.random.Generator, length: int, width: int) -> Trial:
 
 
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
-    # The last two are more than one block could take, whatever its size.
-    for length, width in ((64, 5), (70, 60), (1, 1), (40, 33), (40, 34), (3, 1100), (1100, 2)):
+    # The last two are more than a block has threads, whatever its size.
+    for length, width in ((64, 5), (70, 60), (1, 1), (40, 33), (40, 34), (3, 1100), (2100, 2)):
         yield _trial(random, length, width)
+
+
+def _further(random: np.random.Generator, seen: Sequence[demands.Launches]) -> Iterator[Trial]:
+    """A larger tile only puts the fault off, until a halo is wider than that tile too."""
+    tiles = {launch.grid.threads for launch in seen[-1]}
+    tiles |= {launch.busiest("block", results=True).items for launch in seen[-1]}
+    for tile in sorted(tiles):
+        if 32 < tile <= 2000 - 2:
+            yield _trial(random, tile + 1, tile + 2)
 
 
 LAB = Description(
     Reproduce(
-        text="Change the padding or the tile, or let one block walk the row.",
+        text=(
+            "It filters a row in *tiles*, or pieces of `tile` items. To filter a tile, a block "
+            "also loads its *halo*: the `padding` items before it. Change the padding or the tile, "
+            "or set `walk` so that one block takes every tile in turn."
+        ),
         parameters={"padding": 126, "tile": 64, "walk": False},
     ),
     Predict(
         question=(
-            "With tiles of 64 and a padding of 100, how many items of a row are read from before "
-            "its start?"
+            "Tiles have 64 items, and the padding is 100. How many items does the shipped kernel "
+            "read from before the start of the row?"
         ),
-        hint="Tile 1 starts at item 64. Does tile 2 reach back that far?",
+        hint=(
+            "Tile 0 loads no halo. Tile 1 starts at item 64, and its halo reaches back 100 items. "
+            "Does tile 2's halo pass the start too?"
+        ),
         answer=36,
-        explanation="Tile 1 reads from item 64 - 100 on. Tile 2 starts its halo at item 28.",
+        explanation=(
+            "Tile 1's halo starts at item 64 - 100, which is 36 items before the row. Tile 2's "
+            "starts at item 28, inside the row."
+        ),
         measure=lambda bench: (
             bench.check(width=101, padding=100, load_only=True).found("out-of-bounds")[0].count
         ),
     ),
     Fix(
         task=(
-            "Each output should be the sum of the last `width` items, with zeros before the "
-            "start. It works while the halo is no wider than a tile. Make it right for any "
-            "length, and any width up to 2,000."
+            "Each output of this program should be the sum of the `width` items that end at its "
+            "own, where items before the start count as 0. The cast to `uint64` makes a negative "
+            "index stray as it would in C. The program works as long as the halo is no wider than "
+            "a tile. Make it right for any length, and any width up to 2,000."
         ),
         starter=_STARTER,
-        hint="Guard the item that is read, and not the tile that reads it.",
+        hint=(
+            "The guard asks whether the tile is the first. What should it ask about the item that "
+            "is being read?"
+        ),
         solution=_SOLUTION,
         near_miss=_NEAR_MISS,
         why_it_misses=(
-            "Without the cast the index wraps round. That is inside the array, and just as wrong:"
+            "Without the cast, a negative index counts from the end, as in Python. The read is "
+            "then inside the array, and just as wrong:"
         ),
         data="signal",
         trials=_trials,
-        beyond_block=lambda random, tile: [_trial(random, tile + 1, tile + 2)],
+        demands=(demands.launches(2), demands.share(256, reads=False)),
+        further=_further,
     ),
     Expose(
         task=(
-            "With tiles of 32, find a padding at which the reproducer reads before the start of "
-            "the row. Try for the smallest."
+            "Go back to the reproducer, whose tiles now have 32 items. Find a padding with which "
+            "it reads before the start of the row. Try for the smallest."
         ),
-        hint="Tile 1 starts at item 32.",
-        explanation="A padding of 32 takes the unguarded branch, but reaches only item 0.",
+        hint="Tile 1 starts at item 32. How far back may its halo reach?",
+        explanation=(
+            "A padding of 32 already takes the branch that has no guard, but it reaches back only "
+            "to item 0. A padding of 33 reaches item -1."
+        ),
         answer={"padding": 33},
-        ranges={"padding": range(40)},
+        allowed={"padding": range(40)},
+        sought="a read that is out of bounds",
         given={"width": 40, "tile": 32, "length": 96},
         shows=lambda run: run.found("out-of-bounds"),
     ),

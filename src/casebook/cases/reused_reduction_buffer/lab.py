@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from casebook.book.case import wrong_items
+from casebook.lab import demands
 from casebook.lab.description import (
     Description,
     Expose,
@@ -72,42 +73,62 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
 
 LAB = Description(
     Reproduce(
-        text="Change the number of columns.",
+        text=(
+            "It does two *reductions* of a row, each of which combines many values into one: first "
+            "their maximum, and then a sum. Its *warps*, or groups of 32 threads, pass their "
+            "results through the same shared buffer both times. Change the number of columns, "
+            "which sets the number of warps."
+        ),
         parameters={"columns": 128},
     ),
     Predict(
         question=(
-            "The four warps of the shipped softmax run in reverse order, each as far as it can. "
-            "How many of the 128 outputs are wrong?"
+            "The shipped kernel has four warps for 128 columns. Suppose that they run in reverse "
+            "order, warp 3 first, and that each runs until it reaches a barrier. How many of the "
+            "128 outputs are wrong?"
         ),
-        hint="Who clears the buffer, and has everyone read it by then?",
+        hint=(
+            "Which warp clears the buffer for the second reduction? Have the others read the "
+            "maxima by then?"
+        ),
         answer=0,
-        explanation="Warp 0 goes last, so the answer is right. The race is still there.",
+        explanation=(
+            "Warp 0 clears the buffer, and it runs last, when the others have read it. The race is "
+            "still there, but this order hides it."
+        ),
         measure=lambda bench: len(
             wrong_items(bench.check(interleave="lanes", warp_order="reverse"))
         ),
     ),
     Fix(
         task=(
-            "This scales values to lie from 0 to 1, with a helper that it calls twice. Each call "
-            "looks sound by itself. There are up to 1,024 values, in whole warps."
+            "This program scales its values to lie from 0 to 1. It calls `block_max` twice, to "
+            "find the largest value and the smallest. Each call is sound by itself, but together "
+            "they race. Remove the race. The number of values is a multiple of 32, up to 1,024."
         ),
         starter=_STARTER,
-        hint="What can a fast warp do in the second call while a slow one is still in the first?",
+        hint=(
+            "What can a fast warp do in the second call while a slow warp is still in the first?"
+        ),
         solution=_SOLUTION,
         near_miss=_NEAR_MISS,
         why_it_misses=(
-            "A barrier in the wrong place changes nothing. This one comes before the read:"
+            "This barrier comes before the first call's reads of `slots`, so nothing yet stands "
+            "between those reads and the second call's writes:"
         ),
         data="values",
         trials=_trials,
+        demands=(demands.launches(1), demands.share(64), demands.spread("warp", 512)),
     ),
     Expose(
-        task="Find the fewest columns at which the chapter's softmax has the race.",
-        hint="When is the buffer used at all?",
-        explanation="That is the first size that needs a second warp.",
+        task=("Go back to the reproducer. Find the fewest columns with which it has the race."),
+        hint="When does the kernel use the shared buffer at all?",
+        explanation=(
+            "One warp needs no buffer, and 33 columns are the fewest that need a second warp."
+        ),
         answer={"columns": 33},
-        ranges={"columns": range(1, 1025)},
+        allowed={"columns": range(1, 1025)},
+        sought="a race",
         extreme="smallest",
     ),
 )

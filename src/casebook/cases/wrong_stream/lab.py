@@ -1,8 +1,8 @@
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
+from casebook.lab import demands
 from casebook.lab.description import (
     Description,
     Expose,
@@ -12,6 +12,7 @@ from casebook.lab.description import (
     Trial,
     random_values,
 )
+from casebook.report.markup import plural
 
 _STARTER = """\
 import numpy as np
@@ -81,28 +82,49 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
         yield Trial(f"{count} values", {"values": values}, (values + 1) ** 2 + 1)
 
 
-def _caller_uses_its_stream(code: str) -> bool:
-    launches = re.findall(r"\badd_one[.\[].*", code)
-    return "external_stream(" in code and all(re.search(r"\bstream\b", one) for one in launches)
+def _off_the_callers_stream(seen: demands.Launches, _: demands.Arguments) -> str | None:
+    if len(seen) != 3:
+        return f"the program made {plural(len(seen), 'launch', 'launches')}"
+    first, last = seen[0].stream, seen[-1].stream
+    for which, stream in (("first", first), ("last", last)):
+        if stream.blocking:
+            return f"the {which} launch was on {stream.name}, which is blocking"
+    return None if first is last else "the first launch and the last were on different streams"
 
+
+_CALLERS_STREAM = demands.Demand(
+    (
+        "There must still be three launches. The first and the last are the caller's, and must "
+        "stay on its one non-blocking stream."
+    ),
+    _off_the_callers_stream,
+)
 
 LAB = Description(
     Reproduce(
         text=(
-            "Try the caller on other streams. The checker runs launches one after another, so its "
-            "answer is right even when there is a race."
+            "A *stream* is a queue of launches that run in order. Here a library always launches "
+            "on the *default* stream, whichever stream its caller uses. Try the caller on other "
+            "kinds of stream. The checker runs launches one after another, so its answer is right "
+            "even when it finds a race."
         ),
         parameters={"stream": "non-blocking", "layers": 3},
         notes={"stream": 'or "default" or "blocking"'},
     ),
     Predict(
         question=(
-            "The caller may work on the default stream, a blocking one or a non-blocking one. On "
-            "how many of the three does the shipped code race?"
+            "The caller may work on the default stream, on a blocking stream or on a non-blocking "
+            "stream. With how many of those three does the shipped code race?"
         ),
-        hint="Which streams wait for the default stream, and make it wait for them?",
+        hint=(
+            "A *blocking* stream waits for earlier work on the default stream, and the default "
+            "stream waits for it. A *non-blocking* stream does neither."
+        ),
         answer=1,
-        explanation="Only a non-blocking stream has no order with the default stream.",
+        explanation=(
+            "Only on a non-blocking stream are the caller's launches in no order with the "
+            "library's."
+        ),
         measure=lambda bench: sum(
             bool(bench.check(trace=False, stream=stream).found("stream-race"))
             for stream in ("default", "blocking", "non-blocking")
@@ -110,33 +132,37 @@ LAB = Description(
     ),
     Fix(
         task=(
-            "This adds 1, squares, and adds 1 again. The caller has a stream of its own, and the "
-            "squaring is a library's. Order the three launches, and keep the caller's stream."
+            "This program adds 1 to each value, squares it, and adds 1 again. `main` is the "
+            "caller, and works on a non-blocking stream of its own. The squaring stands for a "
+            "library's function, which you may change. Make the three launches run in order."
         ),
         starter=_STARTER,
-        hint="The host need not wait for anything. Tell the library where the caller works.",
+        hint=(
+            "The host need not wait for anything. Launches on one stream run in order, so tell the "
+            "library which stream the caller uses."
+        ),
         solution=_SOLUTION,
         near_miss=_NEAR_MISS,
         why_it_misses=(
-            "Waiting for the caller's stream gives the library its input, but nothing waits for "
-            "the library's output:"
+            "Waiting for the caller's stream makes the library's input ready in time, but nothing "
+            "waits for the library's output:"
         ),
         data="values",
         trials=_trials,
-        rules={
-            "Keep the caller's stream non-blocking.": lambda code: "STREAM_NON_BLOCKING" in code,
-            "Keep both `add_one` launches on the caller's `stream`.": _caller_uses_its_stream,
-        },
+        demands=(_CALLERS_STREAM, demands.share(64)),
     ),
     Expose(
         task=(
-            "The race has two directions. Find the fewest layers with which `unpack` can overwrite "
+            "Go back to the reproducer. In each layer, the library's `unpack` writes some weights, "
+            "and the caller's `multiply` reads them. `multiply` may read too early, but the race "
+            "also runs the other way. Find the fewest layers with which `unpack` can overwrite "
             "weights that `multiply` has yet to read."
         ),
-        hint="Every layer unpacks into the same buffer.",
-        explanation="The second layer's `unpack` does not wait for the first layer's `multiply`.",
+        hint="Every layer unpacks its weights into the same buffer.",
+        explanation=("The second layer's `unpack` does not wait for the first layer's `multiply`."),
         answer={"layers": 2},
-        ranges={"layers": range(1, 9)},
+        allowed={"layers": range(1, 9)},
+        sought="a write by unpack while multiply may still be reading",
         shows=lambda run: [found for found in run.errors if "still be reading" in found.message],
         extreme="smallest",
     ),

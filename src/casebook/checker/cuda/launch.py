@@ -76,9 +76,9 @@ def launch(
 
 def _run(program: Program, grid: Grid, arguments: Arguments) -> None:
     session = ambient.session()
-    session.events.emit(LaunchBegan(len(session.launches) - 1, grid, arguments.arrays))
+    options, number = session.options, len(session.launches) - 1
+    session.events.emit(LaunchBegan(number, grid, arguments.arrays, program, arguments.values))
     try:
-        options, number = session.options, len(session.launches) - 1
         reruns = Reruns(program, grid, arguments.values) if options.orders else None
         machine = Machine(program, grid, arguments.values, options.schedule, session.host)
         try:

@@ -10,6 +10,7 @@ import tokenize
 from collections.abc import Iterator, Sequence
 from types import ModuleType
 
+from casebook.checker.hosting import loops
 from casebook.checker.session import Session
 from casebook.model import foreign
 
@@ -31,7 +32,10 @@ class Script:
             with tokenize.open(self.name) as stream:  # any newline, BOM or encoding
                 source = stream.read()
         _remember(self.name, source)
-        exec(compile(source, self.name, "exec", dont_inherit=True), vars(main))
+        if listener := session.options.on_host_loop:
+            loops.execute(source, self.name, vars(main), listener)
+        else:
+            exec(compile(source, self.name, "exec", dont_inherit=True), vars(main))
 
 
 class Module:

@@ -93,7 +93,9 @@ class Workers:
     def _prepare(self, real: Any, name: str) -> dict[str, Any]:
         if server := sys.modules.get("multiprocessing.forkserver"):
             server.set_forkserver_preload([])  # the server has no checker to import kernels under
-        options = replace(self._session.options, progress=None, trace=False)
+        options = replace(
+            self._session.options, progress=None, trace=False, listeners=(), on_host_loop=None
+        )
         return {**real(name), "casebook": _Invitation(options, self._folder, self._checker)}
 
     def _work(self, real: Any, process: Any, *args: Any, **keywords: Any) -> int:

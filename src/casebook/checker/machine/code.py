@@ -60,6 +60,8 @@ def _step(instruction: Instruction, registers: list[Any]) -> Step:
     (result,), operands = instruction.results, instruction.operands
     if narrowing.is_narrowing(instruction):
         return narrowing.integer_step(instruction, function)
+    if instruction.op == "cast" and instruction.detail in narrowing.TO_FLOAT32:
+        return narrowing.float_step(instruction, function)
     if registers[result].dtype == np.float16 and instruction.op not in ("view", "select", "pick"):
         return narrowing.half_step(instruction, function)
     first, last = operands[0], operands[-1]

@@ -108,6 +108,8 @@ class LaunchBegan(NamedTuple):
     number: int
     grid: Grid
     arguments: dict[str, Allocation]
+    program: Program
+    values: list[Any]  # one for each of its parameters. A listener may replace a number.
 
 
 class LaunchEnded(NamedTuple):
@@ -162,6 +164,14 @@ class WrapUsed(NamedTuple):
     wrap: "Wrap"
     site: Site
     threads: np.ndarray
+
+
+class Narrowed(NamedTuple):
+    """Integers, one or an array of them, are cast to a type of fewer bits. They may well fit."""
+
+    site: Site
+    dtype: np.dtype
+    values: Any
 
 
 class UnsetUsed(NamedTuple):

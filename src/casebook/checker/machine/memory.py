@@ -41,6 +41,10 @@ class Allocation:
         )
         return twin
 
+    def items(self) -> np.ndarray:
+        """A copy of them all, in a row."""
+        return self.data[: self.size].copy().view(self.dtype)
+
     def unknown_marks(self) -> np.ndarray:
         if self.unknown is None:
             self.unknown = np.zeros(len(self.data), np.uint8)

@@ -8,12 +8,13 @@ from casebook.checker import dataflow
 from casebook.checker.arithmetic import Function
 from casebook.checker.instructions import Instruction, Program
 from casebook.checker.machine import doubts
-from casebook.checker.machine.events import HalfOverflowed, part
+from casebook.checker.machine.events import HalfOverflowed, Narrowed, part
 from casebook.checker.machine.groups import Group
 
 _ARITHMETIC = ("add", "sub", "mul", "lshift")
 _BITWISE = ("and_", "or_", "xor", "rshift", "invert")
 _LEAST_MIXER = 2**16  # an odd factor this large is there to mix bits
+TO_FLOAT32 = [(np.dtype(whole), np.dtype(np.float32)) for whole in (np.int64, np.uint64)]
 
 
 def is_narrowing(instruction: Instruction) -> bool:
@@ -31,6 +32,7 @@ def integer_step(instruction: Instruction, convert: Function) -> Any:
 
     def step(r: list[Any], group: Group) -> None:
         r[result] = narrow = convert(wide := r[operand])
+        group.wave.machine.events.emit(Narrowed(instruction.site, target, wide))
         changed = narrow != wide
         if not (changed.any() if type(changed) is np.ndarray else changed):
             return
@@ -41,6 +43,16 @@ def integer_step(instruction: Instruction, convert: Function) -> Any:
             example = (int(part(each, lost.argmax())) for each in (wide, narrow))
             cause = doubts.Wrap(instruction.site, target, *example)
             raise doubts.Arose(instruction, lost * group.wave.machine.tokens.token(cause))
+
+    return step
+
+
+def float_step(instruction: Instruction, convert: Function) -> Any:
+    (result,), (operand,), target = instruction.results, instruction.operands, instruction.detail[1]
+
+    def step(r: list[Any], group: Group) -> None:
+        group.wave.machine.events.emit(Narrowed(instruction.site, target, r[operand]))
+        r[result] = convert(r[operand])
 
     return step
 

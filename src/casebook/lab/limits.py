@@ -1,0 +1,74 @@
+"""What ends a reader's program if it would not end by itself, and what a lab then shows.
+
+run = for_a_lab(cpu.run(CELL, source=source, **options()))
+"""
+
+import re
+import time
+from dataclasses import replace
+from typing import Any
+
+from casebook.checker.cuda import ambient
+from casebook.checker.stops import LimitReached, Site
+from casebook.model.run import Run
+
+# Each is many times what any lab's solution needs.
+MOST_STEPS = 2_000_000  # of a kernel, as for `--steps`
+MOST_TURNS = 1_000_000  # of the host's loops
+MOST_LAUNCHES = 200
+MOST_SECONDS = 20
+
+# A lab has no box for the checker's flags.
+_WITHOUT_FLAGS = {
+    r"\.? If the loop does end, raise --steps": "",
+    r", or check a sample with --blocks \d+": "",
+    r"with --order (\d+)": r"in random order \1",
+}
+
+
+class _Budget:
+    """For one run."""
+
+    def __init__(self) -> None:
+        self._deadline = time.monotonic() + MOST_SECONDS
+        self._turns = self._launches = 0
+
+    def on_host_loop(self, site: Site) -> None:
+        self._turns += 1
+        if self._turns > MOST_TURNS or time.monotonic() > self._deadline:
+            message = f"this loop on the host was still running after {self._turns - 1:,} turns"
+            raise ambient.stopping(LimitReached(f"{message}, and may never end", site))
+
+    def on_launching(self, _: object) -> None:
+        self._launches += 1
+        if self._launches > MOST_LAUNCHES:
+            message = f"it has made {MOST_LAUNCHES} launches, which is the most that a lab allows"
+            raise ambient.stopping(LimitReached(message, ambient.caller_site()))
+
+    def progress(self, kernel: str, *_: int) -> None:
+        if time.monotonic() > self._deadline:
+            message = f"{kernel} was still running after {MOST_SECONDS} seconds"
+            raise LimitReached(message, ambient.caller_site())
+
+
+def options(*listeners: object) -> dict[str, Any]:
+    """The checker's, for one run."""
+    budget = _Budget()
+    return {
+        "steps": MOST_STEPS,
+        "on_host_loop": budget.on_host_loop,
+        "progress": budget.progress,
+        "listeners": (budget, *listeners),
+    }
+
+
+def for_a_lab(run: Run) -> Run:
+    """Without the findings' advice, which would give the exercise away, and naming no flag."""
+
+    def reworded(text: str) -> str:
+        for flag, plain in _WITHOUT_FLAGS.items():
+            text = re.sub(flag, plain, text)
+        return text
+
+    findings = (replace(one, cause=None, message=reworded(one.message)) for one in run.findings)
+    return replace(run, findings=tuple(findings), error=run.error and reworded(run.error))

@@ -67,9 +67,13 @@ export function wrap(text, width, size) {
   return lines;
 }
 
-// As `wrap`, with lines of about one length.
+// As `wrap`, with lines that end at punctuation, or else are of about one length.
 export function wrapEvenly(text, width, size) {
   let lines = wrap(text, width, size);
+  const clauses = plain(text).split(/(?<=[:,.]) |\n/);
+  const widths = clauses.map((clause) => measure(clause, size));
+  const fit = Math.max(...widths) <= Math.min(width, 3 * Math.min(...widths));
+  if (fit && clauses.length === lines.length) return clauses;
   const least = widestWord(text, size);
   while (lines.length > 1 && widest(lines, size) - 1 >= least) {
     const narrower = wrap(text, widest(lines, size) - 1, size);

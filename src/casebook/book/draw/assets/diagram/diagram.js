@@ -1,7 +1,7 @@
 // A Diagram panel: boxes on a grid, and arrows between them.
 
 import { Canvas, INK, MUTED, PAPER, SMALL } from "../../../../report/assets/picture/canvas.js";
-import { cut, grown, lengthIn, lengthOf, middle, pathData, upTo } from "../geometry.js";
+import { clamp, cut, distance, grown, lengthIn, lengthOf, middle, pathData, upTo } from "../geometry.js";
 import { layOut } from "./layout.js";
 
 const HEAD = 8;
@@ -34,11 +34,23 @@ function drawBox(canvas, { edges, lines, role: name, isBar }) {
   else canvas.marks(name, [middle(edges)], Math.min(11, (edges[2] - edges[0]) * 0.6));
 }
 
-function drawArrow(canvas, role, path) {
-  const shaft = cut(path, lengthOf(path) - HEAD);
+// Words that stand for some of the columns show how far they reach.
+function drawExtent(canvas, { cell, edges }) {
+  const [, y] = middle(cell);
+  const arm = (end, to) => `M${end} ${y - 3}v6m0-3H${to}`;
+  const d =
+    arm(cell[0] + 1, Math.max(cell[0] + 1, edges[0])) + arm(cell[2] - 1, Math.min(cell[2] - 1, edges[2]));
+  if (edges[0] > cell[0]) canvas.add("path", { d, fill: "none", stroke: MUTED, "stroke-width": 0.8 });
+}
+
+function drawArrow(canvas, role, path, paths) {
+  // Heads shrink where they would touch.
+  const gaps = paths.filter((other) => other !== path).map((other) => distance(other.at(-1), path.at(-1)));
+  const head = clamp(Math.min(...gaps) * 0.85, 4.5, HEAD);
+  const shaft = cut(path, lengthOf(path) - head);
   const style = { "stroke-width": role === "fault" ? 1.9 : 1.4, "stroke-linejoin": "round" };
   canvas.stroke(pathData(shaft), role, { ...style, "data-arrow": role });
-  canvas.arrowheads(role, [[shaft.at(-1), path.at(-1)]], HEAD + 0.5);
+  canvas.arrowheads(role, [[shaft.at(-1), path.at(-1)]], head + 0.5);
 }
 
 // A barrier's words slide out of the way of the arrows that cross it. Failing that, they hide them.
@@ -64,10 +76,16 @@ export function drawDiagram(page, panel) {
   const canvas = new Canvas(grid.width, page.roles);
   drawBands(canvas, panel, grid);
   for (const { centre, lines, size, isColumn } of grid.headings) {
-    canvas.lines(centre[0], centre[1], lines, { size, fill: isColumn ? INK : MUTED });
+    if (isColumn) canvas.lines(centre[0], centre[1], lines, { size, fill: INK });
+    else canvas.lines(1, centre[1], lines, { size, fill: MUTED, anchor: "start" });
   }
-  for (const box of grid.boxes) drawBox(canvas, box);
-  for (const [n, { role }] of arrows.entries()) drawArrow(canvas, role, paths[n]);
+  grid.boxes.forEach((box, at) => {
+    drawBox(canvas, box);
+    const across = box.to[0] - box.from[0];
+    const isName = box.role === "blank" && box.lines.length && !arrows.some(({ ends }) => ends.includes(at));
+    if (isName && across > 1 && across < grid.gutters[0].length - 1) drawExtent(canvas, box);
+  });
+  for (const [n, { role }] of arrows.entries()) drawArrow(canvas, role, paths[n], paths);
   for (const box of grid.boxes) drawWords(canvas, box, size, paths);
   labels.forEach((label, n) => {
     if (label?.covers) canvas.add("rect", { ...rectangle(label.edges), rx: 3, fill: PAPER, opacity: 0.92 });

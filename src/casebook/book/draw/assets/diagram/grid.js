@@ -41,7 +41,7 @@ function columnWidths({ boxes, columns, count, size }, width) {
   for (const kind of kinds) {
     const largest = (limit) => Math.max(...kind.map((column) => column[limit]));
     const [even, most] = [largest("least"), Math.max(largest("least"), largest("most"))];
-    const roomy = most > SHORT && used.length <= 4 ? Math.max(most, PHRASE) : most;
+    const roomy = most > SHORT && used.length <= 4 ? clamp(PHRASE, most, most * 1.4) : most;
     for (const column of kind) {
       Object.assign(column, {
         snug: column.most > SHORT || used.length <= 4 ? Math.min(column.most, SNUG) : 0,
@@ -123,7 +123,7 @@ export function layGrid(diagram, gutters, fullWidth) {
     const tight = box.role === "blank" && texts[at].length;
     const edges = tight ? grown(words, 4) : [x0, y0, x1, y1];
     const solid = box.isBar || (box.role === "blank" && !tight) ? null : tight ? grown(words, 2) : edges;
-    return { ...box, lines: texts[at], words, edges, solid };
+    return { ...box, lines: texts[at], words, edges, solid, cell: [x0, y0, x1, y1] };
   });
   const headings = [
     ...heads.map((lines, at) => ({

@@ -80,10 +80,10 @@ function portsOf(route, boxes) {
     const away = Math.abs(middle(other.edges)[1 - along] - middle(own.edges)[1 - along]);
     const isElbow = axisOf(route.sides[0]) !== axisOf(route.sides[1]);
     const order = turns ? 1e4 / (far - centre || 1) : isElbow ? Math.sign(centre - far) * away : far - centre;
-    const port = { side, low, high, order };
+    const port = { side, low, high, order, weight: 1 };
     if (level && isDirect(route)) {
       const shared = (Math.max(low, other.edges[along]) + Math.min(high, other.edges[along + 2])) / 2;
-      return { ...port, position: clamp(shared, low + 4, high - 4) };
+      return { ...port, weight: 30, position: clamp(shared, low + 4, high - 4) };
     }
     // An end leans towards the other box. That of a long box goes as near to it as it can.
     const isLong = own.to[along] - own.from[along] > 1;
@@ -209,7 +209,7 @@ function lanePosition({ gutter, lane }, grid) {
   return (low + high) / 2 + (lane - (count - 1) / 2) * step;
 }
 
-// Moves the ports on one side of a box apart, each as little as it can be.
+// Moves the ports on one side of a box apart, each as little as it can be, and a straight arrow's least.
 function spread(ports) {
   const { low, high } = ports[0];
   const step = Math.min(PORT, (high - low) / (ports.length + 0.5));
@@ -218,7 +218,9 @@ function spread(ports) {
   );
   const groups = [];
   const startOf = (group) => {
-    const wanted = sum(group.map((port, at) => port.position - at * step)) / group.length;
+    const wanted =
+      sum(group.map(({ position, weight }, at) => (position - at * step) * weight)) /
+      sum(group.map((port) => port.weight));
     return clamp(wanted, low + step * 0.6, high - step * (group.length - 0.4));
   };
   for (const port of ports) {

@@ -59,9 +59,3 @@ def sanitized(result: Mapping[str, Any]) -> Tag:
 
 def table_html(panel: Table) -> Html:
     return render("table.html", title=panel.title, header=panel.header, rows=panel.rows)
-
-
-def markup_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """A table of entries that are HTML already."""
-    entries = [list(map(Html, row)) for row in rows]
-    return render("table.html", title="", header=map(Html, header), rows=entries).body

@@ -43,7 +43,9 @@ function routesBetween(a, b, columns) {
   if (downA === null) add(acrossA, [], acrossB);
   else {
     add(downA, [], downB);
-    if (gutterAt(a, downA).at === gutterAt(b, downB).at) return routes;
+    // Nothing can come between neighbouring rows, unless an end is text that does not fill its row.
+    const fill = a.role !== "blank" && b.role !== "blank";
+    if (fill && gutterAt(a, downA).at === gutterAt(b, downB).at) return routes;
     if (acrossA !== null) {
       add(downA, [], acrossB);
       add(acrossA, [], downB);

@@ -3,67 +3,131 @@
 import { button, html } from "../../../report/assets/dom.js";
 import { Console, EditorConsole, field, textBox } from "./console.js";
 import { KEYS, newEditor, Reset } from "./editing.js";
+import { asPython, filledIn } from "./lab_notebook.js";
+import { EXERCISES, LabWork, same } from "./lab_work.js";
 import { MOST_SOURCE } from "./links.js";
-import { Saved, saveAs } from "./saved.js";
-import { SITE } from "./site.js";
-import { list, text } from "./values.js";
+import { saveAs } from "./saved.js";
+import { text } from "./values.js";
 
-const EXERCISES = ["predict", "fix", "expose"];
 const GRADER = "casebook.lab.in_page";
+const PARTS = ["reproduce", ...EXERCISES];
+// The grader stops an endless loop by itself, but not one call that never returns.
+const LIMIT = {
+  seconds: 180,
+  late: "Not yet. The program was still running after three minutes, so it was stopped.",
+};
+const UNCONFIRMED = "You passed this before. Submit this answer to see whether it passes too.";
+const SECOND_START =
+  "Your present answers will be put aside, and those from before you last started again will be deleted.";
 
-const savedLab = (name) => new Saved(`lab:${name}`);
-const passedIn = (name) =>
-  EXERCISES.filter((exercise) => list(savedLab(name).read().passed).includes(exercise));
+const formOf = (part) => /** @type {Answers | Fix} */ (document.querySelector(`casebook-${part}`));
 
-function keepAnswer(form, answer) {
-  form.warning.textContent = savedLab(form.settings.lab).write({ [form.exercise]: answer });
-  form.outdate();
-}
+// Keeps a form's answer saved, and its tick true. The form has `answer`, which is set to undefined
+// for its first value, and `restore(answer)`.
+class Keeper {
+  loading = false;
 
-// A pass stays, so that the reader is free to try the near miss afterwards.
-async function submit(form, answer) {
-  const { lab } = form.settings,
-    { passed } = await form.ask({ module: GRADER, call: form.exercise, lab, ...answer });
-  if (passed !== true) return;
-  form.warning.textContent = savedLab(lab).write({ passed: [...new Set([...passedIn(lab), form.exercise])] });
-  showProgress();
-}
+  constructor(form) {
+    this.form = form;
+    this.part = form.localName.replace("casebook-", "");
+    this.work = new LabWork(form.settings.lab);
+    this.restorer = button("Restore the answer that passed", () => {
+      form.starters[0].focus(); // this button is about to go
+      form.restore(this.work.earned(this.part));
+    });
+    // Two tabs show one answer, so that neither writes over what the other has typed.
+    for (const type of ["storage", "pageshow"])
+      addEventListener(type, () => form.isConnected && !form.warning.textContent && this.load());
+  }
 
-function recallPass(form) {
-  if (passedIn(form.settings.lab).includes(form.exercise)) form.say("right", "You have passed this.");
-}
+  get saved() {
+    return this.work.answer(this.part);
+  }
 
-// A number may be typed as the book prints it: 3,840, NaN or inf.
-function asPython(typed) {
-  const bare = typed.trim();
-  if (/^-?\d{1,3}(,\d{3})+(\.\d+)?$/.test(bare)) return bare.replaceAll(",", "");
-  return bare.replace(/^(-?)(nan|inf)(?:inity)?$/i, (_, sign, name) => `${sign}math.${name.toLowerCase()}`);
+  load() {
+    const before = this.form.answer;
+    this.loading = true;
+    this.form.answer = this.saved;
+    this.loading = false;
+    if (!same(before, this.form.answer)) this.form.outdate();
+    this.showTick();
+  }
+
+  // As if the page had just been opened.
+  reopen() {
+    this.form.outdate();
+    this.form.results.node.hidden = true;
+    if (!this.form.busy) this.form.say("", "");
+    this.load();
+  }
+
+  edited() {
+    if (this.loading) return;
+    this.form.warning.textContent = this.work.keep(this.part, this.form.answer);
+    this.form.outdate();
+    this.showTick();
+    showProgress();
+  }
+
+  async submit(request) {
+    const { form, part } = this;
+    const { answer } = form;
+    const { passed } = await form.ask(
+      { module: GRADER, call: part, lab: form.settings.lab, ...request },
+      LIMIT,
+    );
+    if (typeof passed !== "boolean") return;
+    form.warning.textContent = this.work.judge(part, answer, passed);
+    this.showTick();
+    showProgress();
+  }
+
+  showTick() {
+    const { form, part, work } = this;
+    const earned = work.earned(part);
+    this.restorer.hidden = earned === undefined || same(earned, form.answer);
+    if (form.busy || form.status.dataset.role || !work.isTicked(part)) return;
+    if (work.isUnconfirmed(part)) form.say("unchecked", UNCONFIRMED);
+    else form.say("right", "This answer has passed.");
+  }
 }
 
 // Boxes that each hold a Python expression.
 export class Answers extends Console {
-  get exercise() {
-    return this.localName.replace("casebook-", "");
-  }
-
   get answer() {
     return Object.fromEntries(this.boxes.map((box) => [box.name, box.value]));
   }
 
-  build() {
-    const { lab, fields } = this.settings,
-      saved = savedLab(lab).read()[this.exercise],
-      graded = EXERCISES.includes(this.exercise);
-    const oninput = () => keepAnswer(this, this.answer);
-    this.boxes = fields.map(([name, first]) =>
-      textBox({ name, value: text(saved?.[name], MOST_SOURCE) || first, oninput }),
+  set answer(answer) {
+    this.settings.fields.forEach(([name, first], at) => {
+      this.boxes[at].value = typeof answer?.[name] === "string" ? text(answer[name], MOST_SOURCE) : first;
+    });
+  }
+
+  get python() {
+    const typed = this.answer;
+    return Object.fromEntries(
+      this.settings.fields.map(([name, first]) => [name, asPython(typed[name], first)]),
     );
+  }
+
+  restore(answer) {
+    this.answer = answer;
+    this.keeper.edited();
+  }
+
+  build() {
+    const { fields } = this.settings;
+    this.keeper = new Keeper(this);
+    const graded = EXERCISES.includes(this.keeper.part);
+    this.boxes = fields.map(([name]) => textBox({ name, oninput: () => this.keeper.edited() }));
     const labelled = fields.map(([name, , note], at) =>
       field(name, this.boxes[at], html("span", { class: "cb-note" }, note)),
     );
     this.bar.append(
       this.starter(graded ? "Check" : "Run", () => this.run()),
       this.stopper,
+      this.keeper.restorer,
     );
     this.still = html("div", { class: "cb-built" }, ...(graded ? [] : this.childNodes));
     this.replaceChildren(
@@ -78,24 +142,25 @@ export class Answers extends Console {
         this.results.node,
       ),
     );
-    recallPass(this);
+    this.keeper.load();
   }
 
   run() {
     const empty = this.boxes.find((box) => !box.value.trim());
     if (empty) return this.say("unchecked", `Fill in “${empty.name}” first.`);
     this.still.remove();
-    return submit(this, {
-      fields: Object.fromEntries(this.boxes.map((box) => [box.name, asPython(box.value)])),
-    });
+    return this.keeper.submit({ fields: this.python });
   }
 }
 
 export class Fix extends EditorConsole {
-  exercise = "fix";
-
   get answer() {
     return this.editor?.text ?? this.first;
+  }
+
+  set answer(source) {
+    this.first = typeof source === "string" ? source : this.settings.starter;
+    if (this.first !== this.answer) this.editor.replace(this.first);
   }
 
   get work() {
@@ -103,19 +168,22 @@ export class Fix extends EditorConsole {
   }
 
   set work({ source }) {
-    if (source !== this.answer) this.editor.replace(source);
+    this.answer = source;
+  }
+
+  restore(source) {
+    this.reset.replace({ source }, "Undo restore");
   }
 
   async build() {
-    const { lab, starter } = this.settings,
-      { fix } = savedLab(lab).read();
-    this.first = typeof fix === "string" ? fix : starter;
-    const reset = new Reset(this, () => ({ source: starter }));
+    const { starter } = this.settings;
+    this.keeper = new Keeper(this);
+    this.reset = new Reset(this, () => ({ source: starter }));
     this.bar.append(
       this.starter("Run", () => this.run(), false),
-      this.starter("Grade", () => submit(this, { source: this.answer })),
+      this.starter("Grade", () => this.keeper.submit({ source: this.answer })),
       this.stopper,
-      html("span", { class: "cb-tools" }, reset.node),
+      html("span", { class: "cb-tools" }, this.keeper.restorer, this.reset.node),
     );
     this.page = html("div", { class: "cb-still" }, this.querySelector(".cb-listing"));
     this.replaceChildren(
@@ -130,12 +198,12 @@ export class Fix extends EditorConsole {
         this.results.node,
       ),
     );
-    recallPass(this);
+    this.keeper.load();
     this.editor = await newEditor(this.page, {
       label: "Program",
       onchange: () => {
-        reset.forget();
-        keepAnswer(this, this.answer);
+        this.reset.forget();
+        this.keeper.edited();
       },
     });
     this.editor.open(this.first);
@@ -143,33 +211,48 @@ export class Fix extends EditorConsole {
   }
 
   run() {
-    return this.ask({ module: GRADER, call: "run", lab: this.settings.lab, source: this.answer });
+    return this.ask({ module: GRADER, call: "run", lab: this.settings.lab, source: this.answer }, LIMIT);
   }
 }
 
-// The lab's head: how far the reader is, and their notebook.
+// The lab's head: how far the reader is, a fresh start, and their notebook.
 export class LabHead extends HTMLElement {
   connectedCallback() {
     if (this.settings || location.protocol === "file:") return;
     this.settings = JSON.parse(this.dataset.settings);
+    const { lab } = this.settings;
+    this.work = new LabWork(lab);
     this.steps = html("span", { class: "cb-steps" });
-    const download = button("Download as a notebook", () =>
-      saveAs(`${this.settings.lab}.ipynb`, this.notebook()),
-    );
+    this.warning = html("div", { class: "cb-warned", role: "alert" });
+    this.again = button("Start again", () => {
+      if (!this.work.hasEarlier || confirm(SECOND_START)) this.reopen(this.work.startAgain(), this.back);
+    });
+    this.back = button("", () => this.reopen(this.work.bringBackEarlier(), this.again));
+    const download = button("Download as a notebook", () => saveAs(`${lab}.ipynb`, this.notebook()));
+    const tools = html("span", { class: "cb-tools" }, this.again, this.back, download);
     this.append(
-      html(
-        "div",
-        { class: "cb-console" },
-        html("div", { class: "cb-bar" }, this.steps, html("span", { class: "cb-tools" }, download)),
-      ),
+      html("div", { class: "cb-console" }, html("div", { class: "cb-bar" }, this.steps, tools), this.warning),
     );
+    this.show();
+  }
+
+  // `next` takes the focus, if the button that was pressed goes.
+  reopen(refusal, next) {
+    const pressed = /** @type {HTMLElement} */ (document.activeElement);
+    this.warning.textContent = refusal;
+    if (!refusal) for (const part of PARTS) formOf(part).keeper.reopen();
+    showProgress();
+    if (pressed.hidden) next.focus();
   }
 
   show() {
-    const passed = passedIn(this.settings.lab);
+    const { ticked, isBlank, hasEarlier } = this.work;
+    this.again.hidden = isBlank;
+    this.back.hidden = !hasEarlier;
+    this.back.textContent = isBlank ? "Undo start again" : "Swap with my earlier answers";
     this.steps.replaceChildren(
       ...EXERCISES.map((exercise) => {
-        const done = passed.includes(exercise);
+        const done = ticked.includes(exercise);
         return html(
           "span",
           { class: done ? "cb-done" : "" },
@@ -181,52 +264,21 @@ export class LabHead extends HTMLElement {
   }
 
   notebook() {
-    const notebook = JSON.parse(this.settings.notebook),
-      answer = (exercise) =>
-        /** @type {Answers | Fix} */ (document.querySelector(`casebook-${exercise}`)).answer;
-    const value = (typed) => asPython(typed) || "None",
-      chosen = answer("reproduce");
-    const inputs = Object.entries(answer("expose")).map(([name, typed]) => `${name}=${value(typed)}`);
-    // A box may use these two modules, which the notebook does not import.
-    const whole = (code) =>
-      (/\bmath\./.test(code) ? "import math\n" : "") +
-      (/\bnp\./.test(code) ? "import numpy as np\n" : "") +
-      code;
-    const filled = {
-      parameters: (code) =>
-        whole(
-          code.replace(/^(\w+) = .*?(?= {2}# |$)/gm, (line, name) =>
-            name in chosen ? `${name} = ${value(chosen[name])}` : line,
-          ),
-        ),
-      predict: () => whole(`lab.predict(${value(answer("predict").answer)})`),
-      fix: () => `%%casebook\n${answer("fix")}`,
-      expose: () => whole(`lab.expose(${inputs.join(", ")})`),
-    };
-    const linked = (prose) =>
-      prose.replace(/\]\(\.\.\/(chapters\/\w+)\.\w+\)/g, (_, page) => `](${SITE}${page}.html)`);
-    for (const cell of notebook.cells) {
-      const rewrite = cell.cell_type === "markdown" ? linked : filled[cell.metadata.tags?.[0]];
-      if (rewrite) cell.source = rewrite(cell.source.join("")).split(/(?<=\n)/);
-    }
-    return `${JSON.stringify(notebook, null, 1)}\n`;
+    const [reproduce, predict, fix, expose] = PARTS.map(formOf).map((form) =>
+      form instanceof Answers ? form.python : form.answer,
+    );
+    return filledIn(this.settings.notebook, { reproduce, predict, fix, expose });
   }
 }
 
 // Beside each lab in the sidebar, and at the head of this one.
 export function showProgress() {
   for (const link of document.querySelectorAll(".bd-sidebar-primary a.reference.internal")) {
-    const name = /** @type {HTMLAnchorElement} */ (link).pathname.match(/\/notebooks\/(\w+)\.html$/)?.[1],
-      passed = name ? passedIn(name).length : 0;
+    const name = /** @type {HTMLAnchorElement} */ (link).pathname.match(/\/notebooks\/(\w+)\.html$/)?.[1];
+    const passed = name ? new LabWork(name).ticked.length : 0;
+    const words = passed === EXERCISES.length ? "✓ done" : `${passed} of ${EXERCISES.length}`;
     link.querySelector(".casebook-progress")?.remove();
-    if (passed)
-      link.append(
-        html(
-          "span",
-          { class: "casebook-progress" },
-          passed === EXERCISES.length ? "✓ done" : `${passed} of ${EXERCISES.length}`,
-        ),
-      );
+    if (passed) link.append(html("span", { class: "casebook-progress" }, words));
   }
   const head = document.querySelector("casebook-lab");
   if (head instanceof LabHead && head.settings) head.show();

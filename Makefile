@@ -5,7 +5,7 @@ BIN := .venv/bin
 # Each notebook, and many a test, starts a Python that would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book serve test test-colab test-projects lint scripts benchmark
+.PHONY: book serve test test-quick test-colab test-projects lint scripts benchmark
 
 book: .venv/installed
 	$(BIN)/casebook build --backend $(BACKEND) $(if $(REPOSITORY),--repository $(REPOSITORY))
@@ -15,6 +15,9 @@ serve: .venv/installed
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+test-quick: .venv/installed
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
 
 test-colab: .venv/installed .venv-colab/installed
 	$(BIN)/pytest tests/colab/test_colab.py

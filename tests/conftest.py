@@ -25,6 +25,16 @@ IMPORTS = (
     "import math, numpy as np; from numba import cuda, float32, float64, int32, uint32, uint64"
 )
 
+# A test that uses one of these builds the site, or starts a browser, a notebook or a compiler.
+SLOW_FIXTURES = {"html", "execute", "browser", "nvcc"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not SLOW_FIXTURES.isdisjoint(item.fixturenames):
+            item.add_marker("slow")
+
 
 def skip_unless_in_ci(problem):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)

@@ -17,7 +17,7 @@ from casebook.book import catalogue, wheel
 from casebook.book.case import case_names
 from casebook.checker import cpu
 
-pytestmark = pytest.mark.xdist_group("light")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("light")]
 
 CORPUS, GALLERY = catalogue.recordings(["corpus", "gallery"]).values()
 FAULTY = GALLERY.subjects["fill_off_by_one"].program

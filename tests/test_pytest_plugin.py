@@ -58,6 +58,7 @@ def suite(pytester, tests, *words, kernels=KERNELS):
     return pytester.runpytest_subprocess("--casebook", *words)
 
 
+@pytest.mark.slow
 def test_neither_xfail_nor_skip_nor_a_worker_hides_a_finding(pytester):
     tests = """
 def overrun(): fill[1, 9](np.zeros(8), 1)
@@ -76,6 +77,7 @@ def test_sound(): fill[1, 8](np.zeros(8), 1); assert False
     assert result.ret == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("then", "words", "status", "said"),
     [
@@ -90,6 +92,7 @@ def test_a_suite_passes_only_if_all_was_checked(pytester, then, words, status, s
     assert result.ret == status and said in result.stdout.str() + result.stderr.str()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [[], ["-n", "1"]])
 def test_a_comment_is_unused_only_if_no_test_needs_it(pytester, workers):
     kernels = KERNELS.replace("= 1", "= 1  # casebook: ignore[out-of-bounds, race]")

@@ -29,6 +29,7 @@ def write_book(folder, code):
     return folder
 
 
+@pytest.mark.slow
 def test_a_failure_is_named_and_the_last_good_site_is_left_whole(tmp_path):
     out = tmp_path / "site"
     build(write_book(tmp_path / "book", "print(6 * 7)"), out, "cpu")
@@ -39,6 +40,7 @@ def test_a_failure_is_named_and_the_last_good_site_is_left_whole(tmp_path):
     assert before == {file: file.read_bytes() for file in out.rglob("*") if file.is_file()}
 
 
+@pytest.mark.slow
 def test_a_warning_fails_the_build(tmp_path):
     book = write_book(tmp_path / "book", "pass")
     (book / "chapters/unlisted.md").write_text("# Unlisted")
@@ -74,6 +76,7 @@ def contents(wheel):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
+@pytest.mark.slow
 def test_an_installed_wheel_builds_a_site_that_offers_the_same_wheel(tmp_path):
     hatchling = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", str(tmp_path)]
     subprocess.run(hatchling, cwd=sources.root(), check=True)

@@ -43,6 +43,7 @@ def is_running(pid):
     return stat.exists() and stat.read_text().rpartition(") ")[2][0] != "Z"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_sigterm_leaves_no_child_running(tmp_path):
     note = tmp_path / "pids"

@@ -108,6 +108,7 @@ def letters(element):
     return element["text"].replace(" ", "") + "".join(map(letters, element["children"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [260, figures.WIDE])
 def test_every_text_is_drawn_in_the_diagram_itself(width):
     for diagram in some_diagrams(1):

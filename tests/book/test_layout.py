@@ -52,6 +52,7 @@ def lines(cells):
     return len({y for _, y, _, _ in cells})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("room", [40, PHONE, 305, 720])
 def test_every_cell_has_its_own_place_inside_any_width(room):
     for columns in [*range(1, 140, 9), 31, 32, 33, 65, 128, 139]:

@@ -55,6 +55,7 @@ def run(monkeypatch, tmp_path):
     return run_page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "asked", "given"),
     [
@@ -77,6 +78,7 @@ def test_it_fails_when_the_bug_and_a_fix_are_swapped(case, asked, given, run, mo
             run(page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     dict.fromkeys(page for case in CASES for page in pages_of(case)),

@@ -19,6 +19,7 @@ def check(tmp_path, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_the_command_takes_an_order_as_the_softmax_explorer_writes_it(check):
     explorer = pictures.explorer(Bench("reused_reduction_buffer", "cpu"))
     _, slider = explorer.controls

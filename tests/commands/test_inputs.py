@@ -152,6 +152,7 @@ def test_pytests_option_for_blocks_turns_the_checker_on(pytester):
     result.stdout.fnmatch_lines(["*error: out-of-bounds*"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_a_kernel_can_be_sent_to_a_worker(process, method):
     status, text = process(

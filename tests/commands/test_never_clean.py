@@ -44,6 +44,7 @@ def script(main):
     return KERNELS + textwrap.indent(textwrap.dedent(main), "    ")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_workers_are_checked(process, tmp_path, method):
     source = script(f"""
@@ -59,6 +60,7 @@ def test_workers_are_checked(process, tmp_path, method):
     assert len(report["launches"]) == 5 and [f["count"] for f in report["findings"]] == [3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("main", "status", "said"),
     [
@@ -83,6 +85,7 @@ def test_a_program_that_meddles_with_its_process(process, main, status, said):
     assert text.count("[checker (CPU model)]") == 1 and (status or "Traceback" not in text)
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_killed_in_a_launch(process):
     main = "multiprocessing.Process(target=spin, daemon=True).start(); time.sleep(3)"
     status, text = process(script(main), "--steps", str(10**12))

@@ -10,7 +10,7 @@ import pytest
 from casebook import cli, scaffold
 from casebook.book import sources
 
-pytestmark = pytest.mark.xdist_group("new")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("new")]
 
 NAMES = ("made_plain", "made_with_two_fixes", "made_with_no_finding")
 EARLY_RETURN = """\

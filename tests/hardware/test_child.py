@@ -73,6 +73,7 @@ def test_a_bad_ending_keeps_its_launches_and_spares_the_next_run(synthetic, then
     assert good.ending == "finished"
 
 
+@pytest.mark.slow
 def test_a_run_has_a_time_limit(synthetic):
     run = gpu.run(synthetic, {"then": "time.sleep(600)"}, timeout=5)
     assert run.ending == "limit" and "5 s" in run.error
@@ -100,6 +101,7 @@ def test_a_gpu_that_cannot_be_opened_says_why(synthetic, monkeypatch):
         gpu.run(synthetic, {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("log", "status"),
     [("memcheck-clean", 0), ("memcheck-global-write", 1), ("synthetic-refusal", 2)],

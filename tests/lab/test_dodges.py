@@ -16,6 +16,7 @@ TRUE_FIXES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", case_names())
 def test_no_generated_edit_passes_but_a_true_fix(name):
     fix = fix_of(name)
@@ -109,6 +110,7 @@ WAYS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("name", ITEM_BY_ITEM)
 def test_serial_work_is_refused_in_the_tasks_own_words(name, way):
@@ -367,6 +369,7 @@ WRONG = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attempt", WRONG)
 def test_a_fix_that_leaves_a_bug_does_not_pass(attempt):
     name, said, *edits = WRONG[attempt]

@@ -70,6 +70,7 @@ def test_what_the_page_already_shows_does_not_pass_expose(name):
     assert not Lab(name, "cpu").expose(**{each: shown.get(each) for each in asked}).passed
 
 
+@pytest.mark.slow
 @every_lab
 def test_an_input_of_the_wrong_kind_is_told_what_it_must_be(name):
     lab, description = Lab(name, "cpu"), load_description(name)
@@ -199,6 +200,7 @@ def test_a_fault_may_be_a_wrong_number_with_no_finding(monkeypatch):
     assert not answers.judge_input(bench, expose, {**expose.answer, "n": 2}).passed
 
 
+@pytest.mark.slow
 def test_grading_imports_nothing_for_display():
     script = """
 import sys

@@ -43,6 +43,7 @@ def solved(file):
     return lab
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "file",
     [STORED.with_name("lab-1.ipynb"), LABS / "wrong_slot_cleared.ipynb"],
@@ -59,6 +60,7 @@ def test_a_lab_runs_with_its_solutions_passing(file, tmp_path):
     assert [verdict.split(".")[0] for verdict in verdicts] == ["Passed"] * 3, verdicts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", sorted(STORED.iterdir()), ids=lambda file: file.stem)
 def test_the_solutions_in_a_copy_of_version_1_still_pass(file):
     """As Jupyter would run it, without the seconds that it takes to start."""

@@ -131,6 +131,7 @@ def dodging(name, dodge):
     return "\n".join([honest, DODGING_KERNELS, main, textwrap.indent("\n".join(body), "    ")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dodge", DODGES)
 @pytest.mark.parametrize("name", BY_NUMPY)
 def test_numpys_answer_does_not_pass(name, dodge):

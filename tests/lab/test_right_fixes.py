@@ -271,6 +271,7 @@ RIGHT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attempt", RIGHT)
 def test_another_right_fix_passes(attempt):
     name, *edits = RIGHT[attempt]

@@ -23,6 +23,7 @@ def test_an_abort_keeps_what_was_reported_before_it():
     assert result["error"].endswith("was encountered cuda_regression_objective.cu 225")
 
 
+@pytest.mark.slow
 def test_a_time_out_keeps_whole_lines_only():
     code = """print('RESULT {"a": 1}\\nRESULT {"b"', end='', flush=True); time.sleep(9)"""
     ended = process.run([sys.executable, "-c", f"import time; {code}"], timeout=3)

@@ -19,7 +19,7 @@ from numba import cuda
 from numba.cuda.cudadrv import devicearray, driver
 from numba.cuda.dispatcher import CUDADispatcher
 
-LIST = Path(__file__).parent.parent / "src/casebook/checker/compiler/surface.json"
+LIST = Path(__file__).parent.parent / "src/casebook/checker/frontends/numba/compiler/surface.json"
 CLASSES = (driver.Context, driver.Device, driver.Event, driver.Stream, devicearray.DeviceNDArray)
 
 

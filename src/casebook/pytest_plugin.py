@@ -27,8 +27,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     # This early, because a conftest.py may import the kernels.
     options = early_config.known_args_namespace
     if options.casebook or options.casebook_strict or options.casebook_blocks is not None:
-        from casebook.checker.hosting.watch import watching
-        from casebook.checker.session import Options
+        from casebook.checker.frontends.numba.hosting.watch import watching
+        from casebook.checker.runtime.session import Options
 
         try:
             chosen = Options(blocks=options.casebook_blocks)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import from_dtype
 
 from casebook.checker import cpu
-from casebook.checker.cuda.standin import standing_in
-from casebook.checker.session import Options
+from casebook.checker.frontends.numba.cuda.standin import standing_in
+from casebook.checker.runtime.session import Options
 
 
 def integer_rules(first, second, out):

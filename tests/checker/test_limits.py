@@ -85,7 +85,7 @@ def test_a_for_loop_that_is_on_course_to_end_is_let_be(check):
 
 
 def test_endless_recursion_ends(check, monkeypatch):
-    monkeypatch.setattr("casebook.checker.machine.code.MOST_FRAMES", 5000)
+    monkeypatch.setattr("casebook.checker.machine.steps.MOST_FRAMES", 5000)
     before = "@cuda.jit(device=True)\ndef down(n):\n    return 0 if n == 1 else down(n + 2)"
     assert "calling itself" in check("b[i] = down(i)", before=before, ending="limit").error
 

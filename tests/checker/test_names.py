@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from casebook.checker import cpu
-from casebook.checker.compiler import surface
+from casebook.checker.frontends.numba.compiler import surface
 
 pytestmark = pytest.mark.usefixtures("with_and_without_numba")
 

@@ -1,6 +1,7 @@
-"""A deterministic model of a GPU that runs an unmodified numba.cuda program and checks it.
+"""A deterministic model of a GPU that runs an unmodified program and checks it.
 
-    kernel source -> compiler -> typed instructions -> machine -> events -> checks, tracer
+    frontends: source -> ir -> machine -> events -> checks, tracer
+    frontends: the host's calls -> runtime -> events
 
-`cuda` stands in for `numba.cuda`, and is the only part with ambient state. `cpu.run` is the way in.
+Only `frontends` knows a language. `cpu.run` is the way in.
 """

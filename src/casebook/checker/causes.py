@@ -10,14 +10,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from casebook.checker.findings import Key, Reported
-from casebook.checker.machine.events import LaunchBegan, Strayed
+from casebook.checker.events import Reported
+from casebook.checker.findings import Key
+from casebook.checker.listener import Listener
+from casebook.checker.machine.events import LaunchBegan, OutOfBounds
 from casebook.model.run import Finding
 
 _MOST_CLUES = 256  # for one finding
 
 
-class Causes:
+class Causes(Listener):
     def __init__(self) -> None:
         self._launch = 0
         self._first: dict[Key, tuple[int, Hashable]] = {}  # its launch, and the array involved
@@ -32,7 +34,7 @@ class Causes:
             array = access.region.allocation.identity if access else None
             self._first[event.kind, event.site] = self._launch, array
 
-    def on_strayed(self, event: Strayed) -> None:
+    def on_out_of_bounds(self, event: OutOfBounds) -> None:
         access = event.indexed
         missing = self._missing["out-of-bounds", access.site]
         for axis in range(0, len(access.axes) if len(missing) < _MOST_CLUES else 0, 3):

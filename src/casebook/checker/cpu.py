@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.hosting import imports, programs
-from casebook.checker.hosting.watch import Leave, Left, watching
-from casebook.checker.session import Options
+from casebook.checker.frontends.numba.hosting import imports, programs
+from casebook.checker.frontends.numba.hosting.watch import Leave, Left, watching
+from casebook.checker.runtime.session import Options
 from casebook.model.run import Run
 
 # A program has the process's modules, arguments and folder to itself, as under `python`.

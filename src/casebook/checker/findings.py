@@ -1,93 +1,18 @@
 """What the checks have found: one finding for each line and kind."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from casebook.checker.machine.events import Access, Events, LaunchBegan, part
+from casebook.checker.events import Reported
+from casebook.checker.listener import Listener
+from casebook.checker.machine.events import Events, LaunchBegan
 from casebook.checker.machine.grid import Grid
-from casebook.checker.machine.memory import Allocation
-from casebook.checker.machine.wave import Wave
+from casebook.checker.sightings import Item, Sighting
 from casebook.checker.stops import Site
 from casebook.model.run import Finding, Kind, Severity
 
 Key = tuple[Kind, Site]
-
-
-class Sighting(NamedTuple):
-    """A thread that a finding names."""
-
-    thread: int  # its id
-    site: Site
-    phase: int | None = None
-    access: Access | None = None  # of this thread alone
-    unsure: bool = False  # its block lost a thread to data from a skipped one
-
-
-def sighting(wave: Wave, slot: int, site: Site, access: Access | None = None) -> Sighting:
-    block = slot // wave.grid.slots
-    return Sighting(
-        wave.first + int(slot), site, int(wave.phases[block]), access, wave.unsure[block]
-    )
-
-
-def first_of(wave: Wave, access: Access, position: int = 0) -> Sighting:
-    one = access.take(np.array([position]))
-    return sighting(wave, one.threads[0], access.site, one)
-
-
-class Item(NamedTuple):
-    """What one thread's access names."""
-
-    array: str
-    index: tuple[int, ...]  # type: ignore[assignment]
-    shape: tuple[int, ...]
-
-    @classmethod
-    def of(cls, access: Access) -> "Item":
-        subscript, allocation = access.instruction.detail, access.region.allocation
-        numbers = [int(part(each, 0)) for each in access.axes]
-        if numbers:
-            given = [
-                i for i, kind in zip(numbers[::3], subscript.axes, strict=True) if kind != "whole"
-            ]
-            return cls(
-                subscript.name or allocation.name or "array", tuple(given), tuple(numbers[1::3])
-            )
-        # A record's field has no index of its own.
-        offset = int(part(access.cells, 0)) * access.unit
-        return cls.at(allocation, offset % access.region.stride if access.region.stride else offset)
-
-    @classmethod
-    def at(cls, allocation: Allocation, offset: int) -> "Item":
-        """The one that holds this byte."""
-        position = offset // allocation.dtype.itemsize
-        inside = 0 <= position < allocation.size // allocation.dtype.itemsize
-        index = tuple(map(int, np.unravel_index(position, allocation.shape))) if inside else ()
-        return cls(allocation.name or "array", index, allocation.shape)
-
-    def from_the_start(self) -> "Item":
-        return self._replace(
-            index=tuple(i % n for i, n in zip(self.index, self.shape, strict=False))
-        )
-
-    def __str__(self) -> str:
-        return (
-            f"{self.array}[{', '.join(map(str, self.index))}]"
-            if self.index
-            else f"an item of {self.array}"
-        )
-
-
-class Reported(NamedTuple):
-    """An event: these accesses raised a finding. It has `sightings` if it is the first there."""
-
-    kind: Kind
-    site: Site
-    accesses: Any  # their numbers
-    sightings: Sequence[Sighting] = ()
 
 
 @dataclass
@@ -99,7 +24,7 @@ class _Tally:
     sites: set[Site] = field(default_factory=set)
 
 
-class Findings:
+class Findings(Listener):
     grid: Grid  # of the latest launch
 
     def __init__(self, events: Events) -> None:
@@ -182,8 +107,8 @@ def _finished(tally: _Tally) -> Finding:
     )
 
 
-class Check:
-    """A listener for the machine's events, which lasts as long as the program."""
+class Check(Listener):
+    """A listener that reports findings. It lasts as long as the program."""
 
     spans_launches = False  # it judges the host's side, so a rerun of one launch leaves it out
 

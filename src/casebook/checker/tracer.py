@@ -6,17 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.findings import Item, Key, Reported, Sighting
+from casebook.checker.events import Reported
+from casebook.checker.findings import Key
+from casebook.checker.listener import Listener
 from casebook.checker.machine import events
+from casebook.checker.machine.access import Access as Accessed
+from casebook.checker.machine.access import part
 from casebook.checker.machine.grid import Grid
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.machine.wave import Wave
+from casebook.checker.sightings import Item, Sighting
 from casebook.model.trace import Access, Barrier, Buffer, Trace, Witness
 
 MOST_ACCESSES = 200_000
 
 
-class Tracer:
+class Tracer(Listener):
     """An access's number is its position in the trace, until that is full."""
 
     _grid: Grid
@@ -94,8 +99,8 @@ class Tracer:
             for (wave, block), site in sites.items()
         )
 
-    def _rows(self, wave: Wave, access: events.Access) -> Iterable[Access]:
-        grid, subscript = self._grid, access.instruction.detail
+    def _rows(self, wave: Wave, access: Accessed) -> Iterable[Access]:
+        grid, subscript = self._grid, access.operation.address
         buffer = self._buffer(access.region.allocation)
         blocks, slots = np.divmod(access.threads, grid.slots)
         columns = (
@@ -103,7 +108,7 @@ class Tracer:
             [grid.blocks[ordinal] for ordinal in (blocks + wave.ordinal).tolist()],
             grid.index[slots].tolist(),
             wave.phases[blocks].tolist(),
-            *(repeat(access.operation), repeat(buffer.id)),
+            *(repeat(access.verb), repeat(buffer.id)),
             (wave.offsets(access) // buffer.itemsize).tolist(),
             _each(access.values),
             *(repeat(access.site.file), repeat(access.site.line), repeat(None)),
@@ -120,11 +125,9 @@ class Tracer:
             owner = access.threads[0] // (
                 self._grid.slots if access.region.space == "shared" else 1
             )
-            offset = (
-                int(events.part(access.cells, 0)) * access.unit - int(owner) * access.region.stride
-            )
+            offset = int(part(access.cells, 0)) * access.unit - int(owner) * access.region.stride
             value = 0 if access.values is None else next(iter(_each(access.values)))
-            what = access.operation, buffer.id, offset // buffer.itemsize, value
+            what = access.verb, buffer.id, offset // buffer.itemsize, value
             row = Access._make(
                 (*who, seen.phase or 0, *what, *seen.site, event.kind, item.array, item.index)
             )

@@ -12,12 +12,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from casebook.checker import dataflow
-from casebook.checker.instructions import Program
+from casebook.checker.events import KernelQueued, Queue
+from casebook.checker.ir import dataflow
+from casebook.checker.ir import operations as ops
+from casebook.checker.ir.program import Program
+from casebook.checker.listener import Listener
 from casebook.checker.machine import events
 from casebook.checker.machine.grid import WARP, Grid
 from casebook.checker.machine.memory import Allocation
-from casebook.checker.timeline import KernelQueued, Queue
 
 Unit = Literal["thread", "warp", "block"]
 
@@ -86,9 +88,7 @@ class Launched:
         return max(shares)
 
 
-class Activity:
-    """A listener for the machine's events."""
-
+class Activity(Listener):
     _stream: Queue
     _program: Program
 
@@ -121,11 +121,11 @@ class Activity:
         touches = self.launches[-1].touches
         for access in event.batch:
             self.accesses += len(access.threads)
-            allocation, writes = access.region.allocation, access.operation != "read"
+            allocation, writes = access.region.allocation, access.verb != "read"
             if allocation.space == "local":
                 continue
             if (key := (allocation.identity, writes)) not in touches:
-                name = access.instruction.detail.name or allocation.name or "an array"
+                name = access.operation.address.name or allocation.name or "an array"
                 is_input = allocation.identity in self._inputs
                 touches[key] = Touches(name, allocation.space == "global", is_input, writes)
             cells = np.asarray(access.cells, np.int64)
@@ -161,9 +161,10 @@ def _calls_fed_by_activemask(program: Program) -> set[int]:
         sources = dataflow.reach([mask], flow.sources.__getitem__)
         makers = [maker for source in sources for maker in flow.makers.get(source, ())]
         return any(
-            one.op in ("load", "atomic") or (one.op == "warp" and one.detail == "activemask")
+            isinstance(one, ops.MemoryAccess)
+            or (isinstance(one, ops.WarpCall) and one.function == "activemask")
             for one in makers
         )
 
-    calls = [one for one in flow.instructions if one.op == "warp"]
-    return {one.site.line for one in calls if is_unsure(one.operands[0])}
+    calls = [one for one in flow.operations if isinstance(one, ops.WarpCall)]
+    return {one.site.line for one in calls if is_unsure(one.mask)}

@@ -8,7 +8,8 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from casebook.checker.cuda import ambient
+from casebook.checker.frontends.numba.cuda import ambient
+from casebook.checker.listener import Listener
 from casebook.checker.stops import LimitReached, Site
 from casebook.model.run import Run
 
@@ -26,14 +27,14 @@ _WITHOUT_FLAGS = {
 }
 
 
-class _Budget:
+class _Budget(Listener):
     """For one run."""
 
     def __init__(self) -> None:
         self._deadline = time.monotonic() + MOST_SECONDS
         self._turns = self._launches = 0
 
-    def on_host_loop(self, site: Site) -> None:
+    def count_turn(self, site: Site) -> None:
         self._turns += 1
         if self._turns > MOST_TURNS or time.monotonic() > self._deadline:
             message = f"this loop on the host was still running after {self._turns - 1:,} turns"
@@ -51,12 +52,12 @@ class _Budget:
             raise LimitReached(message, ambient.caller_site())
 
 
-def options(*listeners: object) -> dict[str, Any]:
+def options(*listeners: Listener) -> dict[str, Any]:
     """The checker's, for one run."""
     budget = _Budget()
     return {
         "steps": MOST_STEPS,
-        "on_host_loop": budget.on_host_loop,
+        "on_host_loop": budget.count_turn,
         "progress": budget.progress,
         "listeners": (budget, *listeners),
     }

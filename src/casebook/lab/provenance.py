@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from casebook.checker.listener import Listener
 from casebook.checker.machine import events
 from casebook.checker.machine.memory import Allocation
 from casebook.model.run import Run, agrees
@@ -31,7 +32,7 @@ class _Handed:
     after: list[np.ndarray] = field(default_factory=list)
 
 
-class Handovers:
+class Handovers(Listener):
     """A listener that keeps what each launch was given and what it left. It can swap numbers."""
 
     def __init__(self, swaps: Swaps | None = None) -> None:
@@ -51,7 +52,7 @@ class Handovers:
         self._arrays = [value for value in event.values if isinstance(value, Allocation)]
         numbers, before = [values[at] for values, at in places], self._contents()
         types = [*map(type, numbers)]
-        steps = [one.op for block in event.program.blocks for one in block.instructions]
+        steps = [getattr(one, "function", type(one)) for one in event.program.operations()]
         shape = event.grid.launch, [*map(len, before)], types, steps
         self.launches.append(_Handed(shape, numbers, before))
 

@@ -1,4 +1,4 @@
-"""One file for each kind of finding. A check listens for `machine.events`, and reports."""
+"""One file for each kind of finding. A check listens for events, and reports."""
 
 from casebook.checker.checks import (
     aliasing,
@@ -15,8 +15,9 @@ from casebook.checker.checks import (
     unwritten,
     warps,
 )
+from casebook.checker.findings import Check
 
-CHECKS = (
+CHECKS: tuple[type[Check], ...] = (
     compiling.Compiling,
     launches.Launches,
     bounds.Bounds,

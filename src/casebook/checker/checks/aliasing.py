@@ -8,12 +8,14 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from casebook.checker import dataflow
-from casebook.checker.findings import Check, Findings, Item, first_of
-from casebook.checker.instructions import Instruction
-from casebook.checker.machine.events import Access, Accesses, WaveBegan, WaveEnded
+from casebook.checker.findings import Check, Findings
+from casebook.checker.ir import dataflow
+from casebook.checker.ir import operations as ops
+from casebook.checker.machine.access import Access
+from casebook.checker.machine.events import Accesses, WaveBegan, WaveEnded
 from casebook.checker.machine.memory import Region
 from casebook.checker.machine.wave import Wave
+from casebook.checker.sightings import Item, first_of
 
 
 class _Owners:
@@ -31,8 +33,8 @@ class Aliasing(Check):
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
         self._owners: dict[Wave, _Owners] = {}
-        self._arrays: dict[int, int] = {}  # by the id of an access's instruction
-        self._stores: list[Instruction] = []
+        self._arrays: dict[ops.Operation, int] = {}
+        self._stores: list[ops.Addressing] = []
 
     def on_wave_began(self, event: WaveBegan) -> None:
         wave = event.wave
@@ -49,23 +51,25 @@ class Aliasing(Check):
     def on_accesses(self, event: Accesses) -> None:
         if owners := self._owners.get(event.wave):
             for access in event.batch:
-                array = self._arrays.get(id(access.instruction))
-                if array and access.region is owners.region and not access.stray:
+                array = self._arrays.get(access.operation)
+                if array and access.region is owners.region and not access.out_of_bounds:
                     cells = access.each(access.covered(1))
-                    if access.operation != "write":
+                    if access.verb != "write":
                         self._read(event.wave, access, owners, array, cells)
-                    if access.operation != "read":
+                    if access.verb != "read":
                         self._write(access, owners, array, cells)
 
     def _number_arrays(self, wave: Wave) -> None:
-        program = wave.machine.program
+        program = wave.program
         self._arrays, self._stores = {}, []
         dynamic = {r: d for r, d in program.declarations.items() if d.is_dynamic}
         if not dynamic:
             return
         flow, numbers = dataflow.of(program), dict[Hashable, int]()
-        for one in flow.instructions:
-            origins = flow.regions(one) & dynamic.keys() if one.op in dataflow.ACCESSES[1:] else ()
+        for one in flow.operations:
+            if not isinstance(one, ops.MemoryAccess):
+                continue
+            origins = flow.regions(one) & dynamic.keys()
             if len(origins) == 1:
                 declared = dynamic[min(origins)]
                 twins = [
@@ -73,8 +77,8 @@ class Aliasing(Check):
                     for r, d in dynamic.items()
                     if (d.function, d.dtype) == (declared.function, declared.dtype)
                 ]
-                key = one.detail.dtype, twins.index(min(origins))
-                self._arrays[id(one)] = numbers.setdefault(key, len(numbers) + 1)
+                key = one.dtype, twins.index(min(origins))
+                self._arrays[one] = numbers.setdefault(key, len(numbers) + 1)
                 self._stores.append(one)
 
     def _write(self, access: Access, owners: _Owners, array: int, cells: np.ndarray) -> None:
@@ -82,7 +86,7 @@ class Aliasing(Check):
         lost = cells[(earlier != 0) & (earlier != array) & ~owners.shared[cells]]
         owners.victim[cells[owners.victim[cells] == array]] = 0
         owners.victim[lost] = owners.writer[lost]
-        owners.culprit[lost] = [*map(id, self._stores)].index(id(access.instruction))
+        owners.culprit[lost] = self._stores.index(access.operation)
         owners.writer[cells], owners.shared[cells] = array, False
 
     def _read(
@@ -98,7 +102,7 @@ class Aliasing(Check):
                 "aliasing",
                 "warning",
                 store.site,
-                f"this store to {store.detail.name or 'an array'} overwrites {item}, which line "
+                f"this store to {store.address.name or 'an array'} overwrites {item}, which line "
                 f"{access.site.line} then reads",
                 "Every dynamic shared array starts at the same address. Slice one of them to "
                 "start where the other ends.",

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from casebook.checker.findings import Check, Item, first_of
-from casebook.checker.machine.events import Unaligned
+from casebook.checker.findings import Check
+from casebook.checker.machine.events import Misaligned
+from casebook.checker.sightings import Item, first_of
 
 
 class Alignment(Check):
-    def on_unaligned(self, event: Unaligned) -> None:
+    def on_misaligned(self, event: Misaligned) -> None:
         wave, access = event
-        dtype, stored = access.instruction.detail.dtype, access.region.allocation.dtype
+        dtype, stored = access.operation.dtype, access.region.allocation.dtype
         if stored.names and not stored.isalignedstruct:
             return  # numba reads a packed record's fields a byte at a time
         needed = dtype.itemsize // (2 if dtype.kind == "c" else 1)

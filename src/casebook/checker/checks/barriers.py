@@ -4,8 +4,9 @@ from itertools import zip_longest
 
 import numpy as np
 
-from casebook.checker.findings import Check, Sighting, sighting
+from casebook.checker.findings import Check
 from casebook.checker.machine.events import Arrival, BlockBarrier, GridBarrier
+from casebook.checker.sightings import Sighting, sighting
 
 _BRANCH = "Every thread must reach the same barrier: move it out of the branch or the uneven loop."
 

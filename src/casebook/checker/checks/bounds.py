@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from casebook.checker.findings import Check, Item, first_of
-from casebook.checker.machine.events import Access, Strayed, Wrapped
+from casebook.checker.findings import Check
+from casebook.checker.machine.access import Access
+from casebook.checker.machine.events import NegativeIndex, OutOfBounds
 from casebook.checker.machine.wave import Wave
+from casebook.checker.sightings import Item, first_of
 
 _BELOW_ZERO = (
     "A calculation went below zero. Only a signed index counts back from the end, "
@@ -14,10 +16,10 @@ _UNSEEN = "It lands on another item of the same allocation, where memcheck canno
 
 
 class Bounds(Check):
-    def on_strayed(self, event: Strayed) -> None:
+    def on_out_of_bounds(self, event: OutOfBounds) -> None:
         wave, access, indexed = event
         item, space = Item.of(indexed), access.region.space
-        verb = "update" if access.operation == "atomic" else access.operation
+        verb = "update" if access.verb == "atomic" else access.verb
         extent = f"{item.shape[0]} items" if len(item.shape) == 1 else f"shape {item.shape}"
         advice = _advice(wave, access, indexed)
         self.report(
@@ -33,9 +35,9 @@ class Bounds(Check):
             weight=advice is None,  # one access that does not fit the advice withdraws it
         )
 
-    def on_wrapped(self, event: Wrapped) -> None:
+    def on_negative_index(self, event: NegativeIndex) -> None:
         wave, access = event
-        item, touches = Item.of(access), access.operation != "locate"
+        item, touches = Item.of(access), access.verb != "locate"
         self.report(
             "out-of-bounds",
             "warning",

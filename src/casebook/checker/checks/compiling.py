@@ -1,7 +1,7 @@
 """does-not-compile: a kernel that numba-cuda refuses. The compiler has the reasons."""
 
+from casebook.checker.events import Refused
 from casebook.checker.findings import Check
-from casebook.checker.machine.events import Refused
 
 
 class Compiling(Check):

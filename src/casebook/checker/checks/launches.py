@@ -2,8 +2,8 @@
 
 from math import prod
 
+from casebook.checker.events import Launching
 from casebook.checker.findings import Check
-from casebook.checker.machine.events import Launching
 from casebook.model.run import Launch
 
 MOST_THREADS = 1024

@@ -1,7 +1,8 @@
 """overflow: an integer that lost bits and leads to an index, or a float16 that became infinite."""
 
-from casebook.checker.findings import Check, sighting
+from casebook.checker.findings import Check
 from casebook.checker.machine.events import HalfOverflowed, WrapUsed
+from casebook.checker.sightings import sighting
 
 
 class Overflow(Check):

@@ -1,7 +1,7 @@
 """stale-global: a kernel is launched after a global that it froze has changed."""
 
+from casebook.checker.events import Launching
 from casebook.checker.findings import Check
-from casebook.checker.machine.events import Launching
 
 
 class StaleGlobals(Check):

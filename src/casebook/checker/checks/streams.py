@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.findings import Check, Findings, Item
+from casebook.checker.events import Changed, KernelQueued, Touched, Waited, Work
+from casebook.checker.findings import Check, Findings
 from casebook.checker.machine.events import Accesses, LaunchEnded, WaveBegan
 from casebook.checker.machine.memory import Allocation
+from casebook.checker.sightings import Item
 from casebook.checker.stops import Site
-from casebook.checker.timeline import Changed, KernelQueued, Touched, Waited, Work
 
 _VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
 _STILL = {"read": "reading", "write": "writing", "atomic": "updating"}
@@ -51,9 +52,12 @@ class StreamRaces(Check):
     def on_accesses(self, event: Accesses) -> None:
         if self._kernel:
             for access in event.batch:
-                if self._is_exposed(allocation := access.region.allocation) and not access.stray:
+                if (
+                    self._is_exposed(allocation := access.region.allocation)
+                    and not access.out_of_bounds
+                ):
                     where = access.covered(1)
-                    touch = Touched(self._kernel.work, allocation, where, access.operation)
+                    touch = Touched(self._kernel.work, allocation, where, access.verb)
                     self.on_touched(touch, access.site)
 
     def on_launch_ended(self, _: LaunchEnded) -> None:

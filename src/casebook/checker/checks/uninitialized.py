@@ -9,18 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.checker.checks.races import Overtaken
-from casebook.checker.findings import Check, Findings, Item, Reported, Sighting, first_of, sighting
-from casebook.checker.machine.events import (
-    Access,
-    Accesses,
-    LaunchEnded,
-    UnsetUsed,
-    WaveBegan,
-    WaveEnded,
-)
+from casebook.checker.events import Overtaken, Reported
+from casebook.checker.findings import Check, Findings
+from casebook.checker.machine.access import Access
+from casebook.checker.machine.events import Accesses, LaunchEnded, UnsetUsed, WaveBegan, WaveEnded
 from casebook.checker.machine.memory import Region
 from casebook.checker.machine.wave import Wave
+from casebook.checker.sightings import Item, Sighting, first_of, sighting
 
 _CAUSES = {
     "global": "cuda.device_array does not clear memory.",
@@ -52,7 +47,7 @@ class Uninitialized(Check):
 
     def on_accesses(self, event: Accesses) -> None:
         for access in event.batch:
-            if access.region.allocation.written is not None and not access.stray:
+            if access.region.allocation.written is not None and not access.out_of_bounds:
                 self._follow(event.wave, access, access.region.allocation.written)
         if self._count > _MOST_HELD:
             self._settle(list(self._held))
@@ -82,19 +77,19 @@ class Uninitialized(Check):
 
     def _follow(self, wave: Wave, access: Access, written: np.ndarray) -> None:
         grain = min(access.unit, _WIDEST_MARK)
-        full, op = _MARKS[grain], access.instruction.op
+        full = _MARKS[grain]
         marks, cells = written.view(full.dtype), access.covered(grain)
-        if op != "store" and access.instruction.detail.atomic != "exch":
+        if access.depends_on_old_value:
             unwritten = marks[cells] != full
             if unwritten.any():
                 self._hold(wave, access, unwritten)
-        if op != "load":
+        if access.verb != "read":
             marks[cells] = full
             self._note_stored(access)
 
     def _hold(self, wave: Wave, access: Access, unwritten: Any) -> None:
         early = np.flatnonzero(access.each(unwritten).reshape(len(access.threads), -1).any(axis=1))
-        if access.operation == "atomic":  # those after the first find what it left
+        if access.verb == "atomic":  # those after the first find what it left
             early = early[
                 np.sort(np.unique(access.each(access.cells)[early], return_index=True)[1])
             ]

@@ -4,34 +4,9 @@ Many a correct program copies a whole buffer back and uses the part that was fil
 host's reads can be seen, a copy is excused if they all keep to written items.
 """
 
-from typing import NamedTuple
-
-from casebook.checker.findings import Check, Findings, Item
-from casebook.checker.machine.events import ProgramEnded
+from casebook.checker.events import Excused, Fetched, ProgramEnded, UnwrittenUsed
+from casebook.checker.findings import Check, Findings
 from casebook.checker.stops import Site
-
-
-class Fetched(NamedTuple):
-    """An event: a copy to the host held unwritten items."""
-
-    site: Site
-    first: Item
-    unwritten: int
-    total: int
-
-
-class Excused(NamedTuple):
-    """An event: the host used a part of that copy, and the part was written."""
-
-    copy: Fetched
-
-
-class UnwrittenUsed(NamedTuple):
-    """An event: the host read an unwritten item, of a copy or else of managed or mapped memory."""
-
-    site: Site
-    item: Item
-    copy: Fetched | None
 
 
 class Unwritten(Check):

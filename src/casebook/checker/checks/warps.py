@@ -4,10 +4,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from casebook.checker.findings import Check, Findings, Sighting, sighting
+from casebook.checker.findings import Check, Findings
 from casebook.checker.machine.events import AbsentUsed, WarpCall, WarpStuck, WaveEnded
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.wave import Wave
+from casebook.checker.sightings import Sighting, sighting
 from casebook.checker.stops import Site
 
 _MASK = "A mask must name exactly the lanes that make the call, and each must pass the same mask."

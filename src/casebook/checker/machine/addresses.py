@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.checker.instructions import AxisKind
+from casebook.checker.ir.operations import AxisKind
 from casebook.checker.machine.groups import Group
 from casebook.checker.machine.memory import Region
 
@@ -64,14 +64,14 @@ def locate(start: Any, axes: Sequence[Any], kinds: Sequence[AxisKind], count: in
     return Located(offsets, outside, wrapped & ~outside)
 
 
-def owners(group: Group, region: Region, unit: int) -> Any:
+def owners(group: Group, block_slots: int, region: Region, unit: int) -> Any:
     """Where each thread's part of a shared or local region starts."""
     key = region.space, region.stride // unit
     if key not in group.owners:
-        wave, threads = group.wave, group.threads
+        threads = group.threads
         owner: Any = threads if len(threads) > 1 else threads[0]
         if region.space == "shared":
-            first, last = threads[0] // wave.grid.slots, threads[-1] // wave.grid.slots
-            owner = first if first == last else threads // wave.grid.slots
+            first, last = threads[0] // block_slots, threads[-1] // block_slots
+            owner = first if first == last else threads // block_slots
         group.owners[key] = owner * key[1]
     return group.owners[key]

@@ -1,16 +1,15 @@
 """An atomic for many threads at once, with the result of doing them one by one, in order."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from casebook.checker.arithmetic import select
-from casebook.checker.machine.events import Access, part
-from casebook.checker.machine.patience import POLL_STEPS
-
-if TYPE_CHECKING:
-    from casebook.checker.machine.wave import Wave
+from casebook.checker.ir import operations as ops
+from casebook.checker.ir.arithmetic import select
+from casebook.checker.machine.access import Access, part
+from casebook.checker.machine.budget import POLL_STEPS
+from casebook.checker.machine.running_wave import RunningWave
 
 _FEW = 16  # cells that still have threads waiting; fewer are quicker to finish one at a time
 
@@ -31,11 +30,12 @@ _COMBINE: dict[str, Callable[..., Any]] = {
 _ON_INTEGERS = {**_UFUNCS, "max": np.maximum, "min": np.minimum}
 
 
-def perform(wave: "Wave", access: Access, items: np.ndarray, *operands: Any) -> Any:
+def perform(wave: RunningWave, access: Access, items: np.ndarray, *operands: Any) -> Any:
     """Returns what each thread found there."""
-    name, cells, count = access.instruction.detail.atomic, access.cells, len(access.threads)
+    assert isinstance(access.operation, ops.Atomic)
+    name, cells, count = access.operation.function, access.cells, len(access.threads)
     ufunc = (_UFUNCS if items.dtype.kind == "f" else _ON_INTEGERS).get(name)
-    # A lone thread's value may be an array of one, as after a vote or a stray read.
+    # A lone thread's value may be an array of one, as after a vote or a read out of bounds.
     if count == 1 and (type(cells) is np.ndarray or np.ndarray not in map(type, operands)):
         old = items[cells]
         items[cells] = access.values = _COMBINE[name](old, *operands)
@@ -44,15 +44,15 @@ def perform(wave: "Wave", access: Access, items: np.ndarray, *operands: Any) -> 
         shuffled = [access.each(operand)[order] for operand in operands]
         old = _in_order(items, access.each(cells)[order], name, ufunc, shuffled)[np.argsort(order)]
         access.values = _COMBINE[name](old, *operands)
-    elif ufunc and not access.instruction.results and not wave.machine.keeps_values:
+    elif ufunc and not access.operation.results and not wave.execution.keeps_values:
         ufunc.at(items, access.each(cells), access.each(operands[0]))
         return None
     else:
         old = _in_order(items, access.each(cells), name, ufunc, [*map(access.each, operands)])
         access.values = _COMBINE[name](old, *operands)
-    if access.instruction.results:
-        wave.machine.patience.steps += (
-            POLL_STEPS * min(count, 4) + count * (1 + 8 * wave.machine.fenced) / 4
+    if access.operation.results:
+        wave.execution.budget.steps += (
+            POLL_STEPS * min(count, 4) + count * (1 + 8 * wave.execution.fenced) / 4
         )
         wave.turns.note_atomic(access, access.values == old)
     return old

@@ -1,31 +1,25 @@
 """Block barriers. A finished thread counts as having arrived."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from casebook.checker.ir import operations as ops
+from casebook.checker.machine.code import Code, Waiting
 from casebook.checker.machine.events import Arrival, BlockBarrier
-from casebook.checker.machine.groups import Group
-
-if TYPE_CHECKING:
-    from casebook.checker.machine.code import Code
-    from casebook.checker.machine.wave import Wave
-
-Waiting = list[tuple["Code", Group]]
+from casebook.checker.machine.running_wave import RunningWave
 
 
-def arrivals(waiting: Waiting) -> list[Arrival]:
+def arrivals(wave: RunningWave, waiting: Waiting) -> list[Arrival]:
     """One for each barrier in the code."""
     by_code: dict[Code, list[np.ndarray]] = {}
     for code, group in waiting:
         by_code.setdefault(code, []).append(group.threads)
     return [
-        Arrival(waiting[0][1].wave, np.concatenate(threads), code.end.detail[1])
+        Arrival(wave, np.concatenate(threads), (*code.end.calls, code.end.site))
         for code, threads in by_code.items()
     ]
 
 
-def release(wave: "Wave", force: bool = False) -> bool:
+def release(wave: RunningWave, force: bool = False) -> bool:
     """Let each block whose threads are all there go on. With `force`, each that has any there."""
     waiting = wave.at_barrier
     if not waiting:
@@ -43,10 +37,10 @@ def release(wave: "Wave", force: bool = False) -> bool:
         )
         if not going:
             return False
-    blocks, elsewhere = np.flatnonzero(ready), arrivals(wave.at_grid_barrier if force else [])
-    wave.announce(BlockBarrier(wave, blocks, arrivals(going), elsewhere))
+    blocks, elsewhere = np.flatnonzero(ready), arrivals(wave, wave.at_grid_barrier if force else [])
+    wave.announce(BlockBarrier(wave, blocks, arrivals(wave, going), elsewhere))
     wave.phases = wave.phases + ready
-    _count_votes(wave, [(code, group) for code, group in going if code.end.results])
+    _count_votes(wave, going)
     for code, group in going:
         wave.turns.wake(code.targets[0], group)
     return True
@@ -65,18 +59,20 @@ def divided(waiting: Waiting, chosen: list[np.ndarray]) -> tuple[Waiting, Waitin
     return sides
 
 
-def _by_block(wave: "Wave", threads: np.ndarray) -> np.ndarray:
+def _by_block(wave: RunningWave, threads: np.ndarray) -> np.ndarray:
     return np.bincount(threads // wave.grid.slots, minlength=wave.blocks)
 
 
-def _count_votes(wave: "Wave", voters: Waiting) -> None:
+def _count_votes(wave: RunningWave, going: Waiting) -> None:
+    ends = [(code.end, group) for code, group in going]
+    voters = [(end.vote, g) for end, g in ends if isinstance(end, ops.Barrier) and end.vote]
     if not voters:
         return
     threads = np.concatenate([group.threads for _, group in voters])
-    votes = np.concatenate([group.each(code.end.operands[0]) for code, group in voters])
+    votes = np.concatenate([group.each(vote.predicate) for vote, group in voters])
     yes = _by_block(wave, threads[votes])
     answers = {"count": yes, "or": yes > 0, "and": yes == _by_block(wave, threads)}
-    for code, group in voters:
-        answer = answers[code.end.detail[0]].astype(np.int32)
-        group.registers[code.end.results[0]] = answer[group.threads // wave.grid.slots]
-        group.doubts.pop(code.end.results[0], None)
+    for vote, group in voters:
+        answer = answers[vote.function].astype(np.int32)
+        group.registers[vote.result] = answer[group.threads // wave.grid.slots]
+        group.taint.pop(vote.result, None)

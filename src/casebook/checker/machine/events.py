@@ -1,107 +1,22 @@
-"""What a listener can be told. One that wants `BlockBarrier`s has `on_block_barrier(event)`.
+"""What the machine tells its listeners. `checker/listener.py` has a method for each event.
 
 `threads` are slots of the event's wave, in running order. Accesses come in batches, and none spans
 a barrier, a warp call or a fence.
 """
 
-import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.checker.instructions import Instruction, Program
+from casebook.checker.ir.operations import Scope
+from casebook.checker.ir.program import Program
+from casebook.checker.machine.access import Access
 from casebook.checker.machine.grid import Grid
-from casebook.checker.machine.memory import Allocation, Region
+from casebook.checker.machine.memory import Allocation
+from casebook.checker.machine.tokens import Wrap
+from casebook.checker.machine.wave import Wave
 from casebook.checker.stops import Site
-from casebook.model.run import Launch
-
-if TYPE_CHECKING:
-    from casebook.checker.machine.doubts import Wrap
-    from casebook.checker.machine.wave import Wave
-
-OPERATIONS: dict[str, Any] = {
-    "load": "read",
-    "store": "write",
-    "atomic": "atomic",
-    "locate": "locate",
-}
-
-
-def part(value: Any, positions: Any) -> Any:
-    """Some threads' items of a value that may be the same for all."""
-    return value[positions] if type(value) is np.ndarray else value
-
-
-@dataclass(slots=True, eq=False)
-class Access:
-    """One instruction's accesses to one region. A field is an array, or one value for all."""
-
-    instruction: Instruction
-    region: Region
-    threads: np.ndarray
-    cells: Any  # addresses within the region's allocation, in units
-    unit: int  # the item's size, or 1 if an address is not a multiple of that
-    axes: tuple[Any, ...]  # the index as it was written, the size and the stride, for each axis
-    values: Any = None  # what was read or left there
-    before: Any = None  # what a store replaced
-    numbers: Any = 0  # among all of the check's accesses; of the first, if they follow each other
-    stray: bool = False
-    order: Any = None  # in which the threads of an atomic took their turns
-
-    @property
-    def operation(self) -> Any:
-        return OPERATIONS[self.instruction.op]
-
-    @property
-    def site(self) -> Site:
-        return self.instruction.site
-
-    @property
-    def itemsize(self) -> int:
-        return self.instruction.detail.dtype.itemsize
-
-    def each(self, value: Any) -> np.ndarray:
-        return value if type(value) is np.ndarray else np.full(len(self.threads), value)
-
-    def numbered(self) -> np.ndarray:
-        if type(self.numbers) is np.ndarray:
-            return self.numbers
-        return np.arange(self.numbers, self.numbers + len(self.threads), dtype=np.int64)
-
-    def covered(self, grain: int) -> Any:
-        """The cells of `grain` bytes, which divides the unit. An item's cells lie together."""
-        if grain == self.itemsize:
-            return self.cells
-        first = self.each(self.cells) * (self.unit // grain)
-        return (first[:, None] + np.arange(self.itemsize // grain)).ravel()
-
-    def take(self, positions: np.ndarray) -> "Access":
-        axes = tuple(part(each, positions) for each in self.axes)
-        place = self.region, self.threads[positions], part(self.cells, positions), self.unit, axes
-        contents = part(self.values, positions), part(self.before, positions)
-        return Access(self.instruction, *place, *contents, self.numbered()[positions], self.stray)
-
-
-class Refused(NamedTuple):
-    """The compiler's reasons for not compiling a kernel."""
-
-    kernel: str
-    reason: str
-    advice: str
-    sites: Sequence[Site]
-
-
-@dataclass
-class Launching:
-    """Before a launch. A listener that sets `refusal` stops it."""
-
-    launch: Launch
-    site: Site
-    program: Program | None
-    bound: int | None = None  # the most threads a block, by the kernel's `launch_bounds`
-    refusal: str | None = None
 
 
 class LaunchBegan(NamedTuple):
@@ -116,52 +31,48 @@ class LaunchEnded(NamedTuple):
     pass
 
 
-class ProgramEnded(NamedTuple):
-    """Or a cell or a test did: the findings are about to be read."""
-
-
 class WaveBegan(NamedTuple):
     """A listener sets `watched` on each region whose accesses it wants."""
 
-    wave: "Wave"
+    wave: Wave
 
 
 class WaveEnded(NamedTuple):
-    wave: "Wave"
+    wave: Wave
 
 
 class Accesses(NamedTuple):
-    wave: "Wave"
+    wave: Wave
     batch: list[Access]
 
 
-class Strayed(NamedTuple):
+class OutOfBounds(NamedTuple):
     """An access outside its array. `indexed` gave the bad index: the same, or a row before it."""
 
-    wave: "Wave"
+    wave: Wave
     access: Access
     indexed: Access
 
 
-class Wrapped(NamedTuple):
+class NegativeIndex(NamedTuple):
     """A negative index that was not a constant counted from the end."""
 
-    wave: "Wave"
+    wave: Wave
     access: Access
 
 
-class Unaligned(NamedTuple):
+class Misaligned(NamedTuple):
     """Some of these addresses are not multiples of the item's size."""
 
-    wave: "Wave"
+    wave: Wave
     access: Access
 
 
 class WrapUsed(NamedTuple):
     """These threads index with a value that lost bits in a cast."""
 
-    wave: "Wave"
-    wrap: "Wrap"
+    wave: Wave
+    wrap: Wrap
     site: Site
     threads: np.ndarray
 
@@ -177,21 +88,21 @@ class Narrowed(NamedTuple):
 class UnsetUsed(NamedTuple):
     """These threads act on a variable that nothing has set for them."""
 
-    wave: "Wave"
+    wave: Wave
     name: str
     site: Site
     threads: np.ndarray
 
 
 class HalfOverflowed(NamedTuple):
-    wave: "Wave"
+    wave: Wave
     site: Site
     threads: np.ndarray
     value: float  # the first that did not fit
 
 
 class Arrival(NamedTuple):
-    wave: "Wave"
+    wave: Wave
     threads: np.ndarray
     sites: tuple[Site, ...]  # the calls that lead there, then the line itself
 
@@ -199,7 +110,7 @@ class Arrival(NamedTuple):
 class BlockBarrier(NamedTuple):
     """These blocks go on. Threads that are `elsewhere` wait for a grid barrier instead."""
 
-    wave: "Wave"
+    wave: Wave
     blocks: np.ndarray
     arrivals: list[Arrival]
     elsewhere: list[Arrival]
@@ -213,7 +124,7 @@ class GridBarrier(NamedTuple):
 class WarpCall(NamedTuple):
     """These threads go on. `present` has, for each, the lanes that it met."""
 
-    wave: "Wave"
+    wave: Wave
     name: str
     site: Site
     threads: np.ndarray
@@ -224,7 +135,7 @@ class WarpCall(NamedTuple):
 class WarpStuck(NamedTuple):
     """A lane in this thread's mask waits somewhere else, in a warp call or at a barrier."""
 
-    wave: "Wave"
+    wave: Wave
     name: str
     site: Site
     thread: int
@@ -247,7 +158,7 @@ class AbsentLane(NamedTuple):
 class AbsentUsed(NamedTuple):
     """`count` threads act on such values. The first is that of `origin.threads[position]`."""
 
-    wave: "Wave"
+    wave: Wave
     origin: AbsentLane
     position: int
     site: Site
@@ -255,26 +166,22 @@ class AbsentUsed(NamedTuple):
 
 
 class Fence(NamedTuple):
-    wave: "Wave"
+    wave: Wave
     threads: np.ndarray
-    scope: str  # "block" or "device"
+    scope: Scope
     site: Site
 
 
 class Events:
-    def __init__(self, listeners: Iterable[object] = ()) -> None:
-        self.listeners = list(listeners)
+    """Hands each event to the handlers of its type, in the order that they subscribed."""
+
+    def __init__(self) -> None:
         self.accesses = 0  # so far, in watched regions
         self._handlers: dict[type, list[Callable[[Any], None]]] = {}
 
+    def subscribe(self, kind: type, handler: Callable[[Any], None]) -> None:
+        self._handlers.setdefault(kind, []).append(handler)
+
     def emit(self, event: object) -> None:
-        kind = type(event)
-        if kind not in self._handlers:
-            found = (getattr(listener, _handler(kind), None) for listener in self.listeners)
-            self._handlers[kind] = [handler for handler in found if handler]
-        for handler in self._handlers[kind]:
+        for handler in self._handlers.get(type(event), ()):
             handler(event)
-
-
-def _handler(kind: type) -> str:
-    return "on" + re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", kind.__name__)

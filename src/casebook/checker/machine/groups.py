@@ -1,22 +1,20 @@
 """Threads at one place in the code, with their registers. They part at a branch, and rejoin."""
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from casebook.checker.machine.wave import Wave
 
 
 class Group:
     """No register is changed in place, so groups and events may share its array."""
 
-    __slots__ = ("doubts", "owners", "registers", "threads", "wave")
+    __slots__ = ("owners", "registers", "taint", "template", "threads")
 
-    def __init__(self, wave: "Wave", threads: np.ndarray, registers: list[Any]) -> None:
-        self.wave, self.threads, self.registers = wave, threads, registers
-        self.doubts: dict[int, np.ndarray] = {}  # by register; see doubts.py
+    def __init__(self, template: list[Any], threads: np.ndarray, registers: list[Any]) -> None:
+        self.template = template  # the registers as a thread starts with them
+        self.threads, self.registers = threads, registers
+        self.taint: dict[int, np.ndarray] = {}  # by register; see taint.py
         self.owners: dict[tuple[str, int], Any] = {}  # where its parts of regions start
 
     def take(self, positions: np.ndarray | slice, live: Collection[int]) -> "Group":
@@ -25,14 +23,14 @@ class Group:
         chosen: Any = positions
         if len(threads) == 1:
             chosen = positions.start or 0 if isinstance(positions, slice) else positions[0]
-        mine, registers = self.registers, self.wave.template[:]
+        mine, registers = self.registers, self.template[:]
         for register in live:
             value = mine[register]
             registers[register] = value[chosen] if type(value) is np.ndarray else value
-        group = Group(self.wave, threads, registers)
-        for register, doubt in self.doubts.items():
-            if register in live and doubt[positions].any():
-                group.doubts[register] = doubt[positions]
+        group = Group(self.template, threads, registers)
+        for register, taint in self.taint.items():
+            if register in live and taint[positions].any():
+                group.taint[register] = taint[positions]
         return group
 
     def each(self, register: int) -> np.ndarray:
@@ -45,7 +43,7 @@ def merged(groups: Sequence[Group], live: Collection[int]) -> Group:
         return groups[0]
     threads = np.concatenate([group.threads for group in groups])
     order = np.argsort(threads, kind="stable")
-    whole = Group(groups[0].wave, threads[order], groups[0].wave.template[:])
+    whole = Group(groups[0].template, threads[order], groups[0].template[:])
     for register in live:
         first = groups[0].registers[register]
         if type(first) is np.ndarray or not all(
@@ -53,9 +51,9 @@ def merged(groups: Sequence[Group], live: Collection[int]) -> Group:
         ):
             first = np.concatenate([group.each(register) for group in groups])[order]
         whole.registers[register] = first
-    for register in {register for group in groups for register in group.doubts if register in live}:
-        parts = [g.doubts.get(register, np.zeros(len(g.threads), np.int64)) for g in groups]
-        whole.doubts[register] = np.concatenate(parts)[order]
+    for register in {register for group in groups for register in group.taint if register in live}:
+        parts = [g.taint.get(register, np.zeros(len(g.threads), np.int64)) for g in groups]
+        whole.taint[register] = np.concatenate(parts)[order]
     return whole
 
 

@@ -31,7 +31,7 @@ class Allocation:
         # A mark for each byte. None stands for all written, and for none unknown.
         self.written: np.ndarray | None = np.zeros(reserved, np.uint8)
         self.unknown: np.ndarray | None = None  # a block that was not run might have written it
-        self.wraps: dict[np.dtype, tuple[np.ndarray, np.ndarray]] = {}  # see doubts.py
+        self.wraps: dict[np.dtype, tuple[np.ndarray, np.ndarray]] = {}  # see taint.py
 
     def copy(self) -> "Allocation":
         twin = copy.copy(self)
@@ -50,12 +50,12 @@ class Allocation:
             self.unknown = np.zeros(len(self.data), np.uint8)
         return self.unknown
 
-    def doubt_unwritten(self) -> None:
+    def mark_unwritten_unknown(self) -> None:
         if self.written is not None:
             self.unknown_marks()[: self.size] |= self.written[: self.size] == 0
             self.written = None
 
-    def doubt_all(self) -> None:
+    def mark_all_unknown(self) -> None:
         self.unknown_marks()[: self.size] = 1
         self.written = None
 

@@ -1,39 +1,61 @@
-"""Runs one group from block to block, for as long as it is the one that should run."""
-
-from typing import TYPE_CHECKING
+"""Runs a wave: each group goes from block to block for as long as it is the one to run."""
 
 import numpy as np
 
-from casebook.checker.machine import doubts
+from casebook.checker.ir import operations as ops
+from casebook.checker.machine import barriers, taint, warps
+from casebook.checker.machine.budget import ROUND_STEPS, Alone, Endless
 from casebook.checker.machine.code import Code
+from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.groups import Group
-
-if TYPE_CHECKING:
-    from casebook.checker.machine.wave import Wave
+from casebook.checker.machine.running_wave import RunningWave
+from casebook.checker.stops import LimitReached
 
 _TURNS_AT_A_TIME = 128  # of loops, before others get a turn
 
 
-def run(wave: "Wave", base: int, code: Code, group: Group | None) -> bool:
+def advance(wave: RunningWave) -> None:
+    """Run until every thread has finished, or waits for something outside the wave."""
+    turns = wave.turns
+    wave.execution.budget.steps += ROUND_STEPS
+    while turns.queue or _unblock(wave):
+        base, code, group = turns.pop()
+        if _run(wave, base, code, group) and wave.at_warp_call:
+            # One thread at a time, the rest of the warp is yet to come.
+            warp = base // turns.places // WARP
+            if turns.shift or not turns.queue or turns.queue[0] // turns.places // WARP != warp:
+                warps.settle(wave)
+    wave.flush()
+
+
+def _unblock(wave: RunningWave) -> bool:
+    if (wave.at_warp_call and warps.settle(wave)) or barriers.release(wave):
+        return True
+    if wave.turns.looping or wave.turns.polling:
+        return False
+    return warps.break_deadlock(wave) or barriers.release(wave, force=True)
+
+
+def _run(wave: RunningWave, base: int, code: Code, group: Group | None) -> bool:
     """`base` is the key of its unit's first place. True if it now waits, or has finished."""
-    machine, turns, queue = wave.machine, wave.turns, wave.turns.queue
+    execution, turns, queue = wave.execution, wave.turns, wave.turns.queue
     while group is not None:
         try:
-            if group.doubts or machine.doubts_memory:
-                group = doubts.run(code, group)
+            if group.taint or execution.memory_is_tainted:
+                group = taint.run(wave, code, group)
             else:
                 registers = group.registers
                 for step in code.steps:
-                    step(registers, group)
-        except doubts.Arose as arose:
+                    step(registers, group, wave)
+        except taint.Arose as arose:
             assert group is not None
-            group = doubts.run(code, group, arose)
+            group = taint.run(wave, code, group, arose)
         if group is None:
             break
-        count, op, targets = len(group.threads), code.op, code.targets
-        machine.patience.steps += code.cost if count == 1 else code.cost * (4 + count / 256)
-        if op == "branch":
-            taken = group.registers[code.end.operands[0]]
+        count, end, targets = len(group.threads), code.end, code.targets
+        execution.budget.steps += code.cost if count == 1 else code.cost * (4 + count / 256)
+        if type(end) is ops.Branch:
+            taken = group.registers[end.condition]
             if type(taken) is np.ndarray:
                 if 0 < (takers := np.count_nonzero(taken)) < count:
                     for target, chosen in zip(targets, (taken, ~taken), strict=True):
@@ -41,10 +63,10 @@ def run(wave: "Wave", base: int, code: Code, group: Group | None) -> bool:
                     return False
                 taken = takers
             code = targets[0] if taken else targets[1]
-        elif op == "jump":
+        elif type(end) is ops.Jump:
             code = targets[0]
-        elif op == "loop":
-            if (group := _going_round(wave, code, group)) is None:
+        elif type(end) is ops.Loop:
+            if (group := _going_round(wave, code, end, group)) is None:
                 return False
             code = targets[0]
         else:
@@ -56,14 +78,14 @@ def run(wave: "Wave", base: int, code: Code, group: Group | None) -> bool:
     return True
 
 
-def _going_round(wave: "Wave", code: Code, group: Group) -> Group | None:
+def _going_round(wave: RunningWave, code: Code, loop: ops.Loop, group: Group) -> Group | None:
     """Those that go straight on from a jump back."""
-    patience, turns = wave.machine.patience, wave.turns
+    budget, turns = wave.execution.budget, wave.turns
     going: Group | None = group
-    if code.end.operands:
-        patience.outermost = code, group
-    gives_way = patience.steps > patience.limit and patience.runs_out(code, group)
-    if code.end.detail.may_wait:
+    if loop.trips:
+        budget.outermost = loop.trips, group
+    gives_way = budget.steps > budget.limit and _runs_out(wave, loop, group)
+    if loop.may_wait:
         turns.taken += 1
         gives_way |= turns.taken % _TURNS_AT_A_TIME == 0
         if turns.may_poll:
@@ -74,18 +96,39 @@ def _going_round(wave: "Wave", code: Code, group: Group) -> Group | None:
     return None
 
 
-def _stop(wave: "Wave", code: Code, group: Group) -> None:
-    error, site, machine = code.end.detail, code.end.site, wave.machine
-    if code.op == "raise":
-        raised = type(error)(*error.args)
-        who = wave.thread(group.threads[0])
-        raised.add_note(f"at {site.file}:{site.line} in {machine.program.name}, {who}")
-        raise raised
-    if code.op == "exit":
-        if error is not None:
-            machine.raised += len(group.threads)
-            machine.first_raised = machine.first_raised or (error, site)
-        wave.finish(group.threads)
-    else:
-        places = {"barrier": wave.at_barrier, "warp": wave.at_warp_call}
-        places.get(code.op, wave.at_grid_barrier).append((code, group))
+def _runs_out(wave: RunningWave, loop: ops.Loop, group: Group) -> bool:
+    block = Alone(wave.ordinal, int(group.threads[0]) // wave.grid.slots, wave.blocks)
+    try:
+        return wave.execution.budget.runs_out(block)
+    except Endless:
+        doing, launch = "in this loop", wave.grid.launch
+        if wave.turns.may_poll or wave.turns.polling:
+            skipped = ", perhaps for a block that --blocks skipped" if launch.blocks_skipped else ""
+            doing = f"waiting {doing}{skipped}"
+        raise LimitReached(
+            f"{wave.thread(group.threads[0])} of {launch.kernel} is still {doing}, and no thread "
+            f"has finished in {wave.execution.schedule.steps:,} steps. If the loop does end, "
+            "raise --steps",
+            loop.site,
+        ) from None
+
+
+def _stop(wave: RunningWave, code: Code, group: Group) -> None:
+    end, execution = code.end, wave.execution
+    match end:
+        case ops.Raise(error=error, site=site):
+            raised = type(error)(*error.args)
+            who = wave.thread(group.threads[0])
+            raised.add_note(f"at {site.file}:{site.line} in {wave.program.name}, {who}")
+            raise raised
+        case ops.Exit():
+            if end.error is not None:
+                execution.raised += len(group.threads)
+                execution.first_raised = execution.first_raised or (end.error, end.site)
+            wave.finish(group.threads)
+        case ops.Barrier():
+            wave.at_barrier.append((code, group))
+        case ops.WarpCall():
+            wave.at_warp_call.append((code, group))
+        case ops.GridBarrier():
+            wave.at_grid_barrier.append((code, group))

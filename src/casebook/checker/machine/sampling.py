@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.machine.events import Access
+from casebook.checker.machine.access import Access
 from casebook.checker.machine.memory import Allocation
 
 _STORED, _UPDATED = 1, 2
@@ -20,12 +20,12 @@ class Sampled:
 
     def touch(self, access: Access, unknown_value: Any) -> Any:
         """Whether what each thread found there is unknown."""
-        allocation, operation = access.region.allocation, access.operation
+        allocation, verb = access.region.allocation, access.verb
         marks = allocation.unknown
         found = marks is not None and marks[access.cells * access.unit] != 0
-        if operation == "read":
+        if verb == "read":
             return found
-        kept = found & (operation == "atomic" and access.instruction.detail.atomic != "exch")
+        kept = found & access.depends_on_old_value
         left, covered = access.each(kept | unknown_value), access.covered(1)
         if marks is not None or left.any():
             allocation.unknown_marks()[access.each(covered)] = left.repeat(access.itemsize)
@@ -33,13 +33,13 @@ class Sampled:
             self.stored = True
             if allocation not in self._changes:
                 self._changes[allocation] = np.zeros(len(allocation.data), np.uint8)
-            self._changes[allocation][covered] |= _STORED if operation == "write" else _UPDATED
+            self._changes[allocation][covered] |= _STORED if verb == "write" else _UPDATED
         return found
 
-    def doubt_skipped_blocks(self, arguments: Iterable[Allocation]) -> None:
+    def mark_skipped_blocks(self, arguments: Iterable[Allocation]) -> None:
         """Mark what they might have changed: in the arrays that the others changed, all but the
         items that those stored plainly, and in any array, what is still unwritten."""
         for allocation in arguments:
             if (changes := self._changes.pop(allocation, None)) is not None:
                 allocation.unknown_marks()[:] |= changes != _STORED
-            allocation.doubt_unwritten()
+            allocation.mark_unwritten_unknown()

@@ -6,18 +6,14 @@ again. A loop gives way now and then, and at once if it only polls, or a lock's 
 
 import heapq
 from collections import deque
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from casebook.checker.machine.barriers import Waiting
-from casebook.checker.machine.events import Access
+from casebook.checker.machine.access import Access
+from casebook.checker.machine.code import Code, Waiting
 from casebook.checker.machine.grid import Schedule
 from casebook.checker.machine.groups import Group, merged
-
-if TYPE_CHECKING:
-    from casebook.checker.machine.code import Code
-    from casebook.checker.machine.wave import Wave
 
 # A slot, shifted by this, gives its unit: the threads that run in step. Units run in order.
 _UNIT_SHIFTS = {"none": 0, "lanes": 5, "warps": 30, "blocks": 30}
@@ -35,10 +31,11 @@ def _unit_shift(schedule: Schedule, slots: int) -> int:
 
 
 class Turns:
-    def __init__(self, wave: "Wave") -> None:
-        self._wave, self.shift = wave, _unit_shift(wave.machine.schedule, len(wave.alive))
+    def __init__(self, code: list[Code], schedule: Schedule, block_slots: int, slots: int) -> None:
+        self._code, self._block_slots, self._slots = code, block_slots, slots
+        self.shift = _unit_shift(schedule, slots)
         self.taken = 0  # of loops that may wait
-        self.places = len(wave.machine.code)
+        self.places = len(code)
         self.queue: list[int] = []  # a heap of unit * places + place
         self._ready: dict[int, list[Group]] = {}
         self.looping: Waiting = []
@@ -55,7 +52,7 @@ class Turns:
         """Some are still in a loop, and an atomic has changed nothing."""
         return self._last_polled is not None and bool(self.looping or self.polling)
 
-    def push(self, code: "Code", group: Group) -> None:
+    def push(self, code: Code, group: Group) -> None:
         """For a group that lies within one unit."""
         key = (int(group.threads[0]) >> self.shift) * self.places + code.place
         if key in self._ready:
@@ -64,7 +61,7 @@ class Turns:
             self._ready[key] = [group]
             heapq.heappush(self.queue, key)
 
-    def wake(self, code: "Code", group: Group) -> None:
+    def wake(self, code: Code, group: Group) -> None:
         threads = group.threads
         if threads[0] >> self.shift == threads[-1] >> self.shift:
             return self.push(code, group)
@@ -73,10 +70,10 @@ class Turns:
             self.push(code, group.take(slice(start, end), code.live))
         return None
 
-    def pop(self) -> tuple[int, "Code", Group]:
+    def pop(self) -> tuple[int, Code, Group]:
         """The key of the unit's first place, and who runs where."""
         key = heapq.heappop(self.queue)
-        code = self._wave.machine.code[key % self.places]
+        code = self._code[key % self.places]
         return key - code.place, code, merged(self._ready.pop(key), code.live)
 
     def note_atomic(self, access: Access, unchanged: Any) -> None:
@@ -84,14 +81,14 @@ class Turns:
         if self._last_polled is None or self._polled_again is None:
             if not np.any(unchanged):
                 return
-            self._last_polled = np.full(len(self._wave.alive), -1, np.int64)
-            self._polled_again = np.zeros(len(self._wave.alive), bool)
+            self._last_polled = np.full(self._slots, -1, np.int64)
+            self._polled_again = np.zeros(self._slots, bool)
         threads = access.threads
         self._polled_again[threads] = unchanged & (self._last_polled[threads] == access.cells)
         self._last_polled[threads] = (access.cells + 1) * unchanged - 1
         self.may_poll = True
 
-    def without_pollers(self, code: "Code", group: Group) -> Group | None:
+    def without_pollers(self, code: Code, group: Group) -> Group | None:
         """At a jump back to `code`: set the pollers aside, and return the rest."""
         assert self._polled_again is not None
         self.may_poll = bool(self.queue)  # a group that is yet to run may have polled
@@ -111,9 +108,7 @@ class Turns:
         looping, self.looping = self.looping, []
         for code, group in looping:
             chosen = (
-                np.ones(1, bool)
-                if block is None
-                else group.threads // self._wave.grid.slots == block
+                np.ones(1, bool) if block is None else group.threads // self._block_slots == block
             )
             if chosen.all():
                 self.wake(code, group)
@@ -128,7 +123,7 @@ class Turns:
         back = self.pollers - self._left
         self.in_vain = self.in_vain + self._woken if back >= self._woken else 0
         if 2 * back <= self._woken or self.in_vain:
-            self._to_wake = min(2 * self._to_wake, len(self._wave.alive))
+            self._to_wake = min(2 * self._to_wake, self._slots)
         else:
             self._to_wake = max(1, self._to_wake // 4)
         self._woken = wanted = min(self._to_wake, self.pollers)

@@ -4,17 +4,18 @@ Lanes meet when they make the same call with the same mask, on any line.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from casebook.checker.machine import doubts
-from casebook.checker.machine.barriers import Waiting, divided
+from casebook.checker.ir import operations as ops
+from casebook.checker.machine import taint
+from casebook.checker.machine.barriers import divided
+from casebook.checker.machine.code import Code, Waiting
 from casebook.checker.machine.events import AbsentLane, WarpCall, WarpStuck
 from casebook.checker.machine.grid import WARP
-
-if TYPE_CHECKING:
-    from casebook.checker.machine.wave import Wave
+from casebook.checker.machine.groups import Group
+from casebook.checker.machine.running_wave import RunningWave
 
 _SOURCES: dict[str, Callable[[Any, Any], Any]] = {
     "shfl_sync": lambda lane, source: source + 0 * lane,
@@ -43,7 +44,7 @@ class _Callers(NamedTuple):
         return _summed(self.meetings if meetings is None else meetings, self.bits * chosen)
 
 
-def settle(wave: "Wave") -> bool:
+def settle(wave: RunningWave) -> bool:
     """Complete each meeting whose lanes have all come or finished."""
     kinds, wave.at_warp_call = _by_kind(wave.at_warp_call), []
     alive, settled = wave.living_lanes(), False
@@ -55,7 +56,7 @@ def settle(wave: "Wave") -> bool:
     return settled
 
 
-def break_deadlock(wave: "Wave") -> bool:
+def break_deadlock(wave: RunningWave) -> bool:
     """Announce one meeting that can never be complete, and let its lanes go on."""
     if not wave.at_warp_call:
         return False
@@ -68,8 +69,8 @@ def break_deadlock(wave: "Wave") -> bool:
     other = thread - thread % WARP + (missing & -missing).bit_length() - 1
     code, group = next(pair for pair in everyone if other in pair[1].threads)
     call = None
-    if code.op == "warp":
-        call = code.end.detail, int(group.each(code.end.operands[0])[group.threads == other][0])
+    if isinstance(code.end, ops.WarpCall):
+        call = code.end.function, int(group.each(code.end.mask)[group.threads == other][0])
     site = waiting[0][0].end.site
     wave.announce(WarpStuck(wave, _name(waiting), site, thread, mask, other, code.end.site, call))
     # The same lanes of other warps are stuck in the same way.
@@ -77,21 +78,27 @@ def break_deadlock(wave: "Wave") -> bool:
     return _go_on(wave, waiting, callers, alike)
 
 
+def _call(code: Code) -> ops.WarpCall:
+    assert isinstance(code.end, ops.WarpCall)
+    return code.end
+
+
 def _name(waiting: Waiting) -> str:
-    return waiting[0][0].end.detail
+    return _call(waiting[0][0]).function
 
 
 def _by_kind(waiting: Waiting) -> list[Waiting]:
     kinds: dict[object, Waiting] = {}
     for code, group in waiting:
-        name, sent = code.end.detail, code.end.operands[1:2]
-        kind = code if name == "activemask" else (name, *(group.registers[r].dtype for r in sent))
+        call = _call(code)
+        sent = None if call.value is None else group.registers[call.value].dtype
+        kind = code if call.function == "activemask" else (call.function, sent)
         kinds.setdefault(kind, []).append((code, group))
     return list(kinds.values())
 
 
-def _operand(waiting: Waiting, position: int) -> np.ndarray:
-    parts = [group.each(code.end.operands[position]) for code, group in waiting]
+def _operand(waiting: Waiting, field: Literal["mask", "value", "lane"]) -> np.ndarray:
+    parts = [group.each(getattr(code.end, field)) for code, group in waiting]
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
@@ -101,7 +108,7 @@ def _summed(meetings: np.ndarray, bits: np.ndarray) -> np.ndarray:
 
 def _callers(waiting: Waiting) -> _Callers:
     threads = np.concatenate([group.threads for _, group in waiting])
-    masks, meetings = _operand(waiting, 0).astype(np.int64), threads >> 5
+    masks, meetings = _operand(waiting, "mask").astype(np.int64), threads >> 5
     bits = np.int64(1) << (threads & 31)
     if (masks != masks[0]).any() or masks[0] != 2**32 - 1:
         # A lane that its own mask leaves out meets nobody.
@@ -110,7 +117,7 @@ def _callers(waiting: Waiting) -> _Callers:
     return _Callers(threads, bits, masks, meetings, _summed(meetings, bits))
 
 
-def _go_on(wave: "Wave", waiting: Waiting, callers: _Callers, chosen: np.ndarray) -> bool:
+def _go_on(wave: RunningWave, waiting: Waiting, callers: _Callers, chosen: np.ndarray) -> bool:
     if not chosen.all():
         ends = np.cumsum([len(group.threads) for _, group in waiting])
         waiting, staying = divided(waiting, np.split(chosen, ends[:-1]))
@@ -120,18 +127,18 @@ def _go_on(wave: "Wave", waiting: Waiting, callers: _Callers, chosen: np.ndarray
         return False
     name = _name(waiting)
     if name in _SOURCES:
-        answers, doubt = _shuffle(wave, waiting, callers)
+        answers, tainted = _shuffle(wave, waiting, callers)
     else:
-        answers, doubt = _answers(name, waiting, callers), None
+        answers, tainted = _answers(name, waiting, callers), None
     start = 0
     for code, group in waiting:
         mine = slice(start, start := start + len(group.threads))
         for result, answer in zip(code.end.results, answers, strict=True):
             own = answer[mine].astype(wave.template[result].dtype)
             group.registers[result] = own if len(own) > 1 else own[0]
-            group.doubts.pop(result, None)
-            if doubt is not None and doubt[mine].any():
-                group.doubts[result] = doubt[mine]
+            group.taint.pop(result, None)
+            if tainted is not None and tainted[mine].any():
+                group.taint[result] = tainted[mine]
         wave.turns.wake(code.targets[0], group)
     site = waiting[0][0].end.site
     wave.announce(WarpCall(wave, name, site, callers.threads, callers.masks, callers.present))
@@ -143,7 +150,7 @@ def _answers(name: str, waiting: Waiting, callers: _Callers) -> list[np.ndarray]
         return []
     if name == "activemask":
         return [callers.present]
-    values = _operand(waiting, 1)
+    values = _operand(waiting, "value")
     if name in _VOTES:
         return [_VOTES[name](callers.lanes_where(values), callers.present)]
     ranks = np.unique(values, return_inverse=True)[1].astype(np.int64)
@@ -155,10 +162,12 @@ def _answers(name: str, waiting: Waiting, callers: _Callers) -> list[np.ndarray]
     return [matching] if name == "match_any_sync" else [matching * same, same]
 
 
-def _shuffle(wave: "Wave", waiting: Waiting, callers: _Callers) -> tuple[list[np.ndarray], Any]:
-    name, threads, values = _name(waiting), callers.threads, _operand(waiting, 1)
+def _shuffle(
+    wave: RunningWave, waiting: Waiting, callers: _Callers
+) -> tuple[list[np.ndarray], Any]:
+    name, threads, values = _name(waiting), callers.threads, _operand(waiting, "value")
     lanes = threads & 31
-    sources = _SOURCES[name](lanes, (_operand(waiting, 2) & 31).astype(np.intp))
+    sources = _SOURCES[name](lanes, (_operand(waiting, "lane") & 31).astype(np.intp))
     sources = np.where((sources < 0) | (sources >= WARP), lanes, sources)  # off the end is defined
     absent = callers.present >> sources & 1 == 0
 
@@ -167,16 +176,19 @@ def _shuffle(wave: "Wave", waiting: Waiting, callers: _Callers) -> tuple[list[np
         offered[threads] = sent
         return offered[threads - lanes + sources]
 
-    taken, doubt = exchanged(values), None
-    if absent.any() or any(group.doubts for _, group in waiting):
-        sent = [
-            g.doubts.get(c.end.operands[1], np.zeros(len(g.threads), np.int64)) for c, g in waiting
-        ]
-        doubt = exchanged(np.concatenate(sent))
+    taken, tainted = exchanged(values), None
+    if absent.any() or any(group.taint for _, group in waiting):
+        sent = [_taint_of(_call(code).value, group) for code, group in waiting]
+        tainted = exchanged(np.concatenate(sent))
     if absent.any():
-        assert doubt is not None
+        assert tainted is not None
         origin = AbsentLane(
             name, waiting[0][0].end.site, threads[absent], sources[absent], callers.masks[absent]
         )
-        taken[absent], doubt[absent] = 0, doubts.tokens_for(wave, origin)
-    return [taken], doubt
+        taken[absent], tainted[absent] = 0, taint.tokens_for(wave, origin)
+    return [taken], tainted
+
+
+def _taint_of(register: int | None, group: Group) -> np.ndarray:
+    found = None if register is None else group.taint.get(register)
+    return np.zeros(len(group.threads), np.int64) if found is None else found

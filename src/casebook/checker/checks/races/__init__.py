@@ -4,6 +4,6 @@
 which of them are ordered after all, and `check` listens and reports.
 """
 
-from casebook.checker.checks.races.check import Overtaken, Races
+from casebook.checker.checks.races.check import Races
 
-__all__ = ["Overtaken", "Races"]
+__all__ = ["Races"]

@@ -3,23 +3,23 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from casebook.checker import dataflow
 from casebook.checker.checks.races import agreement, conflicts, stamps
 from casebook.checker.checks.races.conflicts import Conflicts
 from casebook.checker.checks.races.decisions import Decisions
 from casebook.checker.checks.races.handoffs import Handoffs
 from casebook.checker.checks.races.ordering import Ordering
 from casebook.checker.checks.races.shadow import Shadow, Touches
-from casebook.checker.findings import Check, Item, Sighting, first_of
-from casebook.checker.instructions import Instruction
+from casebook.checker.events import Overtaken
+from casebook.checker.findings import Check
+from casebook.checker.ir import operations as ops
 from casebook.checker.machine import events
-from casebook.checker.machine.events import Access
+from casebook.checker.machine.access import Access
 from casebook.checker.machine.memory import Region
 from casebook.checker.machine.wave import Wave
+from casebook.checker.sightings import Item, Sighting, first_of
 from casebook.checker.stops import Site
 
 _MOST_UNFILED = 2**21  # reads of one region; an instruction counts for 512 more
@@ -47,14 +47,6 @@ _CAUSES = (
 )
 
 
-class Overtaken(NamedTuple):
-    """An event: these threads' stores race with earlier reads or atomics of these bytes."""
-
-    region: Region
-    offsets: np.ndarray
-    writers: np.ndarray
-
-
 class Races(Check):
     def on_launch_began(self, event: events.LaunchBegan) -> None:
         self._grid = event.grid
@@ -62,7 +54,7 @@ class Races(Check):
         self._instructions = stamps.Instructions()
         self._spoilers: dict[Site, Site] = {}
         self._collisions: set[Site] = set()  # lines on which several threads store to one item
-        self._unfenced: Callable[[Instruction], bool] | None = None
+        self._unfenced: Callable[[ops.Addressing], bool] | None = None
         self._forget_accesses()
 
     def on_launch_ended(self, _: events.LaunchEnded) -> None:
@@ -104,7 +96,7 @@ class Races(Check):
     def on_accesses(self, event: events.Accesses) -> None:
         by_region: dict[Region, list[Access]] = defaultdict(list)
         for access in event.batch:
-            if not access.stray:
+            if not access.out_of_bounds:
                 by_region[access.region].append(access)
         for region, accesses in by_region.items():
             if self._may_race(region):
@@ -131,7 +123,7 @@ class Races(Check):
             self._shadows[region] = Shadow(region, self._grid.slots)
         shadow, by_operation = self._shadows[region], defaultdict(list)
         for access in accesses:
-            by_operation[access.operation].append(access)
+            by_operation[access.verb].append(access)
         shadow.refine(min(access.unit for access in accesses))
         # Taking comes first: the thread that set up a lock may have stored to it plainly.
         for access in by_operation.get("atomic", ()):
@@ -225,11 +217,11 @@ class Races(Check):
                 others[0],
                 rival.site,
                 None,
-                replace(access, instruction=rival, axes=(), values=None),
+                replace(access, operation=rival, axes=(), values=None),
             )
         else:
             other = first_of(wave, batch[found.rival].source(found.rival_rows[0]))
-        sides = {found.operation: access.instruction, found.rival: rival}
+        sides = {found.operation: access.operation, found.rival: rival}
         harmless = _SAME_VALUE if agreeing else _FIRST_GUESS if _guesses_for_a_swap(sides) else None
         cause = int((others >> 5 != threads >> 5).any()) + int(
             (others // grid.slots != threads // grid.slots).any()
@@ -253,7 +245,7 @@ class Races(Check):
             f"{rival.site.line} "
             f"and {_VERBS[found.operation]} by {grid.thread(threads[0])} on line "
             f"{access.site.line}, " + verdict,
-            harmless or self._advice(wave, access.instruction, cause),
+            harmless or self._advice(wave, access.operation, cause),
             first_of(wave, access),
             other,
             others=(access.site, rival.site),
@@ -263,20 +255,22 @@ class Races(Check):
             weight=cause,
         )
 
-    def _advice(self, wave: Wave, later: Instruction, cause: int) -> str:
+    def _advice(self, wave: Wave, later: ops.Addressing, cause: int) -> str:
         if self._unfenced is None:
-            program = wave.machine.program
-            ops = [one.op for one in dataflow.of(program).instructions]
-            waits = "atomic" in ops and ops.count("fence") < 2  # a hand-off needs one on each side
+            program = wave.program
+            kinds = list(map(type, program.operations()))
+            # A hand-off needs a fence on each side.
+            waits = ops.Atomic in kinds and kinds.count(ops.Fence) < 2
             self._unfenced = Decisions(program).is_awaited if waits else lambda _: False
         return _NO_FENCES if self._unfenced(later) else _CAUSES[cause]
 
 
-def _guesses_for_a_swap(sides: dict[str, Instruction]) -> bool:
-    return "read" in sides and "atomic" in sides and sides["atomic"].detail.atomic == "cas"
+def _guesses_for_a_swap(sides: dict[str, ops.Addressing]) -> bool:
+    atomic = sides.get("atomic")
+    return "read" in sides and isinstance(atomic, ops.Atomic) and atomic.function == "cas"
 
 
-def _blamed(sides: dict[str, Instruction], *sites: Site) -> Site:
+def _blamed(sides: dict[str, ops.Addressing], *sites: Site) -> Site:
     """The write; of two, the later in the source."""
     return max(sites) if len(sides) == 1 else (sides.get("write") or sides["atomic"]).site
 
@@ -286,5 +280,5 @@ def _stores_one_value(batch: dict[str, Touches], line: Site) -> bool:
     here = [
         access for touches in batch.values() for access in touches.accesses if access.site == line
     ]
-    values = [np.ravel(access.values) for access in here if access.operation == "write"]
+    values = [np.ravel(access.values) for access in here if access.verb == "write"]
     return bool(here) and len(values) == len(here) and len(np.unique(np.concatenate(values))) == 1

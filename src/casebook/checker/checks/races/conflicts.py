@@ -54,7 +54,7 @@ def _not_handed_over(
     if not len(found.rows):
         return []
     wave, region = ordering.wave, touches.accesses[0].region
-    decided = touches.repeated([handoffs.may_order(each.instruction) for each in touches.accesses])
+    decided = touches.repeated([handoffs.may_order(each.operation) for each in touches.accesses])
     resets = (found.operation, found.rival) == ("write", "atomic")
     racing: list[int] = []
     unfenced: list[int] = []

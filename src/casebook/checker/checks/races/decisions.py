@@ -8,8 +8,9 @@ from collections import defaultdict
 from functools import reduce
 from operator import and_
 
-from casebook.checker import dataflow
-from casebook.checker.instructions import Instruction, Program
+from casebook.checker.ir import dataflow
+from casebook.checker.ir import operations as ops
+from casebook.checker.ir.program import Program
 
 
 class Decisions:
@@ -24,7 +25,7 @@ class Decisions:
             for source in sources:
                 self._edges[source].append(result)
         self._awaited: set[int] = set()  # the nodes in or after a loop that waits on an atomic
-        accesses = [one for one in flow.instructions if one.op in dataflow.ACCESSES[1:]]
+        accesses = [one for one in flow.operations if isinstance(one, ops.MemoryAccess)]
         for one in accesses:
             self._follow_memory(one, flow.regions(one))
         self._follow_branches(flow)
@@ -33,26 +34,26 @@ class Decisions:
                 map(id, accesses)
             )
             for one in accesses
-            if one.op == "atomic"
+            if isinstance(one, ops.Atomic)
         }
         self._deciding = {atomic for atomic, decided in reached.items() if decided}
         self._decided = set().union(*reached.values())
 
-    def decides(self, atomic: Instruction) -> bool:
+    def decides(self, atomic: ops.Addressing) -> bool:
         return id(atomic) in self._deciding
 
-    def is_decided(self, access: Instruction) -> bool:
+    def is_decided(self, access: ops.Addressing) -> bool:
         return id(access) in self._decided
 
-    def is_awaited(self, access: Instruction) -> bool:
+    def is_awaited(self, access: ops.Addressing) -> bool:
         return id(access) in self._awaited
 
-    def _follow_memory(self, access: Instruction, regions: set[int]) -> None:
+    def _follow_memory(self, access: ops.Addressing, regions: set[int]) -> None:
         memory = [~region for region in regions]
-        for register in dataflow.address_of(access):
+        for register in access.address.registers:
             self._edges[register].append(id(access))
-        self._edges[id(access)] += [*access.results, *(memory if access.op != "load" else ())]
-        for register in dataflow.stored_by(access):
+        self._edges[id(access)] += [*access.results, *(memory if access.stored else ())]
+        for register in access.stored:
             self._edges[register] += memory
         for node in memory:
             self._edges[node] += access.results
@@ -60,8 +61,8 @@ class Decisions:
     def _follow_branches(self, flow: dataflow.Dataflow) -> None:
         loops = []
         for place, block in enumerate(self._blocks):
-            if block.end and block.end.op == "branch":
-                condition, chosen = block.end.operands[0], self._chosen_by(place)
+            if isinstance(block.end, ops.Branch):
+                condition, chosen = block.end.condition, self._chosen_by(place)
                 self._edges[condition] += self._nodes(chosen)
                 if place in chosen:
                     loops.append((place, condition, chosen))
@@ -73,16 +74,16 @@ class Decisions:
         for place, condition, body in loops:
             tested = dataflow.reach([condition], causes.__getitem__)
             later = self._nodes(dataflow.reach([place], self._after.__getitem__))
-            for one in (one for at in body for one in self._blocks[at].instructions):
-                if one.op == "atomic" and tested.intersection(one.results):
+            for one in (one for at in body for one in self._blocks[at].operations):
+                if isinstance(one, ops.Atomic) and tested.intersection(one.results):
                     self._edges[one.results[0]] += later
                     self._awaited.update(later)
-                elif one.op == "load" and tested.intersection(one.results):
+                elif isinstance(one, ops.Load) and tested.intersection(one.results):
                     for region in flow.regions(one):
                         self._edges[~region] += later
 
     def _nodes(self, places: set[int]) -> list[int]:
-        instructions = (one for at in places for one in self._blocks[at].instructions)
+        instructions = (one for at in places for one in self._blocks[at].operations)
         return [node for one in instructions for node in (id(one), *one.results)]
 
     def _post_dominators(self) -> list[int]:

@@ -16,8 +16,9 @@ import numpy as np
 
 from casebook.checker.checks.races.decisions import Decisions
 from casebook.checker.checks.races.ordering import Ordering, Synced
-from casebook.checker.instructions import Instruction
-from casebook.checker.machine.events import Access, Fence, WarpCall
+from casebook.checker.ir import operations as ops
+from casebook.checker.machine.access import Access
+from casebook.checker.machine.events import Fence, WarpCall
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.memory import Region
 from casebook.checker.machine.wave import Wave
@@ -139,7 +140,7 @@ class Handoffs:
         if not fences and not channels:
             return
         if self._decisions is None:
-            self._decisions = Decisions(wave.machine.program)
+            self._decisions = Decisions(wave.program)
         order = slice(None) if access.order is None else access.order
         offsets = (access.each(access.cells) * access.unit)[order].tolist()
         for slot, offset in zip(access.threads[order].tolist(), offsets, strict=True):
@@ -151,12 +152,12 @@ class Handoffs:
                     self._give(channels.get(key) or channels.setdefault(key, _Channel()), gift)
                 if channel := channels.get(key):
                     channel.latest = self._moment
-                    if self._decisions.decides(access.instruction):
+                    if self._decisions.decides(access.operation):
                         news = self._learn(thread, {channel: self._moment})
                         self._news[thread] |= news
                         self._news[~block] |= news
 
-    def may_order(self, access: Instruction) -> bool:
+    def may_order(self, access: ops.Addressing) -> bool:
         return self._decisions is not None and self._decisions.is_decided(access)
 
     def last_fence(self, wave: Wave, slot: int, other: int) -> int:

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from casebook.checker.checks.races import stamps
-from casebook.checker.machine.events import Access
+from casebook.checker.machine.access import Access
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.memory import Region
 
@@ -36,7 +36,7 @@ class Touches:
             [access.covered(grain) for access in accesses], np.intp, spread=False
         )
         self.slots = self._column([access.threads for access in accesses], np.intp)
-        numbers = [known.number(access.instruction) for access in accesses]
+        numbers = [known.number(access.operation) for access in accesses]
         self.stamps = by_slot[self.slots] | (
             numbers[0] if len(numbers) == 1 else self.repeated(numbers)
         )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from casebook.checker.instructions import Instruction
+from casebook.checker.ir.operations import Addressing, Atomic
 from casebook.checker.stops import LimitReached
 
 _INSTRUCTION_BITS, THREAD_BITS, TIME_BITS = 14, 27, 22
@@ -26,18 +26,14 @@ class Instructions:
     """Numbers for a launch's instructions. Copies of one inlined access share theirs."""
 
     def __init__(self) -> None:
-        self.known: list[Instruction] = []
-        self._by_identity: dict[int, int] = {}
+        self.known: list[Addressing] = []
+        self._by_identity: dict[Addressing, int] = {}
         self._by_source: dict[object, int] = {}
 
-    def number(self, instruction: Instruction) -> int:
-        if (number := self._by_identity.get(id(instruction))) is None:
-            source = (
-                instruction.site,
-                instruction.op,
-                instruction.detail.atomic,
-                instruction.detail.name,
-            )
+    def number(self, instruction: Addressing) -> int:
+        if (number := self._by_identity.get(instruction)) is None:
+            function = instruction.function if isinstance(instruction, Atomic) else ""
+            source = instruction.site, instruction.verb, function, instruction.address.name
             number = self._by_source.setdefault(source, len(self.known))
             if number == len(self.known):
                 if number >> _INSTRUCTION_BITS:
@@ -45,5 +41,5 @@ class Instructions:
                         f"a kernel may have {number:,} accesses at most", instruction.site
                     )
                 self.known.append(instruction)
-            self._by_identity[id(instruction)] = number
+            self._by_identity[instruction] = number
         return number

@@ -1,0 +1,240 @@
+"""Calls: to the library, and to the program's own functions, which are inlined."""
+
+import ast
+import contextlib
+import inspect
+import sysconfig
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from casebook.checker.frontends.numba.compiler import (
+    attributes,
+    expressions,
+    host,
+    library,
+    operators,
+    overloads,
+    prelude,
+    recursion,
+    signatures,
+    source,
+    statements,
+    subscripts,
+)
+from casebook.checker.frontends.numba.compiler.builder import Unreachable
+from casebook.checker.frontends.numba.compiler.scope import Scope
+from casebook.checker.frontends.numba.compiler.values import (
+    NONE,
+    Array,
+    Flat,
+    ItemType,
+    Record,
+    Static,
+    Tuple,
+    Value,
+    describe,
+    type_of,
+    unwrapped,
+)
+
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_DEEPEST = 40  # calls within calls; Python's own stack would not take many more
+
+
+class Closure(NamedTuple):
+    """A function defined inside a kernel."""
+
+    node: source.Definition
+    scope: Scope
+
+
+def call_node(scope: Scope, node: ast.Call) -> Value:
+    callee = expressions.evaluate(scope, node.func)
+    arguments = expressions.spread(scope, node.args)
+    if any(keyword.arg is None for keyword in node.keywords):
+        raise scope.b.refusal("a kernel cannot pass `**` arguments")
+    keywords = {str(k.arg): expressions.evaluate(scope, k.value) for k in node.keywords}
+    scope.at(node)
+    if isinstance(callee, attributes.Method):
+        if callee.name not in library.METHODS:
+            raise library.unknown_method(scope.b, callee.owner, callee.name)
+        entry, arguments = library.METHODS[callee.name], [callee.owner, *arguments]
+    elif isinstance(callee, ItemType):
+        raise scope.b.refusal("an array's .dtype cannot be called", "Call its .dtype.type.")
+    elif isinstance(callee, Static) and callee != NONE:
+        if (found := library.find(callee.value)) is None:
+            return _call_function(scope, callee, arguments, keywords)
+        entry = found
+    else:
+        raise scope.b.refusal(f"{describe(callee)} cannot be called")
+    call = library.Call(scope, node, ast.unparse(node.func) if keywords else _name(node.func))
+    return library.invoke(entry, call, arguments, keywords)
+
+
+def call_ours(scope: Scope, function: Callable[..., Any], *arguments: Value) -> Value:
+    """Inline a function of the prelude."""
+    assert isinstance(function, FunctionType)
+    return _inline(scope, host.Jitted(function, inlined=True), arguments, {})
+
+
+def store(scope: Scope, owner: Value, index: Value, value: Value, name: str | None) -> None:
+    b, value = scope.b, unwrapped(value)
+    if isinstance(owner, Tuple) and not isinstance(owner, Flat):
+        raise b.refusal(f"{describe(owner)} cannot be changed", "Make a new one.")
+    array, indices = subscripts.target(b, owner, index, name)
+    if subscripts.is_item(array, indices):
+        subscripts.store(b, array, indices, name, value)
+        return
+    part = subscripts.part(b, array, indices, name)
+    if isinstance(part, Record):
+        for field in map(Static, part.dtype.names or ()):
+            store(scope, part, field, subscripts.get(b, value, field, None), name)
+    elif isinstance(unwrapped(owner), Record):
+        if type(value) is not Array:
+            raise b.refusal(
+                f"{describe(value)} cannot be assigned to a field that is {describe(part)}",
+                "Assign to its items, or to a slice of it: `[:]`.",
+            )
+        if value.dtype != part.dtype or value.layout != "C":  # numba copies the raw bytes
+            raise b.unmodelled(f"assigning {describe(value)} to a field of another type or layout")
+        call_ours(scope, prelude.copy_field, part, value)
+    elif type(value) is Array:
+        raise operators.needs_heap(b, "assigning an array to a slice")
+    elif isinstance(value, Tuple) and len(part.shape) > 1:
+        raise b.refusal(f"a tuple cannot be assigned to {describe(part)}", "Assign it to a row.")
+    else:
+        call_ours(scope, prelude.copy if isinstance(value, Tuple) else prelude.fill, part, value)
+
+
+def run_body(scope: Scope) -> None:
+    node = scope.node
+    with contextlib.suppress(Unreachable):
+        if isinstance(node, ast.Lambda):
+            statements.give_back(scope, expressions.evaluate(scope, node.body))
+        else:
+            statements.execute(scope, node.body)
+            statements.give_back(scope, NONE)
+
+
+def bind(
+    scope: Scope,
+    arguments: Sequence[Value],
+    keywords: Mapping[str, Value],
+    defaults: Sequence[Value],
+) -> dict[str, Value]:
+    """Each parameter's value. `defaults` are those of the last positional parameters."""
+    given = scope.node.args
+    if given.kwarg or given.kwonlyargs:
+        raise scope.b.unmodelled("keyword-only or `**` parameters")
+    names = [parameter.arg for parameter in given.posonlyargs + given.args]
+    bound = dict(zip(names, arguments, strict=False))
+    extra = tuple(arguments[len(names) :])
+    title = getattr(scope.node, "name", "a lambda")
+    if odd := [name for name in keywords if name in bound or name not in names]:
+        raise scope.b.refusal(f"{title} cannot be given {odd[0]}= here")
+    bound = {**dict(zip(names[::-1], defaults[::-1], strict=False)), **bound, **keywords}
+    if len(bound) < len(names) or (extra and not given.vararg):
+        count = len(arguments) + len(keywords)
+        raise scope.b.refusal(f"{title} takes {len(names)} arguments, but is given {count}")
+    bound = {name: bound[name] for name in names}
+    return bound | ({given.vararg.arg: Tuple(extra)} if given.vararg else {})
+
+
+def defaults_of(scope: Scope) -> list[Value]:
+    return [host.frozen(scope.b, each, "a default") for each in scope.function.__defaults__ or ()]
+
+
+def _name(node: ast.expr) -> str:
+    return expressions.spelling(node) or getattr(node, "attr", "this function")
+
+
+def _call_function(
+    scope: Scope, callee: Static, arguments: list[Value], keywords: dict[str, Value]
+) -> Value:
+    b, function = scope.b, callee.value
+    if isinstance(function, Closure):
+        outer = function.scope
+        inner = Scope(b, scope.environment, outer.function, function.node, outer.file, scope, outer)
+        defaults = [expressions.evaluate(outer, each) for each in function.node.args.defaults]
+        inner.variables = bind(inner, arguments, keywords, defaults)
+        with _called_from(scope):
+            run_body(inner)
+            return expressions.result_of(inner, inner.returns)
+    if isinstance(function, type) and hasattr(function, "_fields"):
+        try:
+            made = function(*arguments, **keywords)
+        except TypeError as error:
+            raise b.refusal(str(error)) from None
+        items = (v if isinstance(v, Value) else host.frozen(b, v, "a default") for v in made)
+        return Tuple(tuple(items), made._fields)
+    jitted = _jitted(function) or overloads.chosen(scope, function, arguments, keywords)
+    if jitted is not None:
+        return _inline(scope, jitted, arguments, keywords)
+    if isinstance(function, FunctionType) and _is_the_programs(function):
+        raise b.refusal(
+            f"{callee.name} is a plain Python function, which a kernel cannot call",
+            f"Put @cuda.jit(device=True) above the definition of {function.__name__}.",
+        )
+    raise library.unknown(b, function, callee.name)
+
+
+def _jitted(function: Any) -> host.Jitted | None:
+    if isinstance(function, host.Jitted):
+        return function
+    if isinstance(function, FunctionType):
+        return host.Jitted(function, inlined=True) if _is_prelude(function) else None
+    plain = inspect.getattr_static(function, "py_func", None)  # as @njit leaves it
+    if not isinstance(plain, FunctionType):
+        return None
+    return host.Jitted(
+        plain, inlined=getattr(function, "targetoptions", {}).get("inline") == "always"
+    )
+
+
+def _is_prelude(function: FunctionType) -> bool:
+    return function.__module__ == prelude.__name__
+
+
+def _is_the_programs(function: FunctionType) -> bool:
+    file, package = function.__code__.co_filename, (function.__module__ or "").partition(".")[0]
+    standard = file.startswith(_STANDARD_LIBRARY) and "site-packages" not in file
+    return not standard and package not in ("numpy", "numba", "casebook")
+
+
+def _inline(
+    scope: Scope, jitted: host.Jitted, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    b, function = scope.b, jitted.py_func
+    node, file = source.definition(function, scope.environment.executed)
+    inner = Scope(
+        b, scope.environment, function, node, None if _is_prelude(function) else file, scope
+    )
+    b.files.add(inner.file or b.site.file)
+    bound = bind(inner, arguments, keywords, defaults_of(inner))
+    result: np.dtype | None = None
+    if jitted.declared:
+        bound, result = signatures.applied(b, jitted, bound)
+    if not jitted.inlined:
+        bound = {n: value.map(lambda s: replace(s, fixed=False)) for n, value in bound.items()}
+        inner.arguments = list(bound.values())
+    inner.variables, inner.identity = bound, (function, *map(type_of, bound.values()))
+    if len(b.callers) > _DEEPEST:
+        raise b.unmodelled(f"calls that nest over {_DEEPEST} deep")
+    with _called_from(scope):
+        return recursion.call(inner, result)
+
+
+@contextlib.contextmanager
+def _called_from(scope: Scope) -> Iterator[None]:
+    b = scope.b
+    site, depth = b.site, len(b.callers)
+    b.callers.append(site)
+    try:
+        yield
+    finally:
+        b.site = site
+        del b.callers[depth:]

@@ -1,0 +1,51 @@
+"""The compiler's way in."""
+
+from collections.abc import Hashable, Sequence
+from types import FunctionType
+
+import numpy as np
+
+from casebook.checker.frontends.numba.compiler import calls, host, library, source
+from casebook.checker.frontends.numba.compiler.builder import Builder, Mistyped
+from casebook.checker.frontends.numba.compiler.names import DeviceName
+from casebook.checker.frontends.numba.compiler.scope import Scope
+from casebook.checker.ir import tidying, verifier
+from casebook.checker.ir.program import Program
+from casebook.checker.stops import Site
+
+DEVICE_NAMES = [key.name for key in library.FUNCTIONS if isinstance(key, DeviceName)]
+
+
+def compile_kernel(
+    function: FunctionType,
+    types: Sequence[Hashable],
+    environment: host.Environment,
+    *,
+    debug: bool = False,
+    blamed: Site | None = None,
+) -> Program:
+    """A kernel of the checker's own is `blamed` on the line that asked for it."""
+    node, file = source.definition(function, environment.executed)
+    b = Builder(blamed or Site(file, node.lineno), debug, environment.may_allocate)
+    b.files.add(b.site.file)
+    scope = Scope(b, environment, function, node, None if blamed else file)
+    with np.errstate(all="ignore"):
+        arguments = [host.parameter(b, kind) for kind in types]
+        scope.variables = calls.bind(scope, arguments, {}, calls.defaults_of(scope))
+        calls.run_body(scope)
+    blocks = tidying.tidied(b.blocks, b.constants)
+    for one in (one for block in blocks for one in block.operations if isinstance(one, Mistyped)):
+        raise one.refusal
+    program = Program(
+        function.__name__,
+        blocks,
+        b.registers,
+        b.parameters,
+        [captured for captured, _ in b.captured.values()],
+        {region.register: declaration for region, declaration in b.declarations.values()},
+        tidying.changed_regions(blocks),
+        frozenset(b.files),
+        frozen=tuple(b.frozen.values()),
+    )
+    verifier.verify(program)
+    return program

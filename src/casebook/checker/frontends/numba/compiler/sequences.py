@@ -1,0 +1,100 @@
+"""What can be looped over, unpacked or searched."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+
+from casebook.checker.frontends.numba.compiler import calls, operators, prelude, subscripts
+from casebook.checker.frontends.numba.compiler.builder import Builder
+from casebook.checker.frontends.numba.compiler.rules import BOOL, INT64
+from casebook.checker.frontends.numba.compiler.scope import Scope
+from casebook.checker.frontends.numba.compiler.values import (
+    Array,
+    Flat,
+    Range,
+    Scalar,
+    Static,
+    Tuple,
+    Value,
+    describe,
+    unwrapped,
+)
+
+
+class Zipped(Tuple):
+    """The sequences that `zip` was given."""
+
+
+class Enumerated(Tuple):
+    """A sequence, and the first number."""
+
+
+class Unrolled(Tuple):
+    """A tuple given to `literal_unroll`: the loop's body is compiled for each item."""
+
+
+def iteration(
+    b: Builder, source: Value, name: str | None = None
+) -> tuple[Scalar, Callable[[Scalar], Value]]:
+    """How many turns, and what emits a turn's item. An item that is never yielded is not read."""
+    source = unwrapped(source)
+    match source:
+        case Range():
+            start, stop, step = source.scalars()
+            length = b.cast(b.compute("range_length", start.dtype, start, stop, step), INT64)
+
+            def number(turn: Scalar) -> Value:
+                offset = b.compute("mul", start.dtype, b.cast(turn, start.dtype), step)
+                return b.compute("add", start.dtype, start, offset)
+
+            return length, number
+        case Zipped():
+            lengths, items = zip(*(iteration(b, part) for part in source.items), strict=True)
+            shortest = reduce(lambda one, other: b.compute("fmin", INT64, one, other), lengths)
+            return shortest, lambda turn: Tuple(tuple(item(turn) for item in items))
+        case Enumerated(items=(inner, Scalar() as first)):
+            length, item = iteration(b, inner)
+            return length, lambda turn: Tuple((b.compute("add", INT64, first, turn), item(turn)))
+        case Flat(items=(Array() as array,)):
+            return subscripts.size(b, array), lambda turn: subscripts.get(
+                b, array, subscripts.unravelled(b, array, turn), name
+            )
+        case Array(shape=(length, *_)):
+            return length, lambda turn: subscripts.get(b, source, turn, name)
+        case Tuple() if type(source) is Tuple:
+            subscripts.require_alike(b, source, "looped over")
+            return b.constant(len(source.items)), lambda turn: subscripts.pick(b, source, turn)
+    raise b.refusal(
+        f"{describe(source)} cannot be looped over", "Use range(), an array or a tuple."
+    )
+
+
+def unpacked(b: Builder, value: Value, count: int) -> list[Value]:
+    value = unwrapped(value)
+    if type(value) is Tuple:
+        if len(value.items) != count:
+            raise b.refusal(f"{describe(value)} cannot be unpacked into {count} names")
+        return list(value.items)
+    if isinstance(value, Scalar):
+        raise b.refusal(f"{describe(value)} cannot be unpacked into {count} names")
+    length, item = iteration(b, value)
+    b.throw_if(b.compute("ne", BOOL, length, b.constant(count)), ValueError())
+    return [item(b.constant(position)) for position in range(count)]
+
+
+def contains(scope: Scope, source: Value, wanted: Value) -> Value:
+    if isinstance(source, Static) and isinstance(source.value, str):
+        if not (isinstance(wanted, Static) and isinstance(wanted.value, str)):
+            raise operators.mismatch(scope.b, "`in`", [wanted, source])
+        return scope.b.constant(wanted.value in source.value, BOOL)
+    if type(source) is not Tuple:
+        return calls.call_ours(scope, prelude.contains, source, wanted)
+    b = scope.b
+    if isinstance(wanted, Static) and isinstance(wanted.value, str):
+        return b.constant(wanted in source.items, BOOL)
+    subscripts.require_alike(b, source, "searched")
+    matches = [operators.number(b, "eq", wanted, item) for item in source.items]
+    either = reduce(
+        lambda one, other: b.compute("or_", BOOL, one, other), matches, b.constant(0, BOOL)
+    )
+    return replace(either, fixed=False)

@@ -1,0 +1,59 @@
+"""The check in progress, which a program reaches with no context to pass it through."""
+
+import contextlib
+import os
+import sys
+import threading
+import weakref
+from pathlib import Path
+from types import FrameType
+
+import numpy as np
+
+from casebook.checker.frontends.numba.compiler.host import Environment
+from casebook.checker.runtime.session import Session
+from casebook.checker.stops import NotModelled, Relayed, Site, Stop
+
+_OURS = str(Path(__file__).parents[3])
+_GO_BETWEENS = (_OURS, os.path.dirname(np.__file__) + os.sep, contextlib.__file__, "<frozen")
+
+sessions: list[Session] = []  # a check may run inside another, as under `pytest --casebook`
+_environments: weakref.WeakKeyDictionary[Session, Environment] = weakref.WeakKeyDictionary()
+
+
+def session() -> Session:
+    if not sessions:
+        raise RuntimeError(
+            "this came from a check's stand-in for numba.cuda, and that check is over"
+        )
+    return sessions[-1]
+
+
+def environment() -> Environment:
+    """What the compiler knows of the program in this check."""
+    if session() not in _environments:
+        _environments[session()] = Environment()
+    return _environments[session()]
+
+
+def is_ours(file: str) -> bool:
+    return file.startswith(_OURS)
+
+
+def caller_site() -> Site:
+    """The innermost line that belongs to the program."""
+    frame: FrameType = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(_GO_BETWEENS):
+        frame = frame.f_back
+    return Site(frame.f_code.co_filename, frame.f_lineno)
+
+
+def stopping(stop: Stop) -> Stop:
+    """To raise."""
+    session().stopped = session().stopped or stop
+    session().on_change()
+    return stop if threading.get_ident() == session().main else Relayed(str(stop))
+
+
+def not_modelled(feature: str) -> Stop:
+    return stopping(NotModelled(feature, caller_site()))

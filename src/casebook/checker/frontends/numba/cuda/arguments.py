@@ -1,0 +1,128 @@
+"""A launch's arguments: their types for the compiler, and their values for the machine."""
+
+import enum
+import sys
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from casebook.checker.frontends.numba.compiler import host
+from casebook.checker.frontends.numba.compiler.values import (
+    ArrayType,
+    RecordType,
+    Static,
+    TupleType,
+)
+from casebook.checker.frontends.numba.cuda import ambient, arrays, streams
+from casebook.checker.frontends.numba.cuda.arrays import DeviceNDArray
+from casebook.checker.frontends.numba.cuda.host_arrays import plain
+from casebook.checker.ir.arithmetic import converter
+from casebook.checker.machine.memory import Allocation, constant_copy
+
+
+@dataclass(frozen=True)
+class In:
+    """A host array that is not copied back."""
+
+    value: Any
+
+
+class Arguments:
+    def __init__(self, stream: Any = 0) -> None:
+        self.queue = streams.queue_of(stream)
+        self._stream = streams.Stream(streams.handle_of(stream))
+        self.values: list[Any] = []  # one for each of the program's parameters
+        self.arrays: dict[str, Allocation] = {}
+        self._borrowed: list[tuple[DeviceNDArray, np.ndarray]] = []
+
+    def add(self, value: Any, name: str) -> Hashable:
+        """Returns its type."""
+        if isinstance(value, In):
+            value = arrays.to_device(value.value, self._stream)
+        if isinstance(value, np.void):
+            self.add(np.asarray(value), name)
+            return RecordType(value.dtype)
+        if isinstance(value, np.ndarray):
+            shared = arrays.shared_with_device(value)
+            value = self._borrow(value) if shared is None else shared
+        if isinstance(value, DeviceNDArray):
+            self.arrays[name] = value.allocation
+            self._add_array(value.allocation, value.start, value, name)
+            return host.array_type(value)
+        if (number := host.as_number(value)) is not None:
+            self.values.append(number)
+            return (
+                host.MEMBER
+                if isinstance(value, enum.Enum) and number.dtype == np.int64
+                else number.dtype
+            )
+        if isinstance(value, tuple):
+            items = tuple(self.add(item, f"{name}[{at}]") for at, item in enumerate(value))
+            return TupleType(items, getattr(value, "_fields", ()))
+        if value is None or isinstance(value, host.Jitted):
+            return Static(value, name)
+        if isinstance(value, list | dict | set | int):
+            what = "too large an integer" if isinstance(value, int) else f"a {type(value).__name__}"
+            raise TypeError(f"{name} is {what}; a kernel takes arrays and numbers")
+        raise ambient.not_modelled(f"the argument {name}, a {type(value).__name__}")
+
+    def cast_to(self, types: Sequence[Hashable]) -> None:
+        """Those of a signature that the arguments fit."""
+        wanted = [dtype for kind in types for dtype in _register_types(kind)]
+        with np.errstate(all="ignore"):
+            self.values = [
+                value if dtype is None else converter(value.dtype, dtype)(value)
+                for value, dtype in zip(self.values, wanted, strict=True)
+            ]
+
+    def capture(self, name: str, array: np.ndarray | DeviceNDArray) -> None:
+        """An array that the kernel names as a global. The host's are copied to constant memory."""
+        if isinstance(array, DeviceNDArray):
+            self.add(array, name)
+        else:
+            self._add_array(constant_copy(array), 0, array, name)
+
+    def copy_back(self) -> None:
+        for device, original in self._borrowed:
+            device.bind(0).copy_to_host(original, self._stream if int(self._stream) else 0)
+
+    def _borrow(self, original: np.ndarray) -> DeviceNDArray:
+        device = arrays.to_device(plain(original), self._stream)
+        if original.flags.writeable:
+            self._borrowed.append((device, original))
+        return device
+
+    def _add_array(self, allocation: Allocation, start: int, array: Any, name: str) -> None:
+        allocation.name = allocation.name or name
+        self.values += [allocation, *map(np.int64, (start, *array.shape, *array.strides))]
+
+
+def _register_types(kind: Hashable) -> list[np.dtype | None]:
+    """None for each register of an array, which needs no cast."""
+    if isinstance(kind, TupleType):
+        return [dtype for item in kind.items for dtype in _register_types(item)]
+    return [kind] if isinstance(kind, np.dtype) else [None] * (2 + 2 * getattr(kind, "ndim", 0))
+
+
+def parsed_signature(signature: Any) -> host.Signature:
+    """From text, from `void(int32[:])`, or from a tuple of argument types."""
+    types = sys.modules["numba"].types
+    if isinstance(signature, str):
+        signature = eval(signature, {}, vars(types))  # as numba does
+    if isinstance(signature, tuple):
+        return host.Signature(tuple(map(_declared, signature)), None)
+    if not hasattr(signature, "return_type"):
+        raise TypeError(f"{signature!r} is not a signature")
+    return host.Signature(tuple(map(_declared, signature.args)), _declared(signature.return_type))
+
+
+def _declared(kind: Any) -> Hashable:
+    types = sys.modules["numba"].types
+    if isinstance(kind, types.Array):
+        return ArrayType(arrays.dtype_of(kind.dtype), kind.ndim, kind.layout)
+    if isinstance(kind, types.BaseTuple):
+        return TupleType(tuple(map(_declared, kind.types)))
+    dtype = host.as_dtype(kind)
+    return RecordType(dtype) if dtype is not None and dtype.names else dtype

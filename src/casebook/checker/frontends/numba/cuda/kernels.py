@@ -1,0 +1,206 @@
+"""`cuda.jit` and `cuda.reduce`."""
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Callable, Hashable, Sequence
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+from casebook.checker.checks.launches import MOST_THREADS
+from casebook.checker.events import Refused
+from casebook.checker.frontends.numba.compiler import prelude, signatures
+from casebook.checker.frontends.numba.compiler.builder import Refusal
+from casebook.checker.frontends.numba.compiler.host import Jitted, Signature
+from casebook.checker.frontends.numba.compiler.kernel import compile_kernel
+from casebook.checker.frontends.numba.cuda import (
+    ambient,
+    arrays,
+    foreign,
+    host,
+    streams,
+    unmodelled,
+)
+from casebook.checker.frontends.numba.cuda.arguments import Arguments, parsed_signature
+from casebook.checker.frontends.numba.cuda.launch import dimensions, launch
+from casebook.checker.ir.program import Program
+from casebook.checker.stops import NotModelled
+from casebook.model.run import Launch
+
+REDUCE_THREADS = 256
+
+_OPTIONS = {
+    *("cache", "debug", "device", "fastmath", "forceinline", "inline", "launch_bounds"),
+    *("lineinfo", "lto", "max_registers", "opt"),
+}
+
+
+def jit(func_or_sig: Any = None, device: bool = False, **options: Any) -> Any:
+    for name in options.keys() - _OPTIONS:
+        if options[name]:
+            unchecked = unmodelled.Unmodelled(f"cuda.jit({name}=...)")
+            return unchecked if isinstance(func_or_sig, FunctionType) else _ignoring(unchecked)
+    if callable(func_or_sig) and not hasattr(func_or_sig, "return_type"):
+        return Kernel(func_or_sig, [], device, options)
+    given = func_or_sig if isinstance(func_or_sig, list) else [func_or_sig] if func_or_sig else []
+    declared = [parsed_signature(signature) for signature in given]
+    return lambda function: Kernel(function, declared, device, options)
+
+
+def _ignoring(result: Any) -> Callable[[Any], Any]:
+    return lambda _: result
+
+
+class Kernel(Jitted, unmodelled.Modelled):
+    """A kernel or a device function; numba lets either be called from a kernel."""
+
+    def __init__(
+        self, function: Any, declared: Sequence[Signature], device: bool, options: dict[str, Any]
+    ) -> None:
+        function = getattr(function, "py_func", function)
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"cuda.jit needs a function, not {function!r}")
+        functools.update_wrapper(self, function)
+        super().__init__(function, declared, options.get("inline") in ("always", True))
+        self._recipe = function, declared, device, options
+        self._debug = bool(options.get("debug"))
+        bounds = options.get("launch_bounds")
+        self._bound = bounds[0] if isinstance(bounds, tuple | list) else bounds
+        self._compiled: dict[Hashable, Program | Refused] = {}
+        # numba compiles a signature at once. What we cannot model matters only if it is launched.
+        for signature in () if device else declared:
+            if None not in signature.arguments:
+                with contextlib.suppress(NotModelled):
+                    self._program(signature.arguments)
+
+    def __reduce__(self) -> Any:
+        """For a pool's worker. As a decorator, it has taken its function's place in the module."""
+        function, found = self.py_func, sys.modules.get(self.py_func.__module__)
+        for name in function.__qualname__.split("."):
+            found = getattr(found, name, None)
+        return function.__qualname__ if found is self else (Kernel, self._recipe)
+
+    def __call__(self, *_: Any) -> None:
+        raise ValueError(
+            f"{self.py_func.__name__} needs a launch configuration: kernel[grid, block]"
+        )
+
+    def __getitem__(self, configuration: Any) -> Callable[..., None]:
+        if not isinstance(configuration, tuple) or not 2 <= len(configuration) <= 4:
+            raise ValueError("must specify at least the griddim and blockdim")
+        return self.configure(*configuration)
+
+    def configure(
+        self, griddim: Any, blockdim: Any, stream: Any = 0, sharedmem: int = 0
+    ) -> Callable[..., None]:
+        grid, block = dimensions(griddim, "griddim"), dimensions(blockdim, "blockdim")
+        return functools.partial(
+            self._launch, Launch(self.py_func.__name__, grid, block, int(sharedmem)), stream
+        )
+
+    def forall(
+        self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0
+    ) -> Callable[..., None]:
+        if ntasks < 0:
+            raise ValueError(f"Can't create ForAll with negative task count: {ntasks}")
+        # numba takes the most that the kernel allows. One that needs many registers allows fewer.
+        threads = tpb or min(self._bound or MOST_THREADS, MOST_THREADS)
+        return (
+            self.configure(-(-ntasks // threads), threads, stream, sharedmem)
+            if ntasks
+            else lambda *_: None
+        )
+
+    def specialize(self, *_: Any) -> "Kernel":
+        return self
+
+    @property
+    def signatures(self) -> list[Hashable]:
+        """Keys for `overloads`. They are in the checker's types, not numba's."""
+        return list(self._compiled)
+
+    @property
+    def overloads(self) -> Any:
+        """Programs ask an overload how large a cooperative grid may be."""
+        return _AnySignature(
+            {(): SimpleNamespace(max_cooperative_grid_blocks=host.cooperative_blocks)}
+        )
+
+    def _launch(self, request: Launch, stream: Any, *given: Any) -> None:
+        code, arguments = self.py_func.__code__, Arguments(stream)
+        names = [*code.co_varnames[: code.co_argcount], *(f"args[{n}]" for n in range(len(given)))]
+        types = tuple(map(arguments.add, foreign.adopted_together(given), names))
+        signature = signatures.best(self.declared, types) if self.declared else None
+        if self.declared and signature is None:
+            raise TypeError(f"the arguments match no signature of {self.py_func.__name__}")
+        if signature and None not in signature.arguments:
+            arguments.cast_to(signature.arguments)
+            types = signature.arguments
+        with ambient.session().attempt(request.kernel):
+            try:
+                program = self._program(types)
+            except NotModelled as stop:
+                raise ambient.stopping(stop) from None
+            launch(request, program, arguments, self._bound)
+        if self._debug:
+            streams.wait_for(0)  # numba fetches the error code, by a plain copy
+
+    def _program(self, types: tuple[Hashable, ...]) -> Program | None:
+        """None, with a finding, if numba-cuda would refuse it."""
+        session = ambient.session()
+        if types not in self._compiled:
+            ambient.environment().may_allocate = _runtime_is_on()
+            ours = self.py_func.__module__ == prelude.__name__
+            try:
+                self._compiled[types] = compile_kernel(
+                    self.py_func,
+                    types,
+                    ambient.environment(),
+                    debug=self._debug,
+                    blamed=ambient.caller_site() if ours else None,
+                )
+            except Refusal as refusal:
+                self._compiled[types] = Refused(
+                    self.py_func.__name__, str(refusal), refusal.advice, refusal.sites
+                )
+        found = self._compiled[types]
+        if isinstance(found, Refused):
+            session.files.update(site.file for site in found.sites)
+            session.events.emit(found)
+            return None
+        session.files |= found.files
+        return found
+
+
+class _AnySignature(dict[Any, Any]):
+    def __missing__(self, key: Any) -> Any:
+        return next(iter(self.values()))
+
+
+def _runtime_is_on() -> bool:
+    configured = getattr(sys.modules["numba"].config, "CUDA_ENABLE_NRT", False)
+    return bool(configured or os.environ.get("NUMBA_CUDA_ENABLE_NRT", "0") != "0")
+
+
+class Reduce:
+    """The program's function is checked. The library's own kernels are taken on trust."""
+
+    def __init__(self, functor: FunctionType) -> None:
+        self._functor = jit(functor)
+
+    def __call__(
+        self, arr: Any, size: int | None = None, res: Any = None, init: Any = 0, stream: Any = 0
+    ) -> Any:
+        arr, res = foreign.adopted((arr, res))
+        if arr.ndim != 1:
+            raise TypeError("only support 1D array")
+        items, first = arr[:size], arr.dtype.type(init)
+        if not items.size:
+            return first
+        partial = arrays.device_array(min(items.size, REDUCE_THREADS), arr.dtype)
+        jit(prelude.reduce)[1, partial.size, stream](self._functor, items, first, partial)
+        if res is None:
+            return partial[0]
+        res[:1].copy_to_device(partial[:1], stream)
+        return None

@@ -1,0 +1,164 @@
+"""Checks the launches in a program's worker processes, however they were started.
+
+A worker may be killed at any moment, so it appends what is new to a file, before and after each
+launch. A forked worker has the checker already. Others get it by unpickling their first message.
+"""
+
+import contextlib
+import multiprocessing.process
+import multiprocessing.spawn
+import os
+import pickle
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from casebook.checker.frontends.numba.cuda.standin import standing_in
+from casebook.checker.frontends.numba.hosting.imports import noticing_foreign_code
+from casebook.checker.frontends.numba.hosting.patching import wrapped
+from casebook.checker.runtime.session import Options, Session
+from casebook.model.relocation import relocated
+from casebook.model.run import Finding, Run
+
+_CUT = "a worker process was in the middle of a launch when it, or the program, ended"
+_for_life = contextlib.ExitStack()  # of a worker that was not forked
+
+
+class Workers:
+    def __init__(self, session: Session, folder: str, checker: int) -> None:
+        self._session, self._folder, self._checker = session, folder, checker  # a process id
+        self._pid, self._file = checker, Path()
+        self._read: dict[Path, int] = {}  # bytes
+
+    @property
+    def inside(self) -> bool:
+        """Whether this process is a worker."""
+        return os.getpid() != self._checker
+
+    @contextlib.contextmanager
+    def following(self) -> Iterator[None]:
+        self._session.on_change = self.tell
+        with (
+            wrapped(os, "fork", self._fork) if hasattr(os, "fork") else contextlib.nullcontext(),
+            wrapped(multiprocessing.spawn, "get_preparation_data", self._prepare),
+            wrapped(multiprocessing.process.BaseProcess, "_bootstrap", self._work),
+        ):
+            yield
+
+    def tell(self) -> None:
+        if not self.inside:
+            return
+        if self._pid != os.getpid():
+            self._pid = os.getpid()
+            self._file = Path(self._folder, f"{time.time_ns()}-{self._pid}")
+        session = self._session
+        session.tracer = None  # a trace stays in its process
+        news = None if session.at_work else session.as_run("")
+        if news:
+            session.start_afresh()
+        # The check may be over, and its folder gone.
+        with contextlib.suppress(FileNotFoundError), self._file.open("ab") as stream:
+            stream.write(pickle.dumps(news))
+
+    def joined(self, run: Run) -> Run:
+        """`run`, with what the workers have told since the last call."""
+        for file in sorted(Path(self._folder).iterdir()):
+            told = list(self._news(file))
+            for news in filter(None, told):
+                run = _merged(run, news)
+            if told and told[-1] is None and _CUT not in run.unseen:
+                run = replace(run, unseen=(*run.unseen, _CUT))
+        return run
+
+    def _news(self, file: Path) -> Iterator[Run | None]:
+        """None says that a launch has begun."""
+        # A worker that was killed may have left half a message.
+        with file.open("rb") as stream, contextlib.suppress(EOFError, pickle.UnpicklingError):
+            stream.seek(self._read.get(file, 0))
+            while True:
+                yield pickle.load(stream)
+                self._read[file] = stream.tell()
+
+    def _fork(self, real: Any) -> int:
+        if not (pid := real()):
+            self._session.start_afresh()
+            self._session.at_work, self._session.main = 0, None
+            self._session.launching = threading.RLock()  # its holder may not have come along
+        return int(pid)
+
+    def _prepare(self, real: Any, name: str) -> dict[str, Any]:
+        if server := sys.modules.get("multiprocessing.forkserver"):
+            server.set_forkserver_preload([])  # the server has no checker to import kernels under
+        options = replace(
+            self._session.options,
+            progress=None,
+            trace=False,
+            listeners=(),
+            checks=(),
+            on_host_loop=None,
+        )
+        return {**real(name), "casebook": _Invitation(options, self._folder, self._checker)}
+
+    def _work(self, real: Any, process: Any, *args: Any, **keywords: Any) -> int:
+        status = real(process, *args, **keywords)
+        if status:
+            self._session.unseen[f"the worker {process.name} ended with status {status}"] = None
+        self.tell()
+        return int(status)
+
+
+@dataclass
+class _Invitation:
+    options: Options
+    folder: str
+    checker: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _accept, (self.options, self.folder, self.checker)
+
+
+def _accept(options: Options, folder: str, checker: int) -> None:
+    session = _for_life.enter_context(standing_in(options))
+    session.main = None
+    _for_life.enter_context(noticing_foreign_code(session))
+    _for_life.enter_context(Workers(session, folder, checker).following())
+
+
+def _merged(run: Run, worker: Run) -> Run:
+    # A spawned worker knows the program by its whole path.
+    names = {os.path.abspath(file): file for file in run.sources}
+    worker = relocated(worker, lambda file: names.get(file, file))
+    findings = {_key(finding): finding for finding in run.findings}
+    groups = max((finding.group for finding in run.findings), default=0)
+    for finding in worker.findings:
+        if first := findings.get(_key(finding)):
+            findings[_key(finding)] = replace(
+                first,
+                count=first.count + finding.count,
+                lines=tuple(sorted({*first.lines, *finding.lines})),
+                elsewhere=tuple(sorted({*first.elsewhere, *finding.elsewhere})),
+            )
+        else:
+            findings[_key(finding)] = replace(
+                finding, group=finding.group and finding.group + groups
+            )
+    if run.trace is not None:
+        run.trace.witnesses += [()] * (len(findings) - len(run.findings))
+    ended = worker if worker.ending != "finished" and run.ending != "interrupted" else run
+    return replace(
+        run,
+        launches=run.launches + worker.launches,
+        findings=tuple(findings.values()),
+        sources={**worker.sources, **run.sources},
+        unseen=tuple(dict.fromkeys(run.unseen + worker.unseen)),
+        ending=ended.ending,
+        error=ended.error,
+    )
+
+
+def _key(finding: Finding) -> tuple[Any, ...]:
+    return finding.kind, finding.severity, finding.file, finding.line

@@ -1,0 +1,65 @@
+"""A kernel, as blocks of operations."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from casebook.checker.ir.operations import Operation, Register, Terminator
+from casebook.checker.stops import Site
+from casebook.model.trace import Space
+
+
+class Declaration(NamedTuple):
+    """A shared or local array. Dynamic shared memory has the shape (0,)."""
+
+    space: Space
+    name: str
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    site: Site
+    identity: Hashable
+    function: Hashable  # that declares it
+
+    @property
+    def is_dynamic(self) -> bool:
+        return self.shape == (0,)
+
+
+class Frozen(NamedTuple):
+    """A global, a closure's variable or a module's attribute, whose value the kernel keeps."""
+
+    name: str
+    site: Site
+    change: Callable[[], str | None]  # in words, if the host's value now differs
+
+
+@dataclass(eq=False)
+class Block:
+    operations: list[Operation] = field(default_factory=list)
+    end: Terminator | None = None
+    targets: list["Block"] = field(default_factory=list)
+    live: frozenset[Register] = frozenset()  # the registers that it needs, but for constants
+
+
+@dataclass(eq=False)
+class Program:
+    """One kernel for one set of argument types. Earlier blocks come earlier in the source."""
+
+    name: str
+    blocks: list[Block]
+    registers: list[Any]  # as a thread starts with them: constants, and otherwise zeros
+    parameters: list[Register]  # for the arguments, and then for `captured`
+    captured: list[Any]  # the arrays that it names as globals
+    declarations: dict[Register, Declaration]  # by the register that holds the region
+    changed: frozenset[Register]  # region registers whose memory a store or an atomic may reach
+    files: frozenset[str]
+    frozen: tuple[Frozen, ...] = field(default=(), kw_only=True)
+
+    def operations(self) -> Iterator[Operation]:
+        """Of every block, with its end."""
+        for block in self.blocks:
+            yield from block.operations
+            if block.end:
+                yield block.end

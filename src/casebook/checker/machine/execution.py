@@ -1,0 +1,66 @@
+"""The state of one launch, which all of its waves share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from casebook.checker.ir.program import Program
+from casebook.checker.machine.budget import Budget
+from casebook.checker.machine.code import Code
+from casebook.checker.machine.events import Events
+from casebook.checker.machine.grid import Grid, Schedule
+from casebook.checker.machine.memory import Allocation, Region
+from casebook.checker.machine.sampling import Sampled
+from casebook.checker.machine.tokens import Tokens
+from casebook.checker.stops import Site
+
+Progress = Callable[[str, int, int], None]  # kernel, blocks done, blocks in all
+
+
+class Device(NamedTuple):
+    """What outlasts a launch."""
+
+    events: Events
+    heap: Iterable[Allocation]  # where an access that is out of bounds may land
+    tokens: Tokens
+    progress: Progress | None = None
+    keeps_values: bool = False  # someone wants every access's value
+
+
+class Execution:
+    def __init__(
+        self,
+        program: Program,
+        code: list[Code],
+        grid: Grid,
+        arguments: Sequence[Any],
+        schedule: Schedule,
+        device: Device,
+    ) -> None:
+        self.program, self.code, self.grid, self.schedule = program, code, grid, schedule
+        self.events, self.heap, self.tokens, self._progress, self.keeps_values = device
+        self.template = program.registers[:]
+        regions: dict[Allocation, Region] = {}
+        for register, value in zip(program.parameters, arguments, strict=True):
+            if isinstance(value, Allocation):
+                region = regions.setdefault(value, Region(value, False))
+                region.may_change |= register in program.changed
+                value = np.int64(list(regions).index(value))
+            self.template[register] = value
+        for number, register in enumerate(program.declarations, len(regions)):
+            self.template[register] = np.int64(number)
+        self.regions = list(regions.values())
+        partial = grid.launch.blocks_skipped or any(each.unknown is not None for each in regions)
+        self.sampled = Sampled() if partial else None
+        self.budget = Budget(schedule.steps, self.show_progress)
+        self.memory_is_tainted = bool(partial or any(each.wraps for each in regions))
+        self.fenced = False
+        self.dropped = self.raised = 0  # threads
+        self.first_raised: tuple[BaseException, Site] | None = None
+        self.first_finished: int | None = None  # a thread's id
+        self.blocks_done = 0
+
+    def show_progress(self) -> None:
+        if self._progress:
+            self._progress(self.program.name, self.blocks_done, len(self.grid.blocks))

@@ -1,0 +1,158 @@
+"""A program's operations as Python functions of a group and its registers."""
+
+import weakref
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from casebook.checker.ir import arithmetic
+from casebook.checker.ir import operations as ops
+from casebook.checker.ir.program import Block, Program
+from casebook.checker.machine import accesses, narrowing, taint
+from casebook.checker.machine.code import Code
+from casebook.checker.machine.events import Fence
+from casebook.checker.machine.groups import Group
+from casebook.checker.machine.running_wave import RunningWave, Step
+from casebook.checker.stops import LimitReached
+
+MOST_FRAMES = 2**21  # of recursive calls, over all of a wave's threads
+# What an operation costs one thread, in the steps that `--steps` counts. Others cost a quarter.
+_COSTS = {
+    ops.Locate: 2,
+    ops.Load: 4,
+    ops.Store: 5,
+    ops.Atomic: 8,
+    ops.Print: 8,
+    ops.Push: 8,
+    ops.Pop: 8,
+}
+_MEETINGS, _MEETING_COST = (ops.Barrier, ops.GridBarrier, ops.WarpCall), 20
+
+_prepared: weakref.WeakKeyDictionary[Program, list[Code]] = weakref.WeakKeyDictionary()
+
+
+def prepared(program: Program) -> list[Code]:
+    if program not in _prepared:
+        codes = {
+            block: _code(block, place, program.registers)
+            for place, block in enumerate(program.blocks)
+        }
+        for block, code in codes.items():
+            code.targets = [codes[target] for target in block.targets]
+        _prepared[program] = list(codes.values())
+    return _prepared[program]
+
+
+def _code(block: Block, place: int, registers: list[Any]) -> Code:
+    cost = sum(_COSTS.get(type(operation), 0.25) for operation in block.operations)
+    cost += _MEETING_COST if isinstance(block.end, _MEETINGS) else 1
+    return Code(block, place, [_step(operation, registers) for operation in block.operations], cost)
+
+
+def _step(operation: ops.Operation, registers: list[Any]) -> Step:
+    match operation:
+        case ops.Compute(function=name):
+            function = arithmetic.FUNCTIONS[name]
+            if registers[operation.result].dtype == np.float16 and name not in ("select", "pick"):
+                return narrowing.half_step(operation, function)
+        case ops.Cast():
+            function = arithmetic.converter(operation.source, operation.target)
+            if narrowing.is_narrowing(operation):
+                return narrowing.integer_step(operation, function)
+            if (operation.source, operation.target) in narrowing.TO_FLOAT32:
+                return narrowing.float_step(operation, function)
+            if operation.target == np.float16:
+                return narrowing.half_step(operation, function)
+        case ops.Bitcast():
+            function = arithmetic.bitcaster(operation.target)
+        case _:
+            return _SPECIAL[type(operation)](operation)
+    result, operands = operation.result, operation.operands
+    first, last = operands[0], operands[-1]
+
+    def unary(r: list[Any], group: Group, wave: RunningWave) -> None:
+        r[result] = function(r[first])
+
+    def binary(r: list[Any], group: Group, wave: RunningWave) -> None:
+        r[result] = function(r[first], r[last])
+
+    def general(r: list[Any], group: Group, wave: RunningWave) -> None:
+        r[result] = function(*[r[operand] for operand in operands])
+
+    return {1: unary, 2: binary}.get(len(operands), general)
+
+
+def _move(operation: ops.Move) -> Step:
+    results, read = operation.targets, itemgetter(*operation.sources, 0)
+
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        for result, value in zip(results, read(r)):  # noqa: B905 (the extra item makes a tuple)
+            r[result] = value
+
+    return step
+
+
+def _special(operation: ops.Special) -> Step:
+    result, name, axis = operation.result, operation.name, operation.axis
+
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        r[result] = wave.places.of(group.threads, name, axis)
+
+    return step
+
+
+def _fence(operation: ops.Fence) -> Step:
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        wave.execution.fenced = True
+        wave.announce(Fence(wave, group.threads, operation.scope, operation.site))
+
+    return step
+
+
+def _rows(operation: ops.Operation, group: Group) -> list[tuple[Any, ...]]:
+    columns = [group.each(operand).tolist() for operand in operation.operands]
+    return list(zip(*columns, strict=True)) if columns else [()] * len(group.threads)
+
+
+def _print(operation: ops.Print) -> Step:
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        print(*(operation.template.format(*row) for row in _rows(operation, group)), sep="\n")
+
+    return step
+
+
+def _push(operation: ops.Push) -> Step:
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        wave.frames += len(group.threads)
+        if wave.frames > MOST_FRAMES:
+            who = wave.thread(group.threads[0])
+            raise LimitReached(f"{who} is still calling itself, and may never end", operation.site)
+        for thread, row in zip(group.threads.tolist(), _rows(operation, group), strict=True):
+            wave.stacks[thread].append(row)
+
+    return step
+
+
+def _pop(operation: ops.Pop) -> Step:
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        wave.frames -= len(group.threads)
+        rows = [wave.stacks[thread].pop() for thread in group.threads.tolist()]
+        for result, column in zip(operation.results, zip(*rows, strict=True), strict=True):
+            values = np.array(column, wave.template[result].dtype)
+            r[result] = values if len(rows) > 1 else values[0]
+
+    return step
+
+
+_SPECIAL: dict[type, Callable[[Any], Step]] = {
+    **dict.fromkeys((ops.Locate, ops.Load, ops.Store, ops.Atomic), accesses.prepare),
+    ops.Move: _move,
+    ops.Special: _special,
+    ops.Undefined: taint.undefined_step,
+    ops.Fence: _fence,
+    ops.Print: _print,
+    ops.Push: _push,
+    ops.Pop: _pop,
+}

@@ -1,0 +1,1 @@
+"""The device as any host sees it: allocations, copies, streams and launches."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from casebook.checker.events import Reported
+from casebook.checker.language import Language
 from casebook.checker.listener import Listener
 from casebook.checker.machine.events import Events, LaunchBegan
 from casebook.checker.machine.grid import Grid
@@ -27,8 +28,8 @@ class _Tally:
 class Findings(Listener):
     grid: Grid  # of the latest launch
 
-    def __init__(self, events: Events) -> None:
-        self.events = events
+    def __init__(self, events: Events, language: Language) -> None:
+        self.events, self.language = events, language
         self._tallies: dict[Key, _Tally] = {}
 
     def on_launch_began(self, event: LaunchBegan) -> None:
@@ -115,3 +116,4 @@ class Check(Listener):
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
         self.report = findings.report
+        self.language = findings.language

@@ -12,7 +12,7 @@ class Alignment(Check):
         wave, access = event
         dtype, stored = access.operation.dtype, access.region.allocation.dtype
         if stored.names and not stored.isalignedstruct:
-            return  # numba reads a packed record's fields a byte at a time
+            return  # a packed record's fields are read a byte at a time
         needed = dtype.itemsize // (2 if dtype.kind == "c" else 1)
         offsets = wave.offsets(access)
         if len(bad := np.flatnonzero(offsets % needed)):

@@ -43,7 +43,7 @@ class Bounds(Check):
             "warning",
             access.site,
             f"{item} has a negative index, which wraps round to the end",
-            "numba wraps as Python does. If that was not meant, the lower edge needs a guard.",
+            f"{self.language.negative_index} If that was not meant, the lower edge needs a guard.",
             first_of(wave, access) if touches else first_of(wave, access)._replace(access=None),
             item=item,
             count=len(access.threads),

@@ -1,4 +1,4 @@
-"""does-not-compile: a kernel that numba-cuda refuses. The compiler has the reasons."""
+"""does-not-compile: a kernel that the real compiler refuses. The front end has the reasons."""
 
 from casebook.checker.events import Refused
 from casebook.checker.findings import Check

@@ -4,6 +4,7 @@ from math import prod
 
 from casebook.checker.events import Launching
 from casebook.checker.findings import Check
+from casebook.checker.language import Language
 from casebook.model.run import Launch
 
 MOST_THREADS = 1024
@@ -21,7 +22,7 @@ class Launches(Check):
         problem, others = _shape_problem(event.launch) or _bound_problem(event), []
         if problem is None:
             size = sum(prod(each.shape) * each.dtype.itemsize for each in static)
-            problem = _shared_problem(size, event.launch.shared_bytes)
+            problem = _shared_problem(size, event.launch.shared_bytes, self.language)
             others = [each.site for each in static]
         if problem:
             kernel, (event.refusal, advice) = event.launch.kernel, problem
@@ -62,13 +63,13 @@ def _bound_problem(event: Launching) -> tuple[str, str] | None:
     return None
 
 
-def _shared_problem(static: int, dynamic: int) -> tuple[str, str] | None:
+def _shared_problem(static: int, dynamic: int, language: Language) -> tuple[str, str] | None:
     if dynamic < 0:
         return f"{dynamic} bytes of shared memory", "A size cannot be negative."
     if static + dynamic > MOST_SHARED_BYTES:
         return (
             f"{static + dynamic:,} bytes of shared memory a block; the most is "
             f"{MOST_SHARED_BYTES:,}",
-            "Use smaller tiles. numba does not opt in to the larger limit of recent cards.",
+            f"Use smaller tiles. {language.more_shared_memory}",
         )
     return None

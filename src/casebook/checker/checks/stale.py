@@ -17,8 +17,8 @@ class StaleGlobals(Check):
                     site,
                     f"{name} {how} since {kernel} was compiled, and the launch on line "
                     f"{event.site.line} still uses the old value",
-                    "numba takes a global's value once, when it compiles the kernel. Pass it as "
-                    "an argument, or make a new kernel for each value.",
+                    f"{self.language.frozen_global} Pass it as an argument, "
+                    "or make a new kernel for each value.",
                     others=[event.site],
                     kernel=kernel,
                 )

@@ -18,7 +18,7 @@ from casebook.checker.machine.wave import Wave
 from casebook.checker.sightings import Item, Sighting, first_of, sighting
 
 _CAUSES = {
-    "global": "cuda.device_array does not clear memory.",
+    "global": "{allocate} does not clear memory.",
     "shared": "Shared memory starts with whatever was there.",
     "local": "A local array starts with whatever was there.",
 }
@@ -59,8 +59,7 @@ class Uninitialized(Check):
             "error",
             site,
             f"this uses {name}, which nothing has set on this thread's path",
-            f"numba does not raise, as Python would. Give {name} a value before the branch or "
-            f"the loop.",
+            f"{self.language.unset_variable} Give {name} a value before the branch or the loop.",
             sighting(wave, threads[0], site),
             count=len(threads),
         )
@@ -124,12 +123,13 @@ class Uninitialized(Check):
 
     def _report(self, reads: Access, seen: Sighting) -> None:
         item, space = Item.of(reads).from_the_start(), reads.region.space
+        cause = self.language.spelt(_CAUSES[space])
         self.report(
             "uninitialized",
             "error",
             reads.site,
             f"{item} is read, but nothing has written this {space} memory",
-            f"{_CAUSES[space]} Find what should have written this item, and why it did not.",
+            f"{cause} Find what should have written this item, and why it did not.",
             seen,
             item=item,
             count=len(reads.threads),

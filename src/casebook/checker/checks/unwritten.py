@@ -46,8 +46,9 @@ class Unwritten(Check):
             copy.site,
             f"{copy.first} is copied to the host, but nothing has written it "
             f"({copy.unwritten:,} of the {copy.total:,} items copied are unwritten)",
-            "cuda.device_array does not clear memory. Look for a grid that was rounded down, or a "
-            "thread that returns early. If only a part is meant to be filled, copy only that part.",
+            f"{self.language.allocate} does not clear memory. Look for a grid that was rounded "
+            "down, or a thread that returns early. If only a part is meant to be filled, copy only "
+            "that part.",
             others=reads,
             item=copy.first,
         )

@@ -52,7 +52,7 @@ class Machine(Execution):
             error, site = self.first_raised
             return (
                 f"{site.file}:{site.line}: {error!r} ended {self.raised:,} of {name}'s threads "
-                "early. numba says nothing of that without debug=True"
+                "early"
             )
         if self.sampled and self.dropped and (self.dropped == threads or not self.sampled.stored):
             return (

@@ -9,7 +9,7 @@ import numpy as np
 
 from casebook.model.trace import Space
 
-ALIGNMENT = 512  # how far apart numba-cuda's small allocations lie
+ALIGNMENT = 512  # how far apart the driver's small allocations lie
 WIDEST_ITEM = 16
 
 

@@ -12,6 +12,7 @@ from casebook.checker.causes import Causes
 from casebook.checker.checks import CHECKS
 from casebook.checker.events import ProgramEnded
 from casebook.checker.findings import Check, Findings
+from casebook.checker.language import Language
 from casebook.checker.listener import Listener
 from casebook.checker.machine.events import Events
 from casebook.checker.machine.execution import Device, Progress
@@ -72,10 +73,10 @@ class Options:
 
 
 class Session:
-    def __init__(self, options: Options) -> None:
-        self.options = options
+    def __init__(self, options: Options, language: Language | None = None) -> None:
+        self.options, self.language = options, language or Language()
         self.heap, self.events = Heap(), Events()
-        self.findings = Findings(self.events)
+        self.findings = Findings(self.events, self.language)
         self.tracer = Tracer() if options.trace else None
         checks = [check(self.findings) for check in (*CHECKS, *options.checks)]
         self.causes = Causes()
@@ -85,7 +86,7 @@ class Session:
         self.device = Device(self.events, self.heap, Tokens(), options.progress, options.trace)
         self.launching = threading.RLock()  # a program's own threads take turns
         self.timeline = Timeline(self.events, self.launching)
-        self.host_memories: weakref.WeakSet[Any] = weakref.WeakSet()  # see cuda/host_memory.py
+        self.host_memories: weakref.WeakSet[Any] = weakref.WeakSet()
         self.cleanup = contextlib.ExitStack()  # for when the check is over
         self.launches: list[Launch] = []
         self.stopped: Stop | None = None  # kept, since a bare `except:` could swallow it

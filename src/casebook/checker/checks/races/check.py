@@ -27,22 +27,22 @@ _VERBS = {"read": "read", "write": "written", "atomic": "updated atomically"}
 _SAME_VALUE = "The threads store the same value, so this is harmless while that holds."
 _FIRST_GUESS = "This is harmless if the value read is only a first guess for the swap."
 _UNFENCED = (
-    "An atomic does not stop the reads after it from seeing older data. Put cuda.threadfence() "
+    "An atomic does not stop the reads after it from seeing older data. Put {fence} "
     "between the atomic and this read, as the writer has one before its atomic."
 )
 _NO_FENCES = (
     "A loop waits on an atomic before this, but an atomic alone orders no other access. If it is a "
-    "lock or a flag, put cuda.threadfence() after the loop, and before the atomic that releases it."
+    "lock or a flag, put {fence} after the loop, and before the atomic that releases it."
 )
 # Each would not be mended by the advice before it, so the last that a line shows is given.
 _CAUSES = (
     "Lanes of a warp need not run in step. If they are meant to share this item, put "
-    "cuda.syncwarp() between the two accesses.",
-    "The threads are in one block. If they are meant to share this item, put cuda.syncthreads() "
+    "{warp_barrier} between the two accesses.",
+    "The threads are in one block. If they are meant to share this item, put {block_barrier} "
     "between the two accesses, where every thread reaches it.",
-    "The threads are in different blocks, which cuda.syncthreads() does not order. If they are "
+    "The threads are in different blocks, which {block_barrier} does not order. If they are "
     "meant to share this item, make the second access in a later launch.",
-    "Several threads store to one item on this line. If each is adding its part, use cuda.atomic. "
+    "Several threads store to one item on this line. If each is adding its part, use {atomic}. "
     "If each should have an item of its own, check the index.",
 )
 
@@ -245,7 +245,7 @@ class Races(Check):
             f"{rival.site.line} "
             f"and {_VERBS[found.operation]} by {grid.thread(threads[0])} on line "
             f"{access.site.line}, " + verdict,
-            harmless or self._advice(wave, access.operation, cause),
+            self.language.spelt(harmless or self._advice(wave, access.operation, cause)),
             first_of(wave, access),
             other,
             others=(access.site, rival.site),

@@ -85,8 +85,11 @@ def _run(program: Program, grid: Grid, arguments: Arguments) -> None:
             machine.run()
         finally:
             session.events.emit(LaunchEnded())
+        unchecked = machine.unchecked
+        if machine.first_raised:
+            unchecked = f"{unchecked}. {session.language.silent_exception}"
         session.launches[number] = replace(
-            grid.launch, threads_dropped=machine.dropped, unchecked=machine.unchecked
+            grid.launch, threads_dropped=machine.dropped, unchecked=unchecked
         )
         if reruns:
             reruns.compare(options.schedule, options.orders, session.device, session.findings)

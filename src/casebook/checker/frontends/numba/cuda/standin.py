@@ -34,6 +34,7 @@ from casebook.checker.frontends.numba.cuda import (
     ufuncs,
 )
 from casebook.checker.frontends.numba.cuda.unmodelled import Unmodelled, declaration
+from casebook.checker.frontends.numba.language import NUMBA
 from casebook.checker.runtime.session import Options, Session
 
 NAME = "numba.cuda"
@@ -211,7 +212,7 @@ def standing_in(options: Options) -> Iterator[Session]:
         _install(light_numba.contents(_EXTENDING, ufuncs.decorators(default_target="cpu")))
     _install(_cuda_contents(sys.modules["numba"]))
     sys.meta_path.insert(0, _IMPORTER)
-    ambient.sessions.append(Session(options))
+    ambient.sessions.append(Session(options, NUMBA))
     try:
         with bindings.standing_in(), ufuncs.registered(numba), ambient.session().cleanup:
             yield ambient.session()

@@ -1,0 +1,16 @@
+"""How advice is spelt for a program that uses numba.cuda."""
+
+from casebook.checker.language import Language
+
+NUMBA = Language(
+    block_barrier="cuda.syncthreads()",
+    warp_barrier="cuda.syncwarp()",
+    fence="cuda.threadfence()",
+    atomic="cuda.atomic",
+    allocate="cuda.device_array",
+    negative_index="numba wraps as Python does.",
+    unset_variable="numba does not raise, as Python would.",
+    silent_exception="numba says nothing of that without debug=True",
+    frozen_global="numba takes a global's value once, when it compiles the kernel.",
+    more_shared_memory="numba does not opt in to the larger limit of recent cards.",
+)

@@ -1,0 +1,27 @@
+"""What a front end tells the checks about its language, so that advice uses the reader's words.
+
+A check reads `self.language.block_barrier`, and never spells a call itself. The defaults name no
+language, and serve programs that are built by hand.
+"""
+
+from typing import NamedTuple
+
+
+class Language(NamedTuple):
+    # Calls, as they stand inside a sentence.
+    block_barrier: str = "a block barrier"
+    warp_barrier: str = "a warp barrier"
+    fence: str = "a fence"
+    atomic: str = "an atomic"
+    allocate: str = "A new allocation"  # of global memory; it begins a sentence
+
+    # The language's own rules, as whole sentences.
+    negative_index: str = "A negative index counts from the end."
+    unset_variable: str = "Its value is undefined."
+    silent_exception: str = "A GPU says nothing of that"  # ends a note, so it has no full stop
+    frozen_global: str = "A global's value is taken once, when the kernel is compiled."
+    more_shared_memory: str = "A kernel must opt in to the larger limit of recent cards."
+
+    def spelt(self, advice: str) -> str:
+        """Fills in fields, as in "Put {fence} here"."""
+        return advice.format_map(self._asdict())

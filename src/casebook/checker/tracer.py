@@ -46,9 +46,8 @@ class Tracer(Listener):
             name: self._buffer(allocation).id for name, allocation in event.arguments.items()
         }
 
-    def on_wave_began(self, event: events.WaveBegan) -> None:
-        for region in event.wave.regions:
-            region.watched = True
+    def on_region_reached(self, event: events.RegionReached) -> None:
+        event.region.watched = True
 
     def on_accesses(self, event: events.Accesses) -> None:
         accesses, start = self._trace.accesses, len(self._trace.accesses)

@@ -113,9 +113,8 @@ class Activity(Listener):
         }
         self._program, self._warp_barriers = event.program, Counter()
 
-    def on_wave_began(self, event: events.WaveBegan) -> None:
-        for region in event.wave.regions:
-            region.watched = True
+    def on_region_reached(self, event: events.RegionReached) -> None:
+        event.region.watched = True
 
     def on_accesses(self, event: events.Accesses) -> None:
         touches = self.launches[-1].touches

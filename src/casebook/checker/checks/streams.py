@@ -12,7 +12,7 @@ import numpy as np
 
 from casebook.checker.events import Changed, KernelQueued, Touched, Waited, Work
 from casebook.checker.findings import Check, Findings
-from casebook.checker.machine.events import Accesses, LaunchEnded, WaveBegan
+from casebook.checker.machine.events import Accesses, LaunchEnded, RegionReached
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.sightings import Item
 from casebook.checker.stops import Site
@@ -45,9 +45,8 @@ class StreamRaces(Check):
     def on_kernel_queued(self, event: KernelQueued) -> None:
         self._kernel = event if event.exposed else None
 
-    def on_wave_began(self, event: WaveBegan) -> None:
-        for region in event.wave.regions if self._kernel else ():
-            region.watched |= self._is_exposed(region.allocation)
+    def on_region_reached(self, event: RegionReached) -> None:
+        event.region.watched |= self._is_exposed(event.region.allocation)
 
     def on_accesses(self, event: Accesses) -> None:
         if self._kernel:

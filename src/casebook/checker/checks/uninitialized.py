@@ -12,7 +12,13 @@ import numpy as np
 from casebook.checker.events import Overtaken, Reported
 from casebook.checker.findings import Check, Findings
 from casebook.checker.machine.access import Access
-from casebook.checker.machine.events import Accesses, LaunchEnded, UnsetUsed, WaveBegan, WaveEnded
+from casebook.checker.machine.events import (
+    Accesses,
+    LaunchEnded,
+    RegionReached,
+    UnsetUsed,
+    WaveEnded,
+)
 from casebook.checker.machine.memory import Region
 from casebook.checker.machine.wave import Wave
 from casebook.checker.sightings import Item, Sighting, first_of, sighting
@@ -41,9 +47,8 @@ class Uninitialized(Check):
         self._stored: dict[Region, int] = defaultdict(int)  # bytes, since it was last looked over
         self._count = 0
 
-    def on_wave_began(self, event: WaveBegan) -> None:
-        for region in event.wave.regions:
-            region.watched |= region.allocation.written is not None
+    def on_region_reached(self, event: RegionReached) -> None:
+        event.region.watched |= event.region.allocation.written is not None
 
     def on_accesses(self, event: Accesses) -> None:
         for access in event.batch:

@@ -13,7 +13,7 @@ from casebook.checker.ir.operations import Scope
 from casebook.checker.ir.program import Program
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.grid import Grid
-from casebook.checker.machine.memory import Allocation
+from casebook.checker.machine.memory import Allocation, Region
 from casebook.checker.machine.tokens import Wrap
 from casebook.checker.machine.wave import Wave
 from casebook.checker.stops import Site
@@ -31,9 +31,17 @@ class LaunchEnded(NamedTuple):
     pass
 
 
-class WaveBegan(NamedTuple):
-    """A listener sets `watched` on each region whose accesses it wants."""
+class RegionReached(NamedTuple):
+    """Comes before any access to it. A listener that wants those sets `region.watched`.
 
+    An argument is reached as the launch begins, and a shared or local array after each WaveBegan.
+    Other memory is reached in mid-launch, when a pointer first leads there.
+    """
+
+    region: Region
+
+
+class WaveBegan(NamedTuple):
     wave: Wave
 
 

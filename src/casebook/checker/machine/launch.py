@@ -8,7 +8,7 @@ import numpy as np
 
 from casebook.checker.ir.program import Program
 from casebook.checker.machine import barriers, running
-from casebook.checker.machine.events import GridBarrier, WaveEnded
+from casebook.checker.machine.events import GridBarrier, RegionReached, WaveEnded
 from casebook.checker.machine.execution import Device, Execution
 from casebook.checker.machine.grid import WAVE, Grid, Schedule
 from casebook.checker.machine.running_wave import RunningWave
@@ -35,6 +35,8 @@ class Machine(Execution):
         self._admitted = 0  # blocks
 
     def run(self) -> None:
+        for region in self.regions:
+            self.events.emit(RegionReached(region))
         try:
             with np.errstate(all="ignore"):
                 while self._waves or self._admit():

@@ -9,7 +9,7 @@ import numpy as np
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.budget import BATCH_STEPS, EVENT_STEPS
 from casebook.checker.machine.code import Waiting
-from casebook.checker.machine.events import AbsentLane, Accesses, WaveBegan
+from casebook.checker.machine.events import AbsentLane, Accesses, RegionReached, WaveBegan
 from casebook.checker.machine.execution import Execution
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.groups import Group
@@ -35,6 +35,8 @@ class RunningWave(Wave):
         self._log: list[Access] = []
         self._logged = 0
         execution.events.emit(WaveBegan(self))
+        for region in dict.fromkeys(self.regions[len(execution.regions) :]):
+            execution.events.emit(RegionReached(region))
         threads = np.flatnonzero(self.exists)
         self.turns.wake(execution.code[0], Group(self.template, threads, self.template[:]))
 

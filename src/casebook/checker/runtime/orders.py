@@ -14,7 +14,13 @@ from casebook.checker.findings import Findings
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Program
 from casebook.checker.listener import Listener
-from casebook.checker.machine.events import Accesses, Events, LaunchBegan, LaunchEnded, WaveBegan
+from casebook.checker.machine.events import (
+    Accesses,
+    Events,
+    LaunchBegan,
+    LaunchEnded,
+    RegionReached,
+)
 from casebook.checker.machine.execution import Device
 from casebook.checker.machine.grid import Grid, Schedule
 from casebook.checker.machine.launch import Machine
@@ -147,9 +153,8 @@ class _Writers(Listener):
         self.latest: dict[Allocation, np.ndarray] = {}
         self._numbers: dict[ops.Addressing, int] = {}
 
-    def on_wave_began(self, event: WaveBegan) -> None:
-        for region in event.wave.regions:
-            region.watched |= region.may_change and region.space == "global"
+    def on_region_reached(self, event: RegionReached) -> None:
+        event.region.watched |= event.region.may_change and event.region.space == "global"
 
     def on_accesses(self, event: Accesses) -> None:
         for access in event.batch:
@@ -170,9 +175,8 @@ class _LastWriter(Listener):
         self.item = Item.at(allocation, byte)
         self.start: int | None = None  # the item's first byte
 
-    def on_wave_began(self, event: WaveBegan) -> None:
-        for region in event.wave.regions:
-            region.watched |= region.allocation is self._allocation
+    def on_region_reached(self, event: RegionReached) -> None:
+        event.region.watched |= event.region.allocation is self._allocation
 
     def on_accesses(self, event: Accesses) -> None:
         for access in event.batch:

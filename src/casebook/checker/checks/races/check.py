@@ -63,8 +63,9 @@ class Races(Check):
 
     def on_wave_began(self, event: events.WaveBegan) -> None:
         self._orderings[event.wave] = Ordering(event.wave)
-        for region in event.wave.regions:
-            region.watched |= self._may_race(region)
+
+    def on_region_reached(self, event: events.RegionReached) -> None:
+        event.region.watched |= self._may_race(event.region)
 
     def on_wave_ended(self, event: events.WaveEnded) -> None:
         del self._orderings[event.wave]

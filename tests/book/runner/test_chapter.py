@@ -48,7 +48,7 @@ def test_variants_arguments_and_orders_change_the_run(reader):
     assert "wrong runs: 1 of 1" in reader.printed(runner)
     runner.get_by_label("Threads take turns").select_option("none")
     assert reader.press(runner).startswith("1 error") and "runs: 0 of" in reader.printed(runner)
-    runner.get_by_label("Variant").select_option(label="fixed")
+    runner.get_by_label("Variant").select_option(label=CASE.menu["fixed"].label)
     runner.get_by_label("Arguments").fill("--repeats 3")
     runner.get_by_label("Order of warps").fill("3, 1")
     assert reader.press(runner) == "Clean: no findings in 3 launches"
@@ -69,8 +69,8 @@ def test_an_edit_outlives_a_switch_a_reload_and_a_reset(new_reader):
     runner = reader.visit(CHAPTER).locator("casebook-runner").first
     runner.get_by_role("button", name="Edit").click()
     reader.type(runner, "print('mine')")
-    runner.get_by_label("Variant").select_option(label="fixed")
-    runner.get_by_label("Variant").select_option(label="shipped")
+    runner.get_by_label("Variant").select_option(label=CASE.menu["fixed"].label)
+    runner.get_by_label("Variant").select_option(label=CASE.menu["shipped"].label)
     assert reader.download(runner) == "print('mine')"
     reader.visit(CHAPTER)
     runner.get_by_role("button", name="Edit").click()
@@ -138,6 +138,8 @@ def test_a_fault_that_needs_random_orders_shows_at_the_first_run_and_replays(rea
     assert "Arguments go to the program" in runner.inner_text()
     runner.get_by_label("Arguments").fill("")
     runner.get_by_label("Checker's flags").fill("--order 1")
+    assert "cannot go with Random orders" in reader.press(runner)
+    runner.get_by_label("Random orders").fill("")
     assert reader.press(runner).startswith("Clean") and reader.printed(runner) != usual
 
 

@@ -172,5 +172,5 @@ def test_on_a_phone_a_findings_message_is_in_view_and_cells_can_be_tapped(
         .locator("[data-role]")
         .evaluate_all("all => all.map(path => path.getAttribute('d')).join('')")
     )
-    assert min(map(float, re.findall(r"h([\d.]+)v", outlines))) >= 14
+    assert min(map(float, re.findall(r"h([\d.]+)v", outlines))) >= 22
     assert not reader.page.get_by_text("Back to top").count()

@@ -1,7 +1,6 @@
 """The browser says what the command line says, of every program that the book offers."""
 
 import json
-import re
 
 import pytest
 
@@ -69,18 +68,3 @@ def test_a_program(name, reader, playground, tmp_path, capsys):
         # Two builds of numpy may round a float32 exp differently.
         close = isinstance(native[0], float)
         assert ours == (pytest.approx(native, rel=1e-6, abs=0, nan_ok=True) if close else native)
-
-
-@pytest.mark.parametrize("name", case_names())
-def test_a_chapters_buttons_give_what_the_chapter_prints(name, reader):
-    page = reader.swap(f"chapters/{name}.html")
-    listing = page.locator("casebook-runner:has(.cb-listing)").first.element_handle()
-    assert listing.query_selector("button.cb-go").inner_text() == "Run"
-    commands = page.locator(".cb-printed + casebook-runner").all()
-    assert commands
-    for runner in commands:
-        status = reader.press(runner)
-        printed = runner.evaluate("e => e.previousElementSibling.textContent")
-        assert reader.printed(runner).rstrip() == printed
-        report = runner.locator("xpath=following::*[contains(@class, 'cb-status')][1]")
-        assert re.sub(r"\s+", " ", report.text_content()) == status

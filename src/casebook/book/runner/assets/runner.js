@@ -87,11 +87,13 @@ export class Runner extends EditorConsole {
 
   // This button's arguments and its order of threads, each unless the variant needs another.
   firstOptions(program) {
+    if (program === this.first) return this.settings.options;
     const [ours, usual, needed] = [this.settings, this.first, program].map(({ options }) => {
       const { arguments: typed, ...order } = options;
       return [{ arguments: typed }, order];
     });
-    return Object.assign({}, ...ours.map((part, at) => (same(usual[at], needed[at]) ? part : needed[at])));
+    const serves = (part, at) => Object.values(part).some(Boolean) && same(usual[at], needed[at]);
+    return Object.assign({}, ...ours.map((part, at) => (serves(part, at) ? part : needed[at])));
   }
 
   get source() {

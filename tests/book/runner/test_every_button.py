@@ -1,0 +1,72 @@
+"""Each Run button of the site launches a kernel, and says what the checker says natively."""
+
+import importlib
+import re
+
+import pytest
+
+from casebook.book import sources
+from casebook.book.case import case_names, load_case
+from casebook.book.runner import worker
+
+pytestmark = pytest.mark.xdist_group("runner")  # one warm Python serves them all
+
+CASES = [load_case(name) for name in case_names()]
+FIXES = {case.file_name(variant) for case in CASES for variant in case.fixes}
+PAGES = [page.with_suffix(".html").as_posix() for page in sources.notebooks(sources.root())]
+WITH_BUTTONS = {"primer", "playground", *case_names()}
+
+# Presses the button, wherever it is folded away, and gives the request that it made.
+PRESS = """async (button) => {
+  const form = button.closest("[data-settings]"), { ask } = form;
+  return new Promise((resolve) => {
+    form.ask = (request, ...more) => ask.call(form, request, ...more).then((reply) => {
+      const { textContent: status } = form.querySelector("[role=status]");
+      resolve({ request, status, printed: form.querySelector(".cb-output").textContent });
+      return reply;
+    });
+    button.click();
+  });
+}"""
+# What the page says that the program prints, which follows its runner.
+PROMISED = """(button) => {
+  const parts = [...document.querySelectorAll("casebook-runner, .cb-prints")];
+  const at = parts.indexOf(button.closest("casebook-runner")), next = at < 0 ? null : parts[at + 1];
+  return next?.matches(".cb-prints") ? next.querySelector(".cb-printed")?.textContent ?? "" : null;
+}"""
+
+
+def natively(module=worker.__name__, call="", **arguments):
+    return getattr(importlib.import_module(module), call)(**arguments)
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_a_pages_run_buttons(path, reader, html):
+    name = path.removesuffix(".html").rpartition("/")[2]
+    if name not in WITH_BUTTONS and "<casebook-runner" not in (html / path).read_text("utf-8"):
+        assert ">Run<" not in (html / path).read_text("utf-8")
+        return
+    page = reader.swap(path)
+    buttons = page.locator("article button", has_text=re.compile("^Run( this here)?$")).all()
+    assert buttons
+    for button in buttons:
+        pressed, promised = button.evaluate(PRESS), button.evaluate(PROMISED)
+        native = natively(**pressed["request"])
+        assert native["run"].launches, pressed["status"]
+        assert pressed["status"] == native["status"]
+        assert not pressed["status"].startswith("Not ")
+        if pressed["request"].get("name") in FIXES:
+            assert not native["run"].errors
+        if promised is None:
+            assert name not in case_names() or path.startswith("notebooks/")
+        else:
+            assert pressed["printed"].rstrip() == promised
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_a_chapters_first_button_shows_its_fault(case, reader):
+    runner = reader.swap(f"chapters/{case.name}.html").locator("casebook-runner").first
+    assert runner.locator(".cb-listing").count()
+    status = reader.press(runner)
+    wrong = re.search(r"(?i)wrong[^\n:]*: [1-9]", reader.printed(runner))
+    assert re.match(r"\d+ (error|warning)", status) or wrong, status

@@ -13,9 +13,8 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-import casebook
 from casebook.book.case import case_names
-from casebook.book.runner import runtime
+from casebook.book.runner import runtime, worker
 from casebook.book.server import LOOPBACK, server
 
 REPEATS = 5
@@ -82,19 +81,21 @@ def first_run(browser: Browser, book: str) -> bool:
     return ratio <= FIRST_RUN
 
 
-def natively(name: str, source: str) -> float:
+def natively(request: dict[str, str]) -> float:
     """In this process, with a trace as in the page. Starting Python is not counted."""
     start = time.perf_counter()
     with contextlib.redirect_stdout(io.StringIO()):
-        casebook.check(name, trace=True, source=source)
+        worker.check(**request)
     return time.perf_counter() - start
 
 
 def later_run(browser: Browser, book: str, name: str) -> bool:
     with first_visit(browser, f"{book}chapters/{name}.html") as page:
         runner = page.query_selector(LISTING)
-        program = runner.evaluate("e => [e.program.name, e.program.source]")
-        _, *pairs = [(runner.evaluate(RUN), natively(*program)) for _ in range(1 + REPEATS)]
+        request = runner.evaluate(
+            "e => ({ name: e.program.name, source: e.source, ...e.options.values })"
+        )
+        _, *pairs = [(runner.evaluate(RUN), natively(request)) for _ in range(1 + REPEATS)]
     ours, native = map(statistics.median, zip(*pairs, strict=True))
     most = LATER_RUN * native + ALLOWANCE
     print(

@@ -34,10 +34,11 @@ def test_a_first_visit_by_keyboard_on_a_dark_phone(new_reader):
     assert runner.evaluate("e => e.scrollWidth <= e.clientWidth")
 
     reached, focus = [], "document.activeElement.ariaLabel ?? document.activeElement.innerText"
-    for _ in range(6):
+    for _ in range(7):
         page.keyboard.press("Tab")
         reached.append(page.evaluate(focus))
-    assert reached == ["Variant", "Reset", "Download", "Share", "Program", ""]
+    printed = "What the program printed"
+    assert reached == ["Variant", "Reset", "Download", "Share", printed, "Program", ""]
     page.keyboard.type("--matrix canonical\n")
     assert reader.answer(runner).startswith("Clean")
 
@@ -73,7 +74,6 @@ def test_an_edit_outlives_a_switch_a_reload_and_a_reset(new_reader):
     runner.get_by_label("Variant").select_option(label=CASE.menu["shipped"].label)
     assert reader.download(runner) == "print('mine')"
     reader.visit(CHAPTER)
-    runner.get_by_role("button", name="Edit").click()
     runner.get_by_role("button", name="Reset").click()
     assert reader.download(runner) == CASE.source()
     runner.get_by_role("button", name="Undo reset").click()

@@ -41,14 +41,12 @@ def natively(module=worker.__name__, call="", **arguments):
 
 
 @pytest.mark.parametrize("path", PAGES)
-def test_a_pages_run_buttons(path, reader, html):
+def test_a_pages_run_buttons(path, reader):
     name = path.removesuffix(".html").rpartition("/")[2]
-    if name not in WITH_BUTTONS and "<casebook-runner" not in (html / path).read_text("utf-8"):
-        assert ">Run<" not in (html / path).read_text("utf-8")
-        return
     page = reader.swap(path)
+    forms = page.locator("casebook-runner, casebook-playground, casebook-reproduce, casebook-fix")
     buttons = page.locator("article button", has_text=re.compile("^Run( this here)?$")).all()
-    assert buttons
+    assert len(buttons) == forms.count() >= (name in WITH_BUTTONS)
     for button in buttons:
         pressed, promised = button.evaluate(PRESS), button.evaluate(PROMISED)
         native = natively(**pressed["request"])

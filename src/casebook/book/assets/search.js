@@ -99,6 +99,7 @@ const fromDisk = () =>
 document.addEventListener("DOMContentLoaded", async () => {
   const query = new URLSearchParams(location.search).get("q")?.trim() ?? "";
   const place = document.getElementById("search-results");
+  if (!place) return; // the theme loads this script on every page
   for (const box of document.getElementsByName("q")) box.setAttribute("value", query);
   if (location.protocol === "file:") place.append(...fromDisk());
   else if (query) {

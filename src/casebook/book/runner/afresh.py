@@ -25,7 +25,7 @@ _ABSENT = object()
 @contextlib.contextmanager
 def restored() -> Iterator[None]:
     before = [(owner, dict(vars(owner))) for owner in _owners()]
-    np.random.seed()
+    np.random.seed()  # as in a new Python
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         contextlib.chdir(folder),
@@ -53,8 +53,8 @@ def leaves_traces(source: str) -> bool:
 
 
 def _owners() -> list[Any]:
-    """Those modules, numpy's public parts, and the classes that they name."""
-    parts = ("numpy.random", "numpy.linalg", "numpy.fft")
+    """Those modules, numpy's two main parts, and the classes that they name."""
+    parts = ("numpy.random", "numpy.linalg")
     modules = [importlib.import_module(name) for name in ("builtins", *_RESTORED, *parts)]
     classes = [each for m in modules for each in vars(m).values() if isinstance(each, type)]
     return [*modules, *classes]

@@ -18,8 +18,8 @@ export class OptionsForm {
     this.inputs = {
       arguments: textBox({ placeholder: "--help lists them", oninput }),
       interleave: html("select", { onchange: oninput }, html("option", { value: "" }), ...turns),
-      warp_order: textBox({ placeholder: "reverse, or 2 0 1", oninput }),
-      orders: textBox({ placeholder: "how many, such as 4", oninput }),
+      warp_order: textBox({ placeholder: "reverse, or 1 0", oninput }),
+      orders: textBox({ placeholder: "such as 4", oninput }),
       flags: textBox({ placeholder: "--order, --steps or --blocks", oninput }),
     };
     this.node = html(

@@ -4,6 +4,7 @@ import pytest
 
 from casebook.book.case import load_case
 from casebook.book.runner.install import FOLDER
+from casebook.book.variants import unmarked
 
 pytestmark = pytest.mark.xdist_group("runner")  # one warm Python serves them all
 
@@ -75,7 +76,7 @@ def test_an_edit_outlives_a_switch_a_reload_and_a_reset(new_reader):
     assert reader.download(runner) == "print('mine')"
     reader.visit(CHAPTER)
     runner.get_by_role("button", name="Reset").click()
-    assert reader.download(runner) == CASE.source()
+    assert reader.download(runner) == unmarked(CASE.source())
     runner.get_by_role("button", name="Undo reset").click()
     assert reader.download(runner) == "print('mine')"
     assert not [address for address in reader.requests if "pyodide" in address]
@@ -182,7 +183,7 @@ CUT_OFF = """e => [...e.querySelectorAll(".cb-field > :is(input, select)")].flat
 })"""
 
 
-@pytest.mark.parametrize("width", [320, 768, 1280])
+@pytest.mark.parametrize("width", [320, 768, 1200, 1280])
 def test_no_setting_is_cut_off(width, new_reader):
     page = new_reader(width=width).visit("chapters/playground.html")
     assert page.locator("casebook-playground").evaluate(CUT_OFF) == []

@@ -66,5 +66,4 @@ def test_a_chapters_first_button_shows_its_fault(case, reader):
     runner = reader.swap(f"chapters/{case.name}.html").locator("casebook-runner").first
     assert runner.locator(".cb-listing").count()
     status = reader.press(runner)
-    wrong = re.search(r"(?i)wrong[^\n:]*: [1-9]", reader.printed(runner))
-    assert re.match(r"\d+ (error|warning)", status) or wrong, status
+    assert re.match(r"\d+ (error|warning)", status), status

@@ -15,7 +15,8 @@ SEARCH_PAGE = """<!doctype html><meta charset="utf-8"><input name="q">
 <div id="search-results"></div><script src="_static/searchtools.js"></script>"""
 SMALL = {
     "chapters/sums": """<h1>A sum</h1><p>One is 2<sup>29</sup> times the next, and 2³² is more.
-        Lanes share memory, in float16, and <code>DeviceRadixSort</code> orders a trace.</p>
+        Lanes share memory in shared_memory.py, in float16, and
+        <code>DeviceRadixSort</code> orders a trace.</p>
         <section id="silent"><h2>racecheck reports nothing</h2><p>So racecheck missed it, as
         racecheck would. Run it, to see how they run. Write <code>a += b</code>.</p></section>""",
     "chapters/words": """<h1>Words</h1><p>There are 229 in shared memory. Give --orders, or
@@ -141,6 +142,11 @@ def test_a_lost_index_is_not_taken_for_no_results(small):
 
 def test_from_disk_it_says_how_to_serve_the_site(small_site, open_page):
     assert "casebook serve" in open_page(small_site / "search.html").inner_text("#search-results")
+
+
+def test_the_script_leaves_other_pages_alone(small_site, open_page):
+    (other := small_site / "other.html").write_text(SEARCH_PAGE.replace("search-results", "text"))
+    assert not open_page(other).inner_text("body")
 
 
 def test_sections_are_what_a_reader_sees_with_no_word_glued_or_split():

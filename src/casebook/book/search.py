@@ -49,7 +49,7 @@ def install(site: Path, pages: Iterable[Path]) -> None:
         ended = process.run([pagefind_bin.get_executable(), *options], TIMEOUT, cwd=Path(folder))
     if ended.status != 0:
         raise BuildError(f"Pagefind could not index the site:\n{ended.stderr}")
-    # These are the two scripts that the theme's search page loads.
+    # These are the two scripts that the theme loads for its search.
     (site / "searchindex.js").write_text("", encoding="utf-8")
     (site / "_static/searchtools.js").write_text(asset("book/search.bundle.js"), encoding="utf-8")
 

@@ -19,6 +19,13 @@ const wordsOf = (query) =>
     .filter((word) => /[\p{L}\p{N}+=]/u.test(word))
     .map((word) => SPELLINGS.get(word.toLowerCase()) ?? word);
 
+const plain = (text) =>
+  ` ${text
+    .toLowerCase()
+    .replace(/\(\)/g, "")
+    .replace(/[\s“”"(-]+/g, " ")
+    .trim()}`;
+
 function isSpeltOut(word, text) {
   const [part, whole] = [word, text].map((one) => one.toLowerCase().replace(/[^\p{L}\p{N}+=^]+/gu, " "));
   return ` ${whole}`.includes(part.length < SHORTEST_INFIX ? ` ${part.trim()}` : part.trim());
@@ -42,7 +49,7 @@ async function sectionsWith(words, pagefind) {
           ? content.includes(word)
           : forms[at].has(id) || isSpeltOut(word, `${meta.page} ${content}`);
       if (!words.every(has)) return [];
-      const isPhrase = words.length > 1 && isSpeltOut(query, content);
+      const isPhrase = words.length > 1 && plain(content).includes(plain(query));
       const [address] = filters.address;
       const isNamed = meta.title.toLowerCase() === query.toLowerCase();
       return [{ ...meta, address, excerpt, isPhrase, isNamed, isLab: address.startsWith("notebooks/") }];

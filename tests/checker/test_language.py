@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import from_dtype
 
 from casebook.checker import cpu
-from casebook.checker.frontends.numba.cuda.standin import standing_in
+from casebook.checker.frontends.numba.api.standin import standing_in
 from casebook.checker.runtime.session import Options
 
 

@@ -1,9 +1,11 @@
 """numba.cuda's names: each is there if numba-cuda has it, and stops a check only when used."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
+import casebook
 from casebook.checker import cpu
 from casebook.checker.frontends.numba.compiler import surface
 
@@ -166,3 +168,10 @@ def test_nothing_of_the_stand_in_is_left(check):
 def test_a_kernel_with_no_decorator_is_explained(check, body, call):
     after = f"host = np.zeros(4)\ndef plain(a):\n    {body}\n{call}"
     assert "@cuda.jit above" in check("pass", after=after, ending="exception").error
+
+
+def test_no_module_of_ours_is_caught_by_numba_cudas_import_hook():
+    """It takes any name with "numba.cuda" in it for its own, and then recurses for ever."""
+    package = Path(casebook.__file__).parent
+    names = [".".join(file.relative_to(package).parts) for file in package.rglob("*.py")]
+    assert names and not [name for name in names if "numba.cuda" in name]

@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from casebook.checker.frontends.numba.cuda import ambient
+from casebook.checker.frontends.numba.api import ambient
 from casebook.checker.listener import Listener
 from casebook.checker.stops import LimitReached, Site
 from casebook.model.run import Run

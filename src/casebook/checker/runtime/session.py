@@ -85,7 +85,7 @@ class Session:
         self.device = Device(self.events, self.heap, Tokens(), options.progress, options.trace)
         self.launching = threading.RLock()  # a program's own threads take turns
         self.timeline = Timeline(self.events, self.launching)
-        self.host_memories: weakref.WeakSet[Any] = weakref.WeakSet()  # see cuda/host_memory.py
+        self.host_memories: weakref.WeakSet[Any] = weakref.WeakSet()  # see api/host_memory.py
         self.cleanup = contextlib.ExitStack()  # for when the check is over
         self.launches: list[Launch] = []
         self.stopped: Stop | None = None  # kept, since a bare `except:` could swallow it

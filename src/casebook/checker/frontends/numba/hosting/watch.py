@@ -13,9 +13,9 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
-from casebook.checker.frontends.numba.cuda import unjitted
-from casebook.checker.frontends.numba.cuda.ambient import is_ours
-from casebook.checker.frontends.numba.cuda.standin import standing_in
+from casebook.checker.frontends.numba.api import unjitted
+from casebook.checker.frontends.numba.api.ambient import is_ours
+from casebook.checker.frontends.numba.api.standin import standing_in
 from casebook.checker.frontends.numba.hosting.imports import noticing_foreign_code
 from casebook.checker.frontends.numba.hosting.lifetime import Lifetime
 from casebook.checker.frontends.numba.hosting.patching import wrapped

@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from casebook.checker.frontends.numba.cuda.standin import standing_in
+from casebook.checker.frontends.numba.api.standin import standing_in
 from casebook.checker.frontends.numba.hosting.imports import noticing_foreign_code
 from casebook.checker.frontends.numba.hosting.patching import wrapped
 from casebook.checker.runtime.session import Options, Session

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from casebook.checker.events import Touched
-from casebook.checker.frontends.numba.cuda import ambient, streams
-from casebook.checker.frontends.numba.cuda.host_memory import HostMemory, bytes_in
+from casebook.checker.frontends.numba.api import ambient, streams
+from casebook.checker.frontends.numba.api.host_memory import HostMemory, bytes_in
 from casebook.checker.machine.memory import Allocation
 
 

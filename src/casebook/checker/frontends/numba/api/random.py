@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from casebook.checker.frontends.numba.api import arrays
 from casebook.checker.frontends.numba.compiler import prelude
-from casebook.checker.frontends.numba.cuda import arrays
 
 DTYPE = np.dtype([("s0", np.uint64), ("s1", np.uint64)], align=True)
 

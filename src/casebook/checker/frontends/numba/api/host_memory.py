@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.events import Excused, Fetched, Touched, UnwrittenUsed
-from casebook.checker.frontends.numba.cuda import ambient
+from casebook.checker.frontends.numba.api import ambient
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.sightings import Item
 

@@ -10,9 +10,9 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from casebook.checker.frontends.numba.cuda import ambient, streams
-from casebook.checker.frontends.numba.cuda.streams import Event, Stream
-from casebook.checker.frontends.numba.cuda.unmodelled import Modelled, Unmodelled
+from casebook.checker.frontends.numba.api import ambient, streams
+from casebook.checker.frontends.numba.api.streams import Event, Stream
+from casebook.checker.frontends.numba.api.unmodelled import Modelled, Unmodelled
 from casebook.checker.runtime.timeline import LEGACY, PER_THREAD
 
 CUresult = enum.IntEnum("CUresult", {"CUDA_SUCCESS": 0})

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from casebook.checker.checks import launches
-from casebook.checker.frontends.numba.cuda import streams
-from casebook.checker.frontends.numba.cuda.unmodelled import Modelled
+from casebook.checker.frontends.numba.api import streams
+from casebook.checker.frontends.numba.api.unmodelled import Modelled
 
 MULTIPROCESSORS = 4  # few, so that a grid sized from it is quick to check
 TOOLKIT = (12, 9)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.frontends.numba.cuda import host
-from casebook.checker.frontends.numba.cuda.unmodelled import Unmodelled
+from casebook.checker.frontends.numba.api import host
+from casebook.checker.frontends.numba.api.unmodelled import Unmodelled
 
 
 class CUDATestCase(unittest.TestCase):

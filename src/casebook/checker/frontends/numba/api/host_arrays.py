@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.frontends.numba.cuda import ambient
-from casebook.checker.frontends.numba.cuda.host_memory import HostMemory
+from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.frontends.numba.api.host_memory import HostMemory
 
 _READERS = (
     "argmax argmin argpartition argsort astype copy dot flatten nonzero round tobytes tofile "

@@ -16,10 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.frontends.numba.compiler import surface
-from casebook.checker.frontends.numba.compiler.kernel import DEVICE_NAMES
-from casebook.checker.frontends.numba.compiler.names import DeviceName
-from casebook.checker.frontends.numba.cuda import (
+from casebook.checker.frontends.numba.api import (
     ambient,
     arguments,
     arrays,
@@ -33,7 +30,10 @@ from casebook.checker.frontends.numba.cuda import (
     streams,
     ufuncs,
 )
-from casebook.checker.frontends.numba.cuda.unmodelled import Unmodelled, declaration
+from casebook.checker.frontends.numba.api.unmodelled import Unmodelled, declaration
+from casebook.checker.frontends.numba.compiler import surface
+from casebook.checker.frontends.numba.compiler.kernel import DEVICE_NAMES
+from casebook.checker.frontends.numba.compiler.names import DeviceName
 from casebook.checker.runtime.session import Options, Session
 
 NAME = "numba.cuda"
@@ -74,7 +74,7 @@ class _Importer:
 
     def exec_module(self, module: ModuleType) -> None:
         if module.__name__ == f"{NAME}.testing":
-            from casebook.checker.frontends.numba.cuda import testing  # unittest is slow to import
+            from casebook.checker.frontends.numba.api import testing  # unittest is slow to import
 
             vars(module).update(testing.CALLS)
 

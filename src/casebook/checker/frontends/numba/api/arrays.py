@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.events import Fetched
+from casebook.checker.frontends.numba.api import ambient, streams
+from casebook.checker.frontends.numba.api.copies import End, copying
+from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain, watched
+from casebook.checker.frontends.numba.api.host_memory import HostMemory, offsets_in
+from casebook.checker.frontends.numba.api.unmodelled import Modelled
 from casebook.checker.frontends.numba.compiler.host import OnDevice, as_dtype
-from casebook.checker.frontends.numba.cuda import ambient, streams
-from casebook.checker.frontends.numba.cuda.copies import End, copying
-from casebook.checker.frontends.numba.cuda.host_arrays import HostArray, plain, watched
-from casebook.checker.frontends.numba.cuda.host_memory import HostMemory, offsets_in
-from casebook.checker.frontends.numba.cuda.unmodelled import Modelled
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.sightings import Item
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from casebook.checker.checks.races import stamps
 from casebook.checker.events import KernelQueued, Launching
-from casebook.checker.frontends.numba.cuda import ambient
-from casebook.checker.frontends.numba.cuda.arguments import Arguments
+from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.frontends.numba.api.arguments import Arguments
 from casebook.checker.ir.program import Program
 from casebook.checker.machine.events import LaunchBegan, LaunchEnded
 from casebook.checker.machine.grid import WARP, Grid, choose_blocks

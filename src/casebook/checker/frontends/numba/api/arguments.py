@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from casebook.checker.frontends.numba.api import ambient, arrays, streams
+from casebook.checker.frontends.numba.api.arrays import DeviceNDArray
+from casebook.checker.frontends.numba.api.host_arrays import plain
 from casebook.checker.frontends.numba.compiler import host
 from casebook.checker.frontends.numba.compiler.values import (
     ArrayType,
@@ -15,9 +18,6 @@ from casebook.checker.frontends.numba.compiler.values import (
     Static,
     TupleType,
 )
-from casebook.checker.frontends.numba.cuda import ambient, arrays, streams
-from casebook.checker.frontends.numba.cuda.arrays import DeviceNDArray
-from casebook.checker.frontends.numba.cuda.host_arrays import plain
 from casebook.checker.ir.arithmetic import converter
 from casebook.checker.machine.memory import Allocation, constant_copy
 

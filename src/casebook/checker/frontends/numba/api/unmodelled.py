@@ -2,9 +2,9 @@
 
 from typing import Any, NoReturn
 
+from casebook.checker.frontends.numba.api import ambient
 from casebook.checker.frontends.numba.compiler import surface
 from casebook.checker.frontends.numba.compiler.names import UnmodelledName
-from casebook.checker.frontends.numba.cuda import ambient
 
 _USES = (
     "call getitem setitem iter len contains enter exit await int index float lt le gt ge neg add "

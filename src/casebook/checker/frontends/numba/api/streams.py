@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from casebook.checker.events import Clock, Queue
-from casebook.checker.frontends.numba.cuda import ambient
-from casebook.checker.frontends.numba.cuda.unmodelled import Modelled
+from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.frontends.numba.api.unmodelled import Modelled
 from casebook.checker.runtime.timeline import LEGACY, PER_THREAD
 
 

@@ -10,11 +10,7 @@ from typing import Any
 
 from casebook.checker.checks.launches import MOST_THREADS
 from casebook.checker.events import Refused
-from casebook.checker.frontends.numba.compiler import prelude, signatures
-from casebook.checker.frontends.numba.compiler.builder import Refusal
-from casebook.checker.frontends.numba.compiler.host import Jitted, Signature
-from casebook.checker.frontends.numba.compiler.kernel import compile_kernel
-from casebook.checker.frontends.numba.cuda import (
+from casebook.checker.frontends.numba.api import (
     ambient,
     arrays,
     foreign,
@@ -22,8 +18,12 @@ from casebook.checker.frontends.numba.cuda import (
     streams,
     unmodelled,
 )
-from casebook.checker.frontends.numba.cuda.arguments import Arguments, parsed_signature
-from casebook.checker.frontends.numba.cuda.launch import dimensions, launch
+from casebook.checker.frontends.numba.api.arguments import Arguments, parsed_signature
+from casebook.checker.frontends.numba.api.launch import dimensions, launch
+from casebook.checker.frontends.numba.compiler import prelude, signatures
+from casebook.checker.frontends.numba.compiler.builder import Refusal
+from casebook.checker.frontends.numba.compiler.host import Jitted, Signature
+from casebook.checker.frontends.numba.compiler.kernel import compile_kernel
 from casebook.checker.ir.program import Program
 from casebook.checker.stops import NotModelled
 from casebook.model.run import Launch

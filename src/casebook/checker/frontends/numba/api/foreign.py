@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from casebook.checker.frontends.numba.cuda import ambient, arrays, streams
-from casebook.checker.frontends.numba.cuda.arrays import DeviceNDArray
+from casebook.checker.frontends.numba.api import ambient, arrays, streams
+from casebook.checker.frontends.numba.api.arrays import DeviceNDArray
 from casebook.checker.machine.memory import WIDEST_ITEM, Allocation
 from casebook.checker.runtime.session import Session
 

@@ -4,6 +4,7 @@ import pytest
 
 from casebook.book.case import load_case
 from casebook.book.runner.install import FOLDER
+from casebook.book.variants import unmarked
 
 pytestmark = pytest.mark.xdist_group("runner")  # one warm Python serves them all
 
@@ -34,10 +35,11 @@ def test_a_first_visit_by_keyboard_on_a_dark_phone(new_reader):
     assert runner.evaluate("e => e.scrollWidth <= e.clientWidth")
 
     reached, focus = [], "document.activeElement.ariaLabel ?? document.activeElement.innerText"
-    for _ in range(6):
+    for _ in range(7):
         page.keyboard.press("Tab")
         reached.append(page.evaluate(focus))
-    assert reached == ["Variant", "Reset", "Download", "Share", "Program", ""]
+    printed = "What the program printed"
+    assert reached == ["Variant", "Reset", "Download", "Share", printed, "Program", ""]
     page.keyboard.type("--matrix canonical\n")
     assert reader.answer(runner).startswith("Clean")
 
@@ -48,7 +50,7 @@ def test_variants_arguments_and_orders_change_the_run(reader):
     assert "wrong runs: 1 of 1" in reader.printed(runner)
     runner.get_by_label("Threads take turns").select_option("none")
     assert reader.press(runner).startswith("1 error") and "runs: 0 of" in reader.printed(runner)
-    runner.get_by_label("Variant").select_option(label="fixed")
+    runner.get_by_label("Variant").select_option(label=CASE.menu["fixed"].label)
     runner.get_by_label("Arguments").fill("--repeats 3")
     runner.get_by_label("Order of warps").fill("3, 1")
     assert reader.press(runner) == "Clean: no findings in 3 launches"
@@ -69,13 +71,12 @@ def test_an_edit_outlives_a_switch_a_reload_and_a_reset(new_reader):
     runner = reader.visit(CHAPTER).locator("casebook-runner").first
     runner.get_by_role("button", name="Edit").click()
     reader.type(runner, "print('mine')")
-    runner.get_by_label("Variant").select_option(label="fixed")
-    runner.get_by_label("Variant").select_option(label="shipped")
+    runner.get_by_label("Variant").select_option(label=CASE.menu["fixed"].label)
+    runner.get_by_label("Variant").select_option(label=CASE.menu["shipped"].label)
     assert reader.download(runner) == "print('mine')"
     reader.visit(CHAPTER)
-    runner.get_by_role("button", name="Edit").click()
     runner.get_by_role("button", name="Reset").click()
-    assert reader.download(runner) == CASE.source()
+    assert reader.download(runner) == unmarked(CASE.source())
     runner.get_by_role("button", name="Undo reset").click()
     assert reader.download(runner) == "print('mine')"
     assert not [address for address in reader.requests if "pyodide" in address]
@@ -138,6 +139,8 @@ def test_a_fault_that_needs_random_orders_shows_at_the_first_run_and_replays(rea
     assert "Arguments go to the program" in runner.inner_text()
     runner.get_by_label("Arguments").fill("")
     runner.get_by_label("Checker's flags").fill("--order 1")
+    assert "cannot go with Random orders" in reader.press(runner)
+    runner.get_by_label("Random orders").fill("")
     assert reader.press(runner).startswith("Clean") and reader.printed(runner) != usual
 
 
@@ -180,7 +183,7 @@ CUT_OFF = """e => [...e.querySelectorAll(".cb-field > :is(input, select)")].flat
 })"""
 
 
-@pytest.mark.parametrize("width", [320, 768, 1280])
+@pytest.mark.parametrize("width", [320, 768, 1200, 1280])
 def test_no_setting_is_cut_off(width, new_reader):
     page = new_reader(width=width).visit("chapters/playground.html")
     assert page.locator("casebook-playground").evaluate(CUT_OFF) == []

@@ -5,7 +5,7 @@ import pytest
 
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir import tidying, verifier
-from casebook.checker.ir.program import Block, Program
+from casebook.checker.ir.program import Block, Declaration, Program
 from casebook.checker.machine.events import LaunchBegan, LaunchEnded
 from casebook.checker.machine.grid import Grid
 from casebook.checker.machine.launch import Machine
@@ -20,7 +20,12 @@ class Kernel:
     def __init__(self):
         self.registers, self.parameters, self.constants = [], [], set()
         self.blocks, self.line = [Block()], 0
-        self.block = self.blocks[0]
+        self.block, self.declarations = self.blocks[0], {}
+        self.start()
+
+    def start(self, **options):
+        """A new session, with no memory yet."""
+        self.session = Session(Options(**options))
 
     def register(self, dtype=np.int64):
         self.registers.append(np.dtype(dtype).type(0))
@@ -34,6 +39,25 @@ class Kernel:
     def parameter(self, dtype=np.int64):
         self.parameters.append(self.register(dtype))
         return self.parameters[-1]
+
+    def declare(self, space, name, size, dtype=np.int32):
+        region, site = self.register(), Site("by hand", 0)
+        self.declarations[region] = Declaration(
+            space, name, np.dtype(dtype), (size,), site, name, 0
+        )
+        return region
+
+    def compute(self, function, *arguments, dtype=np.int64):
+        return self.value(dtype, ops.Compute, function, arguments)
+
+    def allocate(self, name, given, written=True):
+        allocation = self.session.heap.allocate(given.shape, given.dtype)
+        allocation.name, allocation.data[: given.nbytes] = name, given.view(np.uint8)
+        allocation.written = None if written else allocation.written
+        return allocation
+
+    def pointer_to(self, allocation):
+        return np.int64(self.session.heap.pointer_to(allocation))
 
     def new_block(self):
         self.blocks.append(Block())
@@ -60,20 +84,21 @@ class Kernel:
     def program(self, tidy=True):
         blocks = tidying.tidied(self.blocks, self.constants) if tidy else self.blocks
         changed = tidying.changed_regions(blocks if tidy else [])
-        return Program("k", blocks, self.registers, self.parameters, [], {}, changed, frozenset())
+        memory = self.parameters, [], self.declarations, changed
+        return Program("k", blocks, self.registers, *memory, frozenset())
 
     def run(self, *arguments, blocks=1, threads=32, **options):
         """Returns the Run. Each array among the arguments is changed in place."""
         verifier.verify(program := self.program())
-        session, values = Session(Options(**options)), list(arguments)
-        for at, given in enumerate(arguments):
-            if isinstance(given, np.ndarray):
-                values[at] = session.heap.allocate(given.shape, given.dtype)
-                values[at].data[: given.nbytes], values[at].written = given.view(np.uint8), None
+        if options:
+            self.start(**options)
+        session = self.session
+        values = [self.allocate(None, a) if isinstance(a, np.ndarray) else a for a in arguments]
         session.launches.append(launch := Launch("k", (blocks, 1, 1), (threads, 1, 1)))
         grid = Grid(launch, range(blocks), schedule := session.options.schedule)
         session.events.emit(LaunchBegan(0, grid, {}, program, values))
-        Machine(program, grid, values, schedule, session.device).run()
+        self.machine = Machine(program, grid, values, schedule, session.device)
+        self.machine.run()
         session.events.emit(LaunchEnded())
         for given, value in zip(arguments, values, strict=True):
             if isinstance(given, np.ndarray):

@@ -1,11 +1,13 @@
 """Where a program's values may come from and go, whatever its input.
 
-Apart from those that a `Move` sets, a register is set by one operation, so this needs no paths.
+Any number of operations may set a register, and a parameter too. Paths are not followed, so a
+register is taken to hold whatever any of them puts there.
 """
 
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Program
@@ -23,6 +25,8 @@ def reach(starts: Iterable[int], after: Callable[[int], Iterable[int]]) -> set[i
 class Dataflow:
     def __init__(self, program: Program) -> None:
         self.operations = list(program.operations())
+        self._program = program
+        self._inputs = {*program.parameters, *program.declarations}
         self.makers: dict[int, list[ops.Operation]] = defaultdict(list)
         self.sources: dict[int, list[int]] = defaultdict(list)  # not through memory
         for one in self.operations:
@@ -33,17 +37,30 @@ class Dataflow:
                 elif not isinstance(one, ops.MemoryAccess):
                     self.sources[result] += one.operands
 
+    def constant(self, register: int) -> Any:
+        """Its value, if that is the same in every launch and at every point. Otherwise None."""
+        varies = register in self._inputs or register in self.makers
+        return None if varies else self._program.registers[register]
+
     def regions(self, access: ops.Addressing) -> set[int]:
-        """The registers of the parameters and declarations whose memory it may touch."""
+        """The registers of the parameters and declarations whose memory it may touch.
+
+        A pointer may lead to any in its space. One number past the last register stands for all
+        the memory that no register names.
+        """
+        if isinstance(access.address, ops.Pointer):
+            space, declared = access.address.space, self._program.declarations
+            found = {r for r, each in declared.items() if space in (None, each.space)}
+            if space not in ("shared", "local"):
+                found |= {*self._program.parameters, len(self._program.registers)}
+            return found
 
         def copied(register: int) -> Iterator[int]:
             for maker in self.makers.get(register, ()):
                 picks = isinstance(maker, ops.Compute) and maker.function == "pick"
                 yield from maker.operands[1:] if picks else self.sources[register]
 
-        return {
-            each for each in reach(access.address.registers[:1], copied) if each not in self.makers
-        }
+        return reach([access.address.region], copied) & self._inputs
 
 
 _known: weakref.WeakKeyDictionary[Program, Dataflow] = weakref.WeakKeyDictionary()

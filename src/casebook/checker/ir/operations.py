@@ -107,6 +107,21 @@ class Undefined(Value):
 
 
 @dataclass(eq=False)
+class AddressOf(Value):
+    """Where a parameter's memory or a declared array starts. A shared address has 32 bits."""
+
+    region: Register
+
+    @property
+    def operands(self) -> Registers:
+        return (self.region,)
+
+
+class SharedWindow(Value):
+    """What to add to a shared address to make it generic. Any other address is generic already."""
+
+
+@dataclass(eq=False)
 class Move(Operation):
     """Copies each source to its target, all at once."""
 
@@ -317,7 +332,7 @@ class Trips(NamedTuple):
 
 @dataclass(eq=False)
 class Loop(Terminator):
-    """A jump back to the top of a loop."""
+    """A jump back, as to the top of a loop. No other terminator may go to an earlier block."""
 
     may_wait: bool = True  # for another thread: a `while`, or a `for` that retries an atomic
     trips: Trips | None = None  # of an outermost `for`

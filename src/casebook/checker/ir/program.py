@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from casebook.checker.ir import operations as ops
 from casebook.checker.ir.operations import Operation, Register, Terminator
 from casebook.checker.stops import Site
 from casebook.model.trace import Space
@@ -45,7 +47,7 @@ class Block:
 
 @dataclass(eq=False)
 class Program:
-    """One kernel for one set of argument types. Earlier blocks come earlier in the source."""
+    """One kernel for one set of argument types. `control_flow.py` explains the order of blocks."""
 
     name: str
     blocks: list[Block]
@@ -53,7 +55,7 @@ class Program:
     parameters: list[Register]  # for the arguments, and then for `captured`
     captured: list[Any]  # the arrays that it names as globals
     declarations: dict[Register, Declaration]  # by the register that holds the region
-    changed: frozenset[Register]  # region registers whose memory a store or an atomic may reach
+    changed: frozenset[Register]  # regions that a store or an atomic may reach by subscript
     files: frozenset[str]
     frozen: tuple[Frozen, ...] = field(default=(), kw_only=True)
 
@@ -63,3 +65,22 @@ class Program:
             yield from block.operations
             if block.end:
                 yield block.end
+
+    @cached_property
+    def uses_pointers(self) -> bool:
+        """If not, a launch can reach no memory but its arguments and its declared arrays."""
+        return any(
+            isinstance(one, ops.AddressOf | ops.SharedWindow)
+            or (isinstance(one, ops.Addressing) and isinstance(one.address, ops.Pointer))
+            for one in self.operations()
+        )
+
+    @cached_property
+    def stores_by_pointer(self) -> bool:
+        """If so, any global memory may change, whatever `changed` says."""
+        return self.uses_pointers and any(
+            isinstance(one, ops.Store | ops.Atomic)
+            and isinstance(one.address, ops.Pointer)
+            and one.address.space in (None, "global")
+            for one in self.operations()
+        )

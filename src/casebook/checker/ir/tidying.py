@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from casebook.checker.ir import control_flow
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Block
 
 
 def tidied(blocks: list[Block], constants: Collection[int]) -> list[Block]:
-    """Without operations whose results nobody needs, or blocks that do nothing."""
-    blocks = _reachable(blocks)
+    """In running order, and without operations or blocks that make no difference."""
+    blocks = control_flow.ordered(_reachable(blocks))
     changed = True
     while changed:
         changed = False
@@ -26,14 +27,14 @@ def tidied(blocks: list[Block], constants: Collection[int]) -> list[Block]:
 
 
 def changed_regions(blocks: Iterable[Block]) -> frozenset[int]:
-    """Every register whose region may reach a store or an atomic."""
+    """Every register whose region may reach a store or an atomic by subscript."""
     sources: dict[int, list[int]] = defaultdict(list)
     waiting = []
     for block in blocks:
         for one in block.operations:
             match one:
-                case ops.Store() | ops.Atomic():
-                    waiting.append(one.address.registers[0])
+                case ops.Store() | ops.Atomic() if isinstance(one.address, ops.Subscript):
+                    waiting.append(one.address.region)
                 case ops.Move():
                     for target, source in zip(one.targets, one.sources, strict=True):
                         sources[target].append(source)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from casebook.checker.ir import arithmetic
+from casebook.checker.ir import arithmetic, control_flow
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.printer import Printer
 from casebook.checker.ir.program import Block, Program
@@ -33,6 +33,8 @@ def verify(program: Program) -> None:
         for one in (*block.operations, *filter(None, [block.end])):
             for problem in _of_operation(one, program):
                 raise Malformed(f"{place}: `{Printer(program).operation(one)}`: {problem}")
+    for number in control_flow.unmarked_back_edges(program.blocks):
+        raise Malformed(f"{program.name}, block {number}: only a loop may go back")
     _require_live(program)
 
 
@@ -50,6 +52,7 @@ def _of_block(block: Block, known: set[Block]) -> Iterator[str]:
 def _of_operation(one: ops.Operation, program: Program) -> Iterator[str]:
     if not all(0 <= each < len(program.registers) for each in (*one.results, *one.operands)):
         yield "it names a register that does not exist"
+        return
     match one:
         case ops.Compute() if one.function not in arithmetic.FUNCTIONS:
             yield "there is no such function"
@@ -59,6 +62,10 @@ def _of_operation(one: ops.Operation, program: Program) -> Iterator[str]:
             yield "its types differ in size"
         case ops.MemoryAccess() if one.order not in _ORDERS[type(one)]:
             yield f"it cannot be {one.order}"
+        case ops.Addressing(address=ops.Pointer(base=base, space=space)):
+            dtype = program.registers[base].dtype
+            if dtype.kind not in "iu" or dtype.itemsize < (4 if space == "shared" else 8):
+                yield f"r{base} is {dtype}, which cannot hold such an address"
     for register, wanted in _types(one, program):
         if (found := program.registers[register].dtype) != wanted:
             yield f"r{register} is {found}, and must be {wanted}"

@@ -95,7 +95,7 @@ def _emit(
         b.assign({"": placed}, {"": value})
         for number, resumption in enumerate(state.resumptions, 1):
             b.block, others = b.fork(b.compute("eq", BOOL, state.caller, b.constant(number)))
-            b.end(ops.Jump, [resumption])
+            b.end(ops.Loop, [resumption], may_wait=False)
             b.resume(others)
     return wider
 

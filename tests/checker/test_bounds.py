@@ -49,3 +49,16 @@ def test_an_item_that_was_read_many_times_shows_a_later_change(check, change):
 def test_a_generator_without_a_state_is_blamed_on_its_caller(check):
     before = "from numba.cuda import random\nstates = random.create_xoroshiro128p_states(9, seed=1)"
     check("b[i] = random.xoroshiro128p_uniform_float32(states, i)  # !out-of-bounds", before=before)
+
+
+@pytest.mark.parametrize(
+    ("access", "said"),
+    [
+        ("x = table[cell][1]", "read of table[cell][1], but this global array has 1 item"),
+        ("table[cell][1] = 0", "write of table[cell][1], but this global array has 1 item"),
+        ("x = a[:2][2]", "read of a[:2][2], but this global array has 2 items"),
+    ],
+)
+def test_a_row_is_named_as_the_source_spells_it(check, access, said):
+    run = check(f"table, cell = a.reshape(64, 1), t\n{access}  # !out-of-bounds", "[1, 1]")
+    assert run.findings[0].message == said

@@ -51,9 +51,15 @@ class Item(NamedTuple):
             return cls(
                 subscript.name or allocation.name or "array", tuple(given), tuple(numbers[1::3])
             )
-        # A record's field has no index of its own.
+        # A record's field has no index of its own, and nor has a pointer.
         offset = int(part(access.cells, 0)) * access.unit
-        return cls.at(allocation, offset % access.region.stride if access.region.stride else offset)
+        if access.out_of_bounds and not isinstance(subscript, Subscript):
+            return cls(allocation.name or "array", (), allocation.shape)
+        offset = offset % access.region.stride if access.region.stride else offset
+        if allocation.dtype.itemsize < access.itemsize:  # plain bytes, as from cudaMalloc
+            shape = (allocation.size // access.itemsize,)
+            return cls(allocation.name or "array", (offset // access.itemsize,), shape)
+        return cls.at(allocation, offset)
 
     @classmethod
     def at(cls, allocation: Allocation, offset: int) -> "Item":

@@ -3,6 +3,7 @@
 import numpy as np
 
 from casebook.checker.findings import Check
+from casebook.checker.ir.operations import Subscript
 from casebook.checker.machine.events import Misaligned
 from casebook.checker.sightings import Item, first_of
 
@@ -11,7 +12,8 @@ class Alignment(Check):
     def on_misaligned(self, event: Misaligned) -> None:
         wave, access = event
         dtype, stored = access.operation.dtype, access.region.allocation.dtype
-        if stored.names and not stored.isalignedstruct:
+        by_subscript = isinstance(access.operation.address, Subscript)
+        if by_subscript and stored.names and not stored.isalignedstruct:
             return  # a packed record's fields are read a byte at a time
         needed = dtype.itemsize // (2 if dtype.kind == "c" else 1)
         offsets = wave.offsets(access)

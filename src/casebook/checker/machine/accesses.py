@@ -1,4 +1,4 @@
-"""Loads, stores and atomics. One that is out of bounds is carried out all the same, as on a GPU."""
+"""Loads, stores and atomics by subscript. One that is out of bounds is made anyway, as on a GPU."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +15,6 @@ from casebook.checker.machine.budget import SLOW_ACCESS_STEPS
 from casebook.checker.machine.events import Misaligned, NegativeIndex, OutOfBounds
 from casebook.checker.machine.groups import Group
 from casebook.checker.machine.running_wave import RunningWave, Step
-from casebook.checker.stops import NotModelled
 
 ARRAY = np.ndarray
 _ZERO = np.int64(0)
@@ -27,7 +26,7 @@ def prepare(operation: ops.Addressing) -> Step:
     axes_of, values_of = _getter(_registers_of(subscript.axes)), _getter(operation.stored)
     checked_of = _getter(_registers_of(axis for axis in subscript.axes if axis.kind != "whole"))
     unit, result = dtype.itemsize, next(iter(operation.results), None)
-    perform, plain_cells = _PERFORM.get(type(operation)), addresses.plain_cells
+    perform, plain_cells = PERFORM.get(type(operation)), addresses.plain_cells
 
     def row(r: list[Any], group: Group, wave: RunningWave) -> None:
         start = plain_cells(r[start_at], checked_of(r), 1)
@@ -40,7 +39,12 @@ def prepare(operation: ops.Addressing) -> Step:
         assert perform is not None
         number, bad_row, axes = r[region_at], r[bad_row_at], axes_of(r)
         irregular = type(number) is ARRAY or type(bad_row) is ARRAY or bad_row
-        cells = None if irregular else plain_cells(r[start_at], axes, unit)
+        if irregular:
+            cells = None
+        elif axes:
+            cells = plain_cells(r[start_at], axes, unit)
+        else:
+            cells = addresses.cells_within(r[start_at], wave.regions[number], unit)
         if cells is None:
             outcome = _slowly(wave, operation, r, group, axes, values_of(r))
         else:
@@ -58,8 +62,7 @@ def prepare(operation: ops.Addressing) -> Step:
 
 
 def _subscript(operation: ops.Addressing) -> ops.Subscript:
-    if not isinstance(operation.address, ops.Subscript):
-        raise NotModelled("an access by pointer", operation.site)
+    assert isinstance(operation.address, ops.Subscript)
     return operation.address
 
 
@@ -89,7 +92,7 @@ def _store(wave: RunningWave, access: Access, items: np.ndarray, values: Any) ->
     items[part(cells, order)] = values[order] if type(cells) is ARRAY else values[order][-1]
 
 
-_PERFORM: dict[type, Callable[..., Any]] = {
+PERFORM: dict[type, Callable[..., Any]] = {
     ops.Load: _load,
     ops.Store: _store,
     ops.Atomic: atomics.perform,
@@ -149,32 +152,52 @@ def _slowly(
     outcome = np.zeros(len(group.threads), operation.dtype)
     for positions, whole, located in _parts(wave, operation, r, group, axes):
         are_outside = located.outside | (tokens[positions] != 0)
-        for chosen, outside in (
-            (np.flatnonzero(~are_outside), False),
-            (np.flatnonzero(are_outside), True),
-        ):
-            if not len(chosen):
-                continue
-            access, where = replace(whole.take(chosen), out_of_bounds=outside), positions[chosen]
-            given = [part(value, where) for value in values]
-            if outside:
-                found = _anywhere(wave, access, located.offsets[chosen], given)
-            else:
-                found = _within(wave, access, access.region.allocation.data, given)
-            if operation.results:
-                outcome[where] = found
-            wave.log(access)
-            if access.unit != access.itemsize and not outside:
-                wave.announce(Misaligned(wave, access))
-            if outside:
-                _announce_out_of_bounds(wave, access, tokens[where])
+        if not axes:  # so only the allocation's own ends can be checked
+            are_outside |= past_the_ends(whole, located.offsets)
+        given = [part(value, positions) for value in values]
+        outcome[positions] = carry_out(
+            wave, whole, located.offsets, are_outside, tokens[positions], given
+        )
         _announce_wraps(wave, whole, located)
+    return outcome
+
+
+def past_the_ends(access: Access, offsets: np.ndarray) -> np.ndarray:
+    return (offsets < 0) | (offsets > access.region.allocation.size - access.itemsize)
+
+
+def carry_out(
+    wave: RunningWave,
+    whole: Access,
+    offsets: np.ndarray,
+    are_outside: np.ndarray,
+    bad_rows: np.ndarray,
+    values: list[Any],
+) -> np.ndarray:
+    """An access in bytes, of which any part may be misaligned or out of bounds."""
+    outcome = np.zeros(len(offsets), whole.operation.dtype)
+    for outside in (False, True):
+        if not len(chosen := np.flatnonzero(are_outside == outside)):
+            continue
+        access = replace(whole.take(chosen), out_of_bounds=outside)
+        given = [part(value, chosen) for value in values]
+        if outside:
+            found = _anywhere(wave, access, offsets[chosen], given)
+        else:
+            found = _within(wave, access, access.region.allocation.data, given)
+        if whole.operation.results:
+            outcome[chosen] = found
+        wave.log(access)
+        if outside:
+            _announce_out_of_bounds(wave, access, bad_rows[chosen])
+        elif access.unit != access.itemsize:
+            wave.announce(Misaligned(wave, access))
     return outcome
 
 
 def _within(wave: RunningWave, access: Access, data: np.ndarray, values: list[Any]) -> Any:
     """Carry out an access whose cells are bytes of `data`."""
-    dtype, perform = access.operation.dtype, _PERFORM[type(access.operation)]
+    dtype, perform = access.operation.dtype, PERFORM[type(access.operation)]
     if not (access.cells % dtype.itemsize).any():
         access.cells, access.unit = access.cells // dtype.itemsize, dtype.itemsize
         return perform(wave, access, memory.items_of(data, dtype), *values)

@@ -43,6 +43,16 @@ def plain_cells(start: Any, axes: Sequence[Any], unit: int) -> Any:
     return start // unit if varying is None else varying + start // unit
 
 
+def cells_within(offsets: Any, region: Region, unit: int) -> Any:
+    """The same for offsets in bytes, which have no axis to stay within but the whole region."""
+    last = region.allocation.size - unit
+    if type(offsets) is not ARRAY:
+        return offsets // unit if 0 <= offsets <= last and not offsets % unit else None
+    if last < 0 or _largest(offsets.view(np.uint64)) > last or np.bitwise_or.reduce(offsets) % unit:
+        return None
+    return offsets // unit
+
+
 class Located(NamedTuple):
     offsets: np.ndarray  # in bytes from the start of the owner's part
     outside: np.ndarray

@@ -16,6 +16,7 @@ from casebook.checker.machine.groups import Group
 _HEADWAY = 0.1
 # Steps for the work that a block of operations does not show.
 BATCH_STEPS, EVENT_STEPS, SLOW_ACCESS_STEPS, POLL_STEPS, ROUND_STEPS = 250, 50, 800, 30, 40
+PART_STEPS = 40  # for each allocation, when one operation's pointers lead to several
 _GLANCE = 200_000  # steps between reports of progress
 
 

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.checker.ir.operations import Scope
+from casebook.checker.ir.operations import Addressing, Scope
 from casebook.checker.ir.program import Program
 from casebook.checker.machine.access import Access
+from casebook.checker.machine.address_space import Nowhere
 from casebook.checker.machine.grid import Grid
-from casebook.checker.machine.memory import Allocation, Region
+from casebook.checker.machine.memory import Allocation, Freed, Region
 from casebook.checker.machine.tokens import Wrap
 from casebook.checker.machine.wave import Wave
 from casebook.checker.stops import Site
@@ -60,6 +61,20 @@ class OutOfBounds(NamedTuple):
     wave: Wave
     access: Access
     indexed: Access
+
+
+class InvalidPointer(NamedTuple):
+    """These threads' access is not made, and a read gives 0.
+
+    Their pointers lead to no memory, or to a region that the operation cannot use: one in another
+    space than it names, or constant memory for a store.
+    """
+
+    wave: Wave
+    operation: Addressing
+    threads: np.ndarray
+    target: Region | Freed | Nowhere
+    offset: int  # of the first thread's address, in bytes from the target's start or else from 0
 
 
 class NegativeIndex(NamedTuple):

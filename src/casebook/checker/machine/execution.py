@@ -1,16 +1,17 @@
 """The state of one launch, which all of its waves share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from casebook.checker.ir.program import Program
+from casebook.checker.machine.address_space import AddressSpace
 from casebook.checker.machine.budget import Budget
 from casebook.checker.machine.code import Code
-from casebook.checker.machine.events import Events
+from casebook.checker.machine.events import Events, RegionReached
 from casebook.checker.machine.grid import Grid, Schedule
-from casebook.checker.machine.memory import Allocation, Region
+from casebook.checker.machine.memory import Allocation, Heap, Region
 from casebook.checker.machine.sampling import Sampled
 from casebook.checker.machine.tokens import Tokens
 from casebook.checker.stops import Site
@@ -22,10 +23,16 @@ class Device(NamedTuple):
     """What outlasts a launch."""
 
     events: Events
-    heap: Iterable[Allocation]  # where an access that is out of bounds may land
+    heap: Heap
     tokens: Tokens
     progress: Progress | None = None
     keeps_values: bool = False  # someone wants every access's value
+
+
+def reachable(program: Program, arguments: Sequence[Any], heap: Heap) -> list[Allocation]:
+    """All that a launch might touch, but for its declared arrays."""
+    by_pointer = heap.by_range.values() if program.uses_pointers else ()
+    return [*dict.fromkeys(a for a in (*arguments, *by_pointer) if isinstance(a, Allocation))]
 
 
 class Execution:
@@ -44,22 +51,39 @@ class Execution:
         regions: dict[Allocation, Region] = {}
         for register, value in zip(program.parameters, arguments, strict=True):
             if isinstance(value, Allocation):
-                region = regions.setdefault(value, Region(value, False))
+                region = regions.setdefault(value, Region(value, self._pointer_may_change(value)))
                 region.may_change |= register in program.changed
                 value = np.int64(list(regions).index(value))
             self.template[register] = value
         for number, register in enumerate(program.declarations, len(regions)):
             self.template[register] = np.int64(number)
-        self.regions = list(regions.values())
-        partial = grid.launch.blocks_skipped or any(each.unknown is not None for each in regions)
+        self.regions = list(regions.values())  # of the arguments, by the number in a register
+        self.reached = regions  # those, and the ones that pointers have led to so far
+        self.reachable = reachable(program, arguments, self.heap)
+        self.addresses = (
+            AddressSpace(self.heap, program, regions) if program.uses_pointers else None
+        )
+        partial = grid.launch.blocks_skipped or any(
+            each.unknown is not None for each in self.reachable
+        )
         self.sampled = Sampled() if partial else None
         self.budget = Budget(schedule.steps, self.show_progress)
-        self.memory_is_tainted = bool(partial or any(each.wraps for each in regions))
+        self.memory_is_tainted = bool(partial or any(each.wraps for each in self.reachable))
         self.fenced = False
         self.dropped = self.raised = 0  # threads
         self.first_raised: tuple[BaseException, Site] | None = None
         self.first_finished: int | None = None  # a thread's id
         self.blocks_done = 0
+
+    def reach(self, allocation: Allocation) -> Region:
+        if (region := self.reached.get(allocation)) is None:
+            region = Region(allocation, self._pointer_may_change(allocation))
+            self.reached[allocation] = region
+            self.events.emit(RegionReached(region))
+        return region
+
+    def _pointer_may_change(self, allocation: Allocation) -> bool:
+        return self.program.stores_by_pointer and allocation.space == "global"
 
     def show_progress(self) -> None:
         if self._progress:

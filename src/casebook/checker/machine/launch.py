@@ -131,7 +131,7 @@ class Machine(Execution):
                 wave.turns.wake(code.targets[0], group)
 
     def _mark_what_was_not_run(self) -> None:
-        arguments = [region.allocation for region in self.regions if region.space == "global"]
+        arguments = [each for each in self.reachable if each.space == "global"]
         if self.dropped:
             for allocation in arguments:
                 allocation.mark_all_unknown()

@@ -2,15 +2,20 @@
 
 import copy
 import weakref
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
+from casebook.checker.stops import Site
 from casebook.model.trace import Space
 
 ALIGNMENT = 512  # how far apart the driver's small allocations lie
 WIDEST_ITEM = 16
+# A range of addresses is so wide that no 32-bit index leads from its middle into the next.
+RANGE_BITS = 38
+_MOST_RANGES = 2 ** (63 - RANGE_BITS)
 
 
 def rounded_up(size: int, multiple: int) -> int:
@@ -26,6 +31,7 @@ class Allocation:
         self.space, self.shape, self.dtype, self.address = space, shape, dtype, address
         self.size = prod(shape) * dtype.itemsize  # without the slack
         self.name: str | None = None
+        self.pointer = 0  # its address as a program sees it, once `Heap.pointer_to` has given one
         self.identity: Hashable = object()  # every wave's copy of one shared array has the same
         self.data = np.zeros(reserved, np.uint8)
         # A mark for each byte. None stands for all written, and for none unknown.
@@ -67,20 +73,72 @@ def constant_copy(host: np.ndarray) -> Allocation:
     return allocation
 
 
+class Freed(NamedTuple):
+    """What is remembered of an allocation that the program has freed."""
+
+    name: str | None
+    site: Site
+
+
+def middle_of(range_number: int) -> int:
+    return (2 * range_number + 1) << RANGE_BITS - 1
+
+
 class Heap:
-    """Global memory. Allocations lie back to back, so an access that strays lands somewhere."""
+    """The memory that outlasts a launch. An allocation has two addresses.
+
+    `address` is in a packed layout like a GPU's, and decides where an access lands when it is out
+    of bounds. `pointer` is what a program sees. It is the middle of a range that nothing else ever
+    has, so an address names its allocation even past the end, or after a free.
+    """
 
     def __init__(self) -> None:
         self._next = 0
         self._live: weakref.WeakValueDictionary[int, Allocation] = weakref.WeakValueDictionary()
+        self.ranges = 1  # given out so far; the first is the null pointer's
+        self.by_range: weakref.WeakValueDictionary[int, Allocation] = weakref.WeakValueDictionary()
+        self.freed: dict[int, Freed] = {}  # by range
 
     def allocate(self, shape: tuple[int, ...], dtype: np.dtype) -> Allocation:
+        """Global memory. It lasts until it is freed, or until nothing refers to it."""
         reserved = rounded_up(prod(shape) * dtype.itemsize, ALIGNMENT)
         allocation = self._live[self._next] = Allocation(
             "global", shape, dtype, reserved, self._next
         )
         self._next += reserved
         return allocation
+
+    def free(self, allocation: Allocation, site: Site) -> None:
+        number = self.pointer_to(allocation) >> RANGE_BITS
+        self.freed[number] = Freed(allocation.name, site)
+        del self.by_range[number]
+        if self._live.get(allocation.address) is allocation:
+            del self._live[allocation.address]
+
+    def pointer_to(self, allocation: Allocation) -> int:
+        """Also for what was not allocated here: a module's constants, or a kernel's parameters."""
+        if not allocation.pointer:
+            number = self.take_ranges(1)
+            allocation.pointer, self.by_range[number] = middle_of(number), allocation
+        return allocation.pointer
+
+    def take_ranges(self, count: int) -> int:
+        """Returns the number of the first."""
+        if self.ranges + count > _MOST_RANGES:
+            raise MemoryError(f"all {_MOST_RANGES:,} ranges of addresses have been used")
+        self.ranges += count
+        return self.ranges - count
+
+    def holding(self, allocations: Iterable[Allocation]) -> "Heap":
+        """A heap with this one's past, and these copies in place of its allocations."""
+        twin = Heap()
+        twin._next, twin.ranges, twin.freed = self._next, self.ranges, self.freed
+        for each in allocations:
+            if each.space == "global":
+                twin._live[id(each)] = each  # another library's memory has no packed address
+            if each.pointer and each.pointer >> RANGE_BITS not in self.freed:
+                twin.by_range[each.pointer >> RANGE_BITS] = each
+        return twin
 
     def __iter__(self) -> Iterator[Allocation]:
         return iter(list(self._live.values()))

@@ -10,7 +10,7 @@ import numpy as np
 from casebook.checker.ir import arithmetic
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Block, Program
-from casebook.checker.machine import accesses, narrowing, taint
+from casebook.checker.machine import accesses, narrowing, pointers, taint
 from casebook.checker.machine.code import Code
 from casebook.checker.machine.events import Fence
 from casebook.checker.machine.groups import Group
@@ -84,6 +84,11 @@ def _step(operation: ops.Operation, registers: list[Any]) -> Step:
     return {1: unary, 2: binary}.get(len(operands), general)
 
 
+def _access(operation: ops.Addressing) -> Step:
+    by_pointer = isinstance(operation.address, ops.Pointer)
+    return pointers.prepare(operation) if by_pointer else accesses.prepare(operation)
+
+
 def _move(operation: ops.Move) -> Step:
     results, read = operation.targets, itemgetter(*operation.sources, 0)
 
@@ -147,7 +152,9 @@ def _pop(operation: ops.Pop) -> Step:
 
 
 _SPECIAL: dict[type, Callable[[Any], Step]] = {
-    **dict.fromkeys((ops.Locate, ops.Load, ops.Store, ops.Atomic), accesses.prepare),
+    **dict.fromkeys((ops.Locate, ops.Load, ops.Store, ops.Atomic), _access),
+    ops.AddressOf: pointers.address_step,
+    ops.SharedWindow: pointers.window_step,
     ops.Move: _move,
     ops.Special: _special,
     ops.Undefined: taint.undefined_step,

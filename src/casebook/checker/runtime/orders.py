@@ -21,10 +21,10 @@ from casebook.checker.machine.events import (
     LaunchEnded,
     RegionReached,
 )
-from casebook.checker.machine.execution import Device
+from casebook.checker.machine.execution import Device, reachable
 from casebook.checker.machine.grid import Grid, Schedule
 from casebook.checker.machine.launch import Machine
-from casebook.checker.machine.memory import Allocation
+from casebook.checker.machine.memory import Allocation, Heap
 from casebook.checker.sightings import Item
 from casebook.checker.stops import Site, Stop
 
@@ -32,9 +32,10 @@ from casebook.checker.stops import Site, Stop
 class Reruns:
     """Make it before the launch, and call `compare` after."""
 
-    def __init__(self, program: Program, grid: Grid, arguments: Sequence[Any]) -> None:
+    def __init__(self, program: Program, grid: Grid, arguments: Sequence[Any], heap: Heap) -> None:
         self._program, self._grid, self._arguments = program, grid, arguments
-        self._before = {each: each.copy() for each in arguments if isinstance(each, Allocation)}
+        self._before = {each: each.copy() for each in reachable(program, arguments, heap)}
+        self._heap = heap.holding(())  # so that each run is given the same addresses
         self._messages: dict[Site, str] = {}
 
     def compare(self, schedule: Schedule, count: int, device: Device, findings: Findings) -> None:
@@ -80,9 +81,7 @@ class Reruns:
         values = [
             memory[each] if isinstance(each, Allocation) else each for each in self._arguments
         ]
-        device = device._replace(
-            heap=[each for each in memory.values() if each.space == "global"], keeps_values=False
-        )
+        device = device._replace(heap=self._heap.holding(memory.values()), keeps_values=False)
         device.events.emit(LaunchBegan(0, grid, {}, self._program, values))
         with contextlib.redirect_stdout(io.StringIO()):
             Machine(self._program, grid, values, schedule, device).run()

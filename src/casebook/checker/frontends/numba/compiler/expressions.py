@@ -156,6 +156,8 @@ def result_of(scope: Scope, ends: list[Path]) -> Value:
 
 def spelling(node: ast.expr) -> str | None:
     """The name that a subscript or a field goes by in a message."""
+    if isinstance(node, ast.Subscript):
+        return ast.unparse(node)
     if isinstance(node, ast.Attribute):
         return f"{owner}.{node.attr}" if (owner := spelling(node.value)) else None
     return node.id if isinstance(node, ast.Name) else None

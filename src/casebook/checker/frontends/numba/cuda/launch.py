@@ -79,7 +79,7 @@ def _run(program: Program, grid: Grid, arguments: Arguments) -> None:
     options, number = session.options, len(session.launches) - 1
     session.events.emit(LaunchBegan(number, grid, arguments.arrays, program, arguments.values))
     try:
-        reruns = Reruns(program, grid, arguments.values) if options.orders else None
+        reruns = Reruns(program, grid, arguments.values, session.heap) if options.orders else None
         machine = Machine(program, grid, arguments.values, options.schedule, session.device)
         try:
             machine.run()

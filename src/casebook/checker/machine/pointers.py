@@ -1,0 +1,150 @@
+"""Loads, stores and atomics by pointer. `address_space.py` says where an address leads."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from casebook.checker.ir import operations as ops
+from casebook.checker.machine import accesses, addresses
+from casebook.checker.machine.access import Access, part
+from casebook.checker.machine.address_space import AddressSpace, Nowhere, Range
+from casebook.checker.machine.budget import PART_STEPS, SLOW_ACCESS_STEPS
+from casebook.checker.machine.events import InvalidPointer
+from casebook.checker.machine.groups import Group
+from casebook.checker.machine.memory import Allocation, Freed, Region
+from casebook.checker.machine.running_wave import RunningWave, Step
+
+ARRAY = np.ndarray
+_LOW_HALF = np.int64(2**32 - 1)
+
+
+def address_step(operation: ops.AddressOf) -> Step:
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        space = _space(wave)
+        starts = [region.allocation.pointer for region in wave.execution.regions]
+        starts += map(space.of_declared, range(len(wave.program.declarations)))
+        dtype = wave.template[operation.result].dtype
+        r[operation.result] = np.array(starts, np.int64)[r[operation.region]].astype(dtype)
+
+    return step
+
+
+def window_step(operation: ops.SharedWindow) -> Step:
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        r[operation.result] = wave.template[operation.result].dtype.type(_space(wave).shared_window)
+
+    return step
+
+
+def prepare(operation: ops.Addressing) -> Step:
+    pointer, result = operation.address, next(iter(operation.results), None)
+    assert isinstance(pointer, ops.Pointer)
+    base, offset, is_shared = pointer.base, np.int64(pointer.offset), pointer.space == "shared"
+    stored = operation.stored
+
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        space, values = _space(wave), [r[register] for register in stored]
+        generic = r[base].astype(np.int64) + offset
+        if is_shared:
+            generic = (generic & _LOW_HALF) + np.int64(space.shared_window)
+        # Nearly always, all go where the first does.
+        first = space.range_of(int(part(generic, 0)))
+        outcome = _plainly(wave, operation, group, first, generic, values)
+        if outcome is NotImplemented:
+            outcome = _by_parts(wave, operation, group, generic, values)
+        if result is not None:
+            r[result] = outcome
+
+    return step
+
+
+def _space(wave: RunningWave) -> AddressSpace:
+    assert wave.execution.addresses is not None
+    return wave.execution.addresses
+
+
+def _target(wave: RunningWave, where: Range) -> Region | Freed | Nowhere:
+    if isinstance(where.owner, Allocation):
+        return wave.execution.reach(where.owner)
+    if isinstance(where.owner, int):
+        return wave.regions[len(wave.execution.regions) + where.owner]
+    return where.owner
+
+
+def _may_use(operation: Any, region: Region) -> bool:
+    writes_constant = region.space == "const" and operation.verb != "read"
+    return operation.address.space in (None, region.space) and not writes_constant
+
+
+def _plainly(
+    wave: RunningWave,
+    operation: ops.Addressing,
+    group: Group,
+    where: Range,
+    generic: Any,
+    values: list[Any],
+) -> Any:
+    """NotImplemented, with nothing done, unless every address is of a whole item in that range."""
+    region, dtype = _target(wave, where), operation.dtype
+    if not isinstance(region, Region) or not _may_use(operation, region):
+        return NotImplemented
+    cells = addresses.cells_within(generic - np.int64(where.start), region, dtype.itemsize)
+    if cells is None:
+        return NotImplemented
+    if region.stride:
+        cells = cells + addresses.owners(group, wave.grid.slots, region, dtype.itemsize)
+    access = Access(operation, region, group.threads, cells, dtype.itemsize, ())
+    outcome = accesses.PERFORM[type(operation)](wave, access, region.items(dtype), *values)
+    wave.log(access)
+    return outcome
+
+
+def _by_parts(
+    wave: RunningWave, operation: ops.Addressing, group: Group, generic: Any, values: list[Any]
+) -> np.ndarray:
+    generic = np.broadcast_to(generic, group.threads.shape)
+    outcome = np.zeros(len(generic), operation.dtype)
+    wave.execution.budget.steps += len(generic) / 8
+    for where, positions in _parts(_space(wave), generic):
+        wave.execution.budget.steps += PART_STEPS
+        some, theirs = Group([], group.threads[positions], []), generic[positions]
+        given = [part(value, positions) for value in values]
+        found = _plainly(wave, operation, some, where, theirs, given)
+        if found is NotImplemented:
+            found = _with_faults(wave, operation, some, where, theirs, given)
+        if operation.results:
+            outcome[positions] = found
+    return outcome
+
+
+def _parts(space: AddressSpace, generic: np.ndarray) -> Iterator[tuple[Range, np.ndarray]]:
+    """Each range that these addresses fall in, with their positions."""
+    order = np.argsort(generic, kind="stable")
+    ascending, start = generic[order], 0
+    while start < len(order):
+        where = space.range_of(int(ascending[start]))
+        end = int(ascending.searchsorted(where.end - 1, "right"))
+        yield where, np.sort(order[start:end])
+        start = end
+
+
+def _with_faults(
+    wave: RunningWave,
+    operation: ops.Addressing,
+    group: Group,
+    where: Range,
+    generic: np.ndarray,
+    values: list[Any],
+) -> Any:
+    region, offsets = _target(wave, where), generic - np.int64(where.start)
+    if not isinstance(region, Region) or not _may_use(operation, region):
+        wave.announce(InvalidPointer(wave, operation, group.threads, region, int(offsets[0])))
+        return 0
+    events, count = wave.execution.events, len(offsets)
+    wave.execution.budget.steps += SLOW_ACCESS_STEPS
+    cells = offsets + (addresses.owners(group, wave.grid.slots, region, 1) if region.stride else 0)
+    whole = Access(operation, region, group.threads, cells, 1, (), numbers=events.accesses)
+    events.accesses += count
+    outside = accesses.past_the_ends(whole, offsets)
+    return accesses.carry_out(wave, whole, offsets, outside, np.zeros(count, np.int64), values)

@@ -31,6 +31,9 @@ from casebook.checker.frontends.numba.api import (
     ufuncs,
 )
 from casebook.checker.frontends.numba.api.unmodelled import Unmodelled, declaration
+from casebook.checker.frontends.numba.compiler import surface
+from casebook.checker.frontends.numba.compiler.kernel import DEVICE_NAMES
+from casebook.checker.frontends.numba.compiler.names import DeviceName
 from casebook.checker.frontends.numba.language import NUMBA
 from casebook.checker.runtime.session import Options, Session
 

@@ -1,4 +1,7 @@
-"""Kernels to time: `python kernels.py NAME [SCALE]`. It prints the seconds, compiling included."""
+"""Kernels to time: `python kernels.py NAME [SCALE]`.
+
+It prints the seconds that the launch took, compiling included: on the clock, and then of CPU time.
+"""
 
 import runpy
 import sys
@@ -133,6 +136,61 @@ def fenced_cells(scale: int) -> Job:
     return add_under_locks[2, 64], [np.zeros(count, np.int32)], np.full(count, 2, np.int32)
 
 
+@cuda.jit(device=True)
+def warp_sum(value: Any) -> Any:
+    distance = 16
+    while distance > 0:
+        value += cuda.shfl_down_sync(0xFFFFFFFF, value, distance)
+        distance //= 2
+    return value
+
+
+@cuda.jit
+def add_up_by_shuffles(values: Any, out: Any) -> None:
+    sums = cuda.shared.array(BLOCK // 32, float32)
+    t = cuda.threadIdx.x
+    total = warp_sum(values[cuda.grid(1)])
+    if t % 32 == 0:
+        sums[t // 32] = total
+    cuda.syncthreads()
+    if t < 32:
+        total = warp_sum(sums[t] if t < BLOCK // 32 else float32(0))
+        if t == 0:
+            out[cuda.blockIdx.x] = total
+
+
+def shuffle_reduction(scale: int) -> Job:
+    values = random(1_048_576 * scale, np.float32)
+    kernel = add_up_by_shuffles[values.size // BLOCK, BLOCK]
+    return kernel, [values], values.reshape(-1, BLOCK).sum(axis=1)
+
+
+@cuda.jit
+def last_one_adds_up(values: Any, parts: Any, counter: Any, out: Any) -> None:
+    i = cuda.grid(1)
+    parts[i] = 2 * values[i]
+    cuda.threadfence()
+    if cuda.atomic.add(counter, 0, 1) == len(values) - 1:
+        cuda.threadfence()
+        for at in range(0, len(parts), BLOCK):
+            out[0] += parts[at]
+
+
+def fenced_counter(scale: int) -> Job:
+    values = random(16_384 * scale)
+    inputs = [values, np.zeros_like(values), np.zeros(1, np.int32)]
+    kernel = last_one_adds_up[values.size // BLOCK, BLOCK]
+    return kernel, inputs, 2 * values[::BLOCK].sum(keepdims=True)
+
+
+def tiny_launches(scale: int) -> Job:
+    def launch_all(step: Any, out: Any) -> None:
+        for _ in range(1000 * scale):
+            add[1, 32](step, out, out)
+
+    return launch_all, [np.ones(32, np.float32)], np.full(32, 1000 * scale, np.float32)
+
+
 def _from_file(source: str) -> dict[str, Any]:
     file = Path(FOLDER.name, "generated.py")
     file.write_text(f"from numba import cuda\n{source}", encoding="utf-8")
@@ -174,9 +232,9 @@ if __name__ == "__main__":
     with (FOLDER := tempfile.TemporaryDirectory()):
         kernel, inputs, expected = globals()[sys.argv[1]](int(sys.argv[2]) if sys.argv[2:] else 1)
         arrays = [cuda.to_device(array) for array in (*inputs, np.zeros_like(expected))]
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         kernel(*arrays)
         cuda.synchronize()
-        seconds = time.perf_counter() - start
+        seconds = time.perf_counter() - start, time.process_time() - cpu_start
     assert np.allclose(arrays[-1].copy_to_host(), expected, rtol=1e-4)
-    print(seconds)
+    print(*seconds)

@@ -23,11 +23,15 @@ LEAST_MEAN, LEAST_EACH = 300, 100  # times the simulator
 LEAST_GAIN = {"uneven_loop": 5, "histogram": 5, "one_thread": 1 / 5}  # times the interpreter
 MOST_GROWTH = 12  # at ten times the size
 THREE = ("elementwise", "product", "reduction")
-GROWING = (*THREE, *LEAST_GAIN, "many_lines", "many_kernels", "fenced_cells", "untouched")
+WORKLOADS = (
+    *(*THREE, *LEAST_GAIN, "many_lines", "many_kernels", "fenced_cells", "untouched"),
+    *("shuffle_reduction", "fenced_counter", "tiny_launches"),
+)
 
 
 class Cost(NamedTuple):
     seconds: float  # of the launch, compiling included
+    cpu_seconds: float  # of the same, which other work on the machine disturbs less
     megabytes: float  # the process's peak, on Linux
 
 
@@ -38,7 +42,7 @@ def measure(command: list[str], **environment: str) -> Cost:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"{' '.join(command)} failed")
-    return Cost(float(printed), usage.ru_maxrss / 1024)
+    return Cost(*map(float, printed.split()), usage.ru_maxrss / 1024)
 
 
 def paired(
@@ -94,7 +98,7 @@ def against_the_interpreter() -> list[bool]:
 def growth() -> list[bool]:
     print("At ten times the size")
     results = []
-    for name in GROWING:
+    for name in WORKLOADS:
         small, large = paired([*CHECK, name], [*CHECK, name, "10"], GROWTH_REPEATS)
         time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
         line = (
@@ -102,7 +106,7 @@ def growth() -> list[bool]:
             f"({memory:.1f} times)"
         )
         results.append(judged(line, max(time, memory) <= MOST_GROWTH))
-    seconds, megabytes = measure([*CHECK, "elementwise", "256"])
+    seconds, _, megabytes = measure([*CHECK, "elementwise", "256"])
     print(f"16,777,216 elementwise threads: {seconds:.1f} s and {megabytes:.0f} MB")
     return results
 

@@ -38,4 +38,5 @@ if __name__ == "__main__":
     if given.repeats < 1:
         parser.error("--repeats must be at least 1")
     names = given.workloads or WORKLOADS
-    sys.exit(not all([compare(name, given.other, given.repeats) for name in names]))
+    held = [compare(name, given.other, given.repeats) for name in names]
+    sys.exit(not all(held))

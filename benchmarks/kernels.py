@@ -16,6 +16,7 @@ from numba import cuda, float32
 
 TILE = 16
 BLOCK = 256
+WARPS = BLOCK // 32
 
 # The configured kernel, its inputs, and what it should leave in an array of zeros.
 Job = tuple[Callable[..., None], list[np.ndarray], np.ndarray]
@@ -147,14 +148,14 @@ def warp_sum(value: Any) -> Any:
 
 @cuda.jit
 def add_up_by_shuffles(values: Any, out: Any) -> None:
-    sums = cuda.shared.array(BLOCK // 32, float32)
+    sums = cuda.shared.array(WARPS, float32)
     t = cuda.threadIdx.x
     total = warp_sum(values[cuda.grid(1)])
     if t % 32 == 0:
         sums[t // 32] = total
     cuda.syncthreads()
     if t < 32:
-        total = warp_sum(sums[t] if t < BLOCK // 32 else float32(0))
+        total = warp_sum(sums[t] if t < WARPS else float32(0))
         if t == 0:
             out[cuda.blockIdx.x] = total
 

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
@@ -82,6 +84,40 @@ def test_a_wide_launch_is_judged_by_the_work_of_one_block(check):
 def test_a_for_loop_that_is_on_course_to_end_is_let_be(check):
     check("for n in range(20_000):\n    b[0] = n", "[1, 1]", options=FEW)
     check("for n in range(200_000):\n    b[0] = n", "[1, 1]", options=FEW, ending="limit")
+
+
+NESTED = "for m in range({}):\n    for n in range({}):\n        x = a[t]"
+
+
+def test_nested_loops_are_on_course_before_the_outer_one_has_turned(check):
+    check(NESTED.format(1, 20_000), "[1, 1]", options=FEW)
+
+
+@pytest.mark.parametrize(
+    ("body", "launch", "advice"),
+    [
+        (NESTED.format(999, 999), "[8, 32]", "will end.* --steps .* --blocks 2$"),
+        (NESTED.format(999, 999), "[1, 32]", "will end.* --steps$"),
+        ("while a[0]:\n    for n in range(999):\n        x = a[t]", "[8, 32]", "If the loop does"),
+        ("for n in range(2):\n    while a[0]:\n        pass", "[8, 32]", "If the loop does"),
+    ],
+)
+def test_the_advice_knows_which_loops_end(check, body, launch, advice):
+    assert re.search(advice, check(body, launch, options=FEW, ending="limit").error)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_a_large_local_array_costs_what_is_touched(program, tmp_path):
+    body = """
+        own = cuda.local.array(10_000, float32)
+        for n in range(8):
+            own[n] = n
+        b[i] = own[t % 8]
+    """
+    peak = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    (file := tmp_path / "local.py").write_text(program(body, "[256, 256]", "", peak, 65_536))
+    command = [sys.executable, "-m", "casebook", "check", file]
+    assert int(subprocess.run(command, capture_output=True, check=True).stdout) < 600 * 1024
 
 
 def test_endless_recursion_ends(check, monkeypatch):

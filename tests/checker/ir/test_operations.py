@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from casebook.checker import events as host_events
+from casebook.checker.ir import inlining, printer, verifier
 from casebook.checker.ir import operations as ops
-from casebook.checker.ir import printer, verifier
 from casebook.checker.listener import HANDLERS, Listener
 from casebook.checker.machine import events
+from casebook.checker.stops import Site
 
 INT32, INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
@@ -99,3 +100,21 @@ def test_every_event_can_be_heard():
         if kind.__module__ == module.__name__ and name not in parts
     }
     assert defined == set(HANDLERS.values())
+
+
+@pytest.mark.parametrize(
+    ("chain", "kept"),
+    [
+        ("main.cu helper.cu cub.h ptx.h", "main.cu helper.cu"),
+        ("cub.h main.cu cub.h functor.cu ptx.h", "main.cu functor.cu"),
+        ("cub.h ptx.h", "cub.h ptx.h"),
+    ],
+)
+def test_a_finding_stands_on_the_innermost_line_outside_the_library(k, chain, kept):
+    lines = [Site(file, 1) for file in chain.split()]
+    site, calls = inlining.place(lines, lambda line: line.file.endswith(".h"))
+    assert [line.file for line in (*calls, site)] == kept.split()
+    null = ops.Pointer(k.constant(0))
+    k.block.operations.append(ops.Load(null, INT32, k.register(INT32), site=site, calls=calls))
+    k.add(ops.Exit)
+    assert [found.file for found in k.run().findings] == kept.split()[-1:]

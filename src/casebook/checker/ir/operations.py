@@ -40,7 +40,7 @@ class Operation:
 
     _: KW_ONLY
     site: Site  # where a finding on it stands
-    calls: tuple[Site, ...] = ()  # the inlined calls that lead there, outermost first
+    calls: tuple[Site, ...] = ()  # the calls that lead there, outermost first; see inlining.py
 
     @property
     def results(self) -> Registers:
@@ -335,7 +335,7 @@ class Loop(Terminator):
     """A jump back, as to the top of a loop. No other terminator may go to an earlier block."""
 
     may_wait: bool = True  # for another thread: a `while`, or a `for` that retries an atomic
-    trips: Trips | None = None  # of an outermost `for`
+    trips: Trips | None = None  # if its count was fixed when it began
 
     @property
     def operands(self) -> Registers:

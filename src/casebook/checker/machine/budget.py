@@ -12,7 +12,7 @@ import numpy as np
 from casebook.checker.ir.operations import Trips
 from casebook.checker.machine.groups import Group
 
-# A `for` loop that covers this share of its turns within the limit is on course to end.
+# Counted loops that cover this share of their turns within the limit are on course to end.
 _HEADWAY = 0.1
 # Steps for the work that a block of operations does not show.
 BATCH_STEPS, EVENT_STEPS, SLOW_ACCESS_STEPS, POLL_STEPS, ROUND_STEPS = 250, 50, 800, 30, 40
@@ -39,13 +39,13 @@ class Budget:
         self.steps = 0.0
         self.limit = min(self._allowed, _GLANCE)  # when to think again
         self.alone: Alone | None = None
-        self.outermost: tuple[Trips, Group] | None = None  # the last to go round such a `for`
+        self.counting: tuple[tuple[Trips, ...], Group] | None = None  # the latest `Code.nest`
         self._covered = 0.0
 
     def note_finished(self) -> None:
         if self.alone:
             self._allowed = max(self._allowed, 2 * self.steps * self.alone.of)
-        self.steps, self.alone, self.outermost, self._covered = 0.0, None, None, 0.0
+        self.steps, self.alone, self.counting, self._covered = 0.0, None, None, 0.0
         self.limit = min(self._allowed, _GLANCE)
 
     def runs_out(self, block: Alone) -> bool:
@@ -63,9 +63,11 @@ class Budget:
         return gives_way
 
     def _makes_headway(self) -> bool:
-        if self.outermost is None:
+        if self.counting is None:
             return False
-        trips, group = self.outermost
-        turn, length = (np.ravel(group.registers[each])[0] for each in trips)
-        before, self._covered = self._covered, float(turn / max(length, 1))
-        return abs(self._covered - before) >= _HEADWAY
+        (nest, group), covered = self.counting, 0.0
+        for trips in reversed(nest):
+            done, total = (float(np.ravel(group.registers[each])[0]) for each in trips)
+            covered = (done + covered) / max(total, 1)
+        before, self._covered = self._covered, covered
+        return abs(covered - before) >= _HEADWAY

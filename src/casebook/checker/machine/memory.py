@@ -1,8 +1,10 @@
 """Allocations, and how a launch sees them."""
 
 import copy
+import mmap
 import weakref
 from collections.abc import Hashable, Iterable, Iterator
+from functools import partial
 from math import prod
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from casebook.model.trace import Space
 
 ALIGNMENT = 512  # how far apart the driver's small allocations lie
 WIDEST_ITEM = 16
+_PAGE = 4096
 # A range of addresses is so wide that no 32-bit index leads from its middle into the next.
 RANGE_BITS = 38
 _MOST_RANGES = 2 ** (63 - RANGE_BITS)
@@ -20,6 +23,14 @@ _MOST_RANGES = 2 ** (63 - RANGE_BITS)
 
 def rounded_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
+
+
+def _sparse_zeros(size: int) -> np.ndarray:
+    """numpy asks for pages of 2 MB, so a few bytes from each thread would fill all of its zeros."""
+    try:
+        return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
+    except OSError as error:
+        raise MemoryError(str(error)) from None
 
 
 class Allocation:
@@ -33,9 +44,11 @@ class Allocation:
         self.name: str | None = None
         self.pointer = 0  # its address as a program sees it, once `Heap.pointer_to` has given one
         self.identity: Hashable = object()  # every wave's copy of one shared array has the same
-        self.data = np.zeros(reserved, np.uint8)
+        is_sparse = space == "local" and self.size > _PAGE
+        zeros = _sparse_zeros if is_sparse else partial(np.zeros, dtype=np.uint8)
+        self.data = zeros(reserved)
         # A mark for each byte. None stands for all written, and for none unknown.
-        self.written: np.ndarray | None = np.zeros(reserved, np.uint8)
+        self.written: np.ndarray | None = zeros(reserved)
         self.unknown: np.ndarray | None = None  # a block that was not run might have written it
         self.wraps: dict[np.dtype, tuple[np.ndarray, np.ndarray]] = {}  # see taint.py
 

@@ -82,9 +82,9 @@ def _going_round(wave: RunningWave, code: Code, loop: ops.Loop, group: Group) ->
     """Those that go straight on from a jump back."""
     budget, turns = wave.execution.budget, wave.turns
     going: Group | None = group
-    if loop.trips:
-        budget.outermost = loop.trips, group
-    gives_way = budget.steps > budget.limit and _runs_out(wave, loop, group)
+    if code.nest:
+        budget.counting = code.nest, group
+    gives_way = budget.steps > budget.limit and _runs_out(wave, code, group)
     if loop.may_wait:
         turns.taken += 1
         gives_way |= turns.taken % _TURNS_AT_A_TIME == 0
@@ -96,20 +96,24 @@ def _going_round(wave: RunningWave, code: Code, loop: ops.Loop, group: Group) ->
     return None
 
 
-def _runs_out(wave: RunningWave, loop: ops.Loop, group: Group) -> bool:
+def _runs_out(wave: RunningWave, code: Code, group: Group) -> bool:
     block = Alone(wave.ordinal, int(group.threads[0]) // wave.grid.slots, wave.blocks)
     try:
         return wave.execution.budget.runs_out(block)
     except Endless:
         doing, launch = "in this loop", wave.grid.launch
+        advice = "If the loop does end, raise --steps"
         if wave.turns.may_poll or wave.turns.polling:
             skipped = ", perhaps for a block that --blocks skipped" if launch.blocks_skipped else ""
             doing = f"waiting {doing}{skipped}"
+        elif code.is_counted:
+            advice = "Its count is fixed, so it will end. Use a smaller input, or raise --steps"
+            if len(wave.grid.blocks) > 2:
+                advice += " and save time by checking a sample with --blocks 2"
         raise LimitReached(
             f"{wave.thread(group.threads[0])} of {launch.kernel} is still {doing}, and no thread "
-            f"has finished in {wave.execution.schedule.steps:,} steps. If the loop does end, "
-            "raise --steps",
-            loop.site,
+            f"has finished in {wave.execution.schedule.steps:,} steps. {advice}",
+            code.end.site,
         ) from None
 
 

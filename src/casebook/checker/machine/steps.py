@@ -11,7 +11,7 @@ from casebook.checker.ir import arithmetic
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Block, Program
 from casebook.checker.machine import accesses, narrowing, pointers, taint
-from casebook.checker.machine.code import Code
+from casebook.checker.machine.code import Code, nest_loops
 from casebook.checker.machine.events import Fence
 from casebook.checker.machine.groups import Group
 from casebook.checker.machine.running_wave import RunningWave, Step
@@ -42,6 +42,7 @@ def prepared(program: Program) -> list[Code]:
         for block, code in codes.items():
             code.targets = [codes[target] for target in block.targets]
         _prepared[program] = list(codes.values())
+        nest_loops(_prepared[program])
     return _prepared[program]
 
 

@@ -23,7 +23,7 @@ from casebook.checker.frontends.numba.compiler.values import (
     join,
     unwrapped,
 )
-from casebook.checker.ir import arithmetic
+from casebook.checker.ir import arithmetic, inlining
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Block, Declaration, Frozen
 from casebook.checker.stops import NotModelled, Site
@@ -60,7 +60,8 @@ class Path(NamedTuple):
 
 class Builder:
     def __init__(self, site: Site, debug: bool, may_allocate: bool) -> None:
-        self.site = site
+        self.line = site  # the one in hand, which may be in the checker's own device code
+        self.library: set[str] = set()  # the files of that code
         self.debug, self.may_allocate = debug, may_allocate
         self.callers: list[Site] = []
         self.block = Block()
@@ -76,8 +77,19 @@ class Builder:
         self._pool: dict[tuple[np.dtype, bytes], Scalar] = {}
         self._floats: dict[tuple[int, Block], Scalar] = {}  # what each mistyped register holds
 
+    def place(self) -> tuple[Site, tuple[Site, ...]]:
+        """The program's own line that is in hand, and the calls that lead to it."""
+        if not self.library:
+            return self.line, (*self.callers,)
+        return inlining.place([*self.callers, self.line], lambda site: site.file in self.library)
+
+    @property
+    def site(self) -> Site:
+        return self.place()[0]
+
     def refusal(self, reason: str, advice: str = "") -> Refusal:
-        return Refusal(reason, advice, [*self.callers, self.site])
+        site, calls = self.place()
+        return Refusal(reason, advice, [*calls, site])
 
     def unmodelled(self, feature: str) -> NotModelled:
         return NotModelled(f"{feature} in a kernel", self.site)
@@ -119,7 +131,8 @@ class Builder:
         return result
 
     def emit(self, kind: Callable[..., ops.Operation], *fields: Any, **named: Any) -> None:
-        self.block.operations.append(kind(*fields, **named, site=self.site, calls=(*self.callers,)))
+        site, calls = self.place()
+        self.block.operations.append(kind(*fields, **named, site=site, calls=calls))
 
     def bitcast(self, value: Scalar, dtype: np.dtype) -> Scalar:
         if value.register in self.constants:
@@ -162,7 +175,8 @@ class Builder:
     def end(
         self, kind: Callable[..., ops.Terminator], targets: Sequence[Block] = (), **fields: Any
     ) -> None:
-        self.block.end = kind(**fields, site=self.site, calls=(*self.callers,))
+        site, calls = self.place()
+        self.block.end = kind(**fields, site=site, calls=calls)
         self.block.targets = list(targets)
 
     def meet(self, kind: Callable[..., ops.Terminator], **fields: Any) -> None:

@@ -210,10 +210,8 @@ def _inline(
 ) -> Value:
     b, function = scope.b, jitted.py_func
     node, file = source.definition(function, scope.environment.executed)
-    inner = Scope(
-        b, scope.environment, function, node, None if _is_prelude(function) else file, scope
-    )
-    b.files.add(inner.file or b.site.file)
+    inner = Scope(b, scope.environment, function, node, file, scope)
+    (b.library if _is_prelude(function) else b.files).add(file)
     bound = bind(inner, arguments, keywords, defaults_of(inner))
     result: np.dtype | None = None
     if jitted.declared:
@@ -231,10 +229,10 @@ def _inline(
 @contextlib.contextmanager
 def _called_from(scope: Scope) -> Iterator[None]:
     b = scope.b
-    site, depth = b.site, len(b.callers)
+    site, depth = b.line, len(b.callers)
     b.callers.append(site)
     try:
         yield
     finally:
-        b.site = site
+        b.line = site
         del b.callers[depth:]

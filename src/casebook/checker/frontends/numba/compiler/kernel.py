@@ -26,9 +26,12 @@ def compile_kernel(
 ) -> Program:
     """A kernel of the checker's own is `blamed` on the line that asked for it."""
     node, file = source.definition(function, environment.executed)
-    b = Builder(blamed or Site(file, node.lineno), debug, environment.may_allocate)
+    b = Builder(Site(file, node.lineno), debug, environment.may_allocate)
+    if blamed:
+        b.callers.append(blamed)
+        b.library.add(file)
     b.files.add(b.site.file)
-    scope = Scope(b, environment, function, node, None if blamed else file)
+    scope = Scope(b, environment, function, node, file)
     with np.errstate(all="ignore"):
         arguments = [host.parameter(b, kind) for kind in types]
         scope.variables = calls.bind(scope, arguments, {}, calls.defaults_of(scope))

@@ -76,7 +76,6 @@ def _repeat(
     """The paths on which the loop runs out, and those that break out of it."""
     b, entry, names = scope.b, scope.path, _carried_names(scope.node, node)
     marks = len(b.blocks), len(b.block.operations), len(scope.returns)
-    outermost = length is not None and not scope.in_loop
     # An enclosing loop's earlier pass has found these types already.
     carried = _widened(scope.carried.get(node, {}), entry.variables, names)
     for _ in range(_MOST_PASSES):
@@ -108,7 +107,7 @@ def _repeat(
         b.assign(header, scope.variables | {"<turn>": next_turn})
         leaves = bool(exits.breaks or scope.returns[marks[2] :])
         may_wait = length is None or _retries(b.blocks[marks[0] :], leaves)
-        trips = ops.Trips(turn.register, length.register) if length and outermost else None
+        trips = ops.Trips(turn.register, length.register) if length else None
         b.end(ops.Loop, [top], may_wait=may_wait, trips=trips)
     return finished, exits.breaks
 

@@ -30,7 +30,7 @@ class Scope:
     environment: host.Environment
     function: FunctionType  # whose globals it sees
     node: Definition
-    file: str | None  # None for the checker's own code, which is blamed on its caller
+    file: str
     caller: "Scope | None" = None
     enclosing: "Scope | None" = None  # of a function that is defined inside a kernel
     variables: dict[str, Value] = field(default_factory=dict)
@@ -42,8 +42,7 @@ class Scope:
     recursion: Any = None
 
     def at(self, node: Any) -> None:
-        if self.file is not None:
-            self.b.site = Site(self.file, node.lineno)
+        self.b.line = Site(self.file, node.lineno)
 
     @property
     def path(self) -> Path:
@@ -52,10 +51,6 @@ class Scope:
     def enter(self, paths: list[Path]) -> None:
         """Raises Unreachable if there are none."""
         self.variables = self.b.merge(paths)
-
-    @property
-    def in_loop(self) -> bool:
-        return bool(self.loops) or (self.caller is not None and self.caller.in_loop)
 
     def look_up(self, name: str) -> Value:
         value = self.variables.get(name, UNSET)

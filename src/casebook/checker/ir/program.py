@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,6 +66,12 @@ class Program:
             yield from block.operations
             if block.end:
                 yield block.end
+
+    @cached_property
+    def local_bytes(self) -> int:
+        """For one thread."""
+        declared = self.declarations.values()
+        return sum(prod(d.shape) * d.dtype.itemsize for d in declared if d.space == "local")
 
     @cached_property
     def uses_pointers(self) -> bool:

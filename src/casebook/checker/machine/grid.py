@@ -6,6 +6,7 @@ counted from the launch's first block, so `id // 32` is its warp and `id // grid
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -45,20 +46,25 @@ class Grid:
         self.launch, self.blocks = launch, blocks  # the blocks that are run
         self.threads = prod(launch.block)
         self.slots = rounded_up(self.threads, WARP)
-        warps = np.array(_running_order(self.slots // WARP, schedule.warp_order), np.int32)
+        self.warps = _running_order(self.slots // WARP, schedule.warp_order)
         # RandomState, because numpy promises that its numbers will never change.
         self.random = None if schedule.seed is None else np.random.RandomState(schedule.seed)
         if self.random:
             self.blocks = self.random.permutation(np.array(blocks, np.int64)).tolist()
-            warps = self.random.permutation(warps)
-        # For each of a block's slots, the thread's linear index; past the last if it is empty.
-        self.index = (warps[:, None] * WARP + np.arange(WARP, dtype=np.int32)).ravel()
+            self.warps = tuple(self.random.permutation(self.warps).tolist())
+        self.index = thread_indices(self.warps)
 
     def thread(self, number: int) -> Thread:
         ordinal, slot = divmod(int(number), self.slots)
         block, index = self.blocks[ordinal], int(self.index[slot])
         places = position_in(self.launch.grid, block), position_in(self.launch.block, index)
         return Thread(block, index, *places)
+
+
+@lru_cache(32)
+def thread_indices(warps: tuple[int, ...]) -> np.ndarray:
+    """For each of a block's slots, the thread's linear index; past the last if it is empty."""
+    return (np.array(warps, np.int32)[:, None] * WARP + np.arange(WARP, dtype=np.int32)).ravel()
 
 
 def choose_blocks(count: int, most: int | None) -> Sequence[int]:
@@ -72,7 +78,8 @@ def position_in(extent: Dim3, index: int) -> Dim3:
     return index % extent[0], index // extent[0] % extent[1], index // (extent[0] * extent[1])
 
 
-def _running_order(count: int, order: str | Sequence[int]) -> list[int]:
+def _running_order(count: int, order: str | Sequence[int]) -> tuple[int, ...]:
     """Warps that a list leaves out come after it."""
-    named = range(count)[::-1] if order == "reverse" else () if isinstance(order, str) else order
-    return [warp for warp in dict.fromkeys([*named, *range(count)]) if warp < count]
+    if isinstance(order, str):
+        return tuple(range(count)[:: -1 if order == "reverse" else 1])
+    return tuple(warp for warp in dict.fromkeys([*order, *range(count)]) if warp < count)

@@ -1,7 +1,6 @@
 """One launch. Waves run one after another, unless one waits for blocks that are yet to start."""
 
 from collections.abc import Sequence
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -71,6 +70,11 @@ class Machine(Execution):
                 self.events.emit(WaveEnded(wave))
                 self.blocks_done += wave.blocks
                 self.show_progress()
+        if self._waves:
+            self._resume()
+
+    def _resume(self) -> None:
+        """Each wave has run as far as it could. Choose who goes on, or let more waves in."""
         looping = [wave for wave in self._waves if wave.turns.looping]
         polling = [wave for wave in self._waves if wave.turns.polling]
         # A wait on several items, or one with a barrier in it, does not show as polling.
@@ -93,16 +97,14 @@ class Machine(Execution):
         if stalled or (stuck and polling):  # they may all be waiting for a later block
             for _ in range(len(self._waves)):
                 self._admit()
-        elif stuck and self._waves:
+        elif stuck:
             self._at_grid_barrier()
 
     def _admit(self) -> bool:
         left, slots = len(self.grid.blocks) - self._admitted, self.grid.slots
         if not left or (self._admitted - self.blocks_done) * self.grid.threads >= MOST_RESIDENT:
             return False
-        declared = self.program.declarations.values()
-        local = sum(prod(d.shape) * d.dtype.itemsize for d in declared if d.space == "local")
-        threads = min(WAVE, MOST_RESIDENT, _MOST_LOCAL_BYTES // max(local, 1))
+        threads = min(WAVE, MOST_RESIDENT, _MOST_LOCAL_BYTES // max(self.program.local_bytes, 1))
         together = self.schedule.interleave == "blocks" or self.grid.random
         blocks = min(left, max(1, threads // slots)) if together else 1
         self._waves.append(RunningWave(self, self._admitted, blocks))

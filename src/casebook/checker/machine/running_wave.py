@@ -37,7 +37,7 @@ class RunningWave(Wave):
         execution.events.emit(WaveBegan(self))
         for region in dict.fromkeys(self.regions[len(execution.regions) :]):
             execution.events.emit(RegionReached(region))
-        threads = np.flatnonzero(self.exists)
+        threads = self.places.threads
         self.turns.wake(execution.code[0], Group(self.template, threads, self.template[:]))
 
     def log(self, access: Access) -> None:

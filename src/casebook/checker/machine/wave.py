@@ -5,10 +5,10 @@ from math import prod
 import numpy as np
 
 from casebook.checker.ir.program import Declaration, Program
+from casebook.checker.machine import places
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.grid import Grid, Thread
 from casebook.checker.machine.memory import WIDEST_ITEM, Allocation, Region, rounded_up
-from casebook.checker.machine.places import Places
 
 
 class Wave:
@@ -19,13 +19,13 @@ class Wave:
         self.program, self.grid, self.blocks = program, grid, blocks
         self.ordinal = ordinal  # of its first block, among those that are run
         self.first = ordinal * self.grid.slots  # the id of the thread in slot 0
-        self.exists = np.tile(self.grid.index < self.grid.threads, blocks)
+        self.places = places.of_wave(grid, ordinal, blocks)
+        self.exists = self.places.exists
         self.alive, self.living = self.exists.copy(), blocks * self.grid.threads
         self.phases = np.zeros(blocks, np.int64)  # barriers passed
         self.unsure = np.zeros(blocks, bool)  # it lost a thread to data from a skipped block
         self.dynamic_shared: Region | None = None
         self.regions = [*regions, *map(self._declared, program.declarations.values())]
-        self.places = Places(self.grid, ordinal, blocks)
 
     def thread(self, slot: int) -> Thread:
         return self.grid.thread(self.first + slot)

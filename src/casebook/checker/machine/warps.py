@@ -4,6 +4,7 @@ Lanes meet when they make the same call with the same mask, on any line.
 """
 
 from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.groups import Group
 from casebook.checker.machine.running_wave import RunningWave
 
+_EVERY_LANE, _LANES = np.int64(2**32 - 1), np.arange(WARP)
 _SOURCES: dict[str, Callable[[Any, Any], Any]] = {
     "shfl_sync": lambda lane, source: source + 0 * lane,
     "shfl_up_sync": lambda lane, delta: lane - delta,
@@ -46,6 +48,8 @@ class _Callers(NamedTuple):
 
 def settle(wave: RunningWave) -> bool:
     """Complete each meeting whose lanes have all come or finished."""
+    if len(wave.at_warp_call) == 1 and _settle_whole_warps(wave, *wave.at_warp_call[0]):
+        return True
     kinds, wave.at_warp_call = _by_kind(wave.at_warp_call), []
     alive, settled = wave.living_lanes(), False
     for waiting in kinds:
@@ -54,6 +58,53 @@ def settle(wave: RunningWave) -> bool:
         complete |= (callers.masks & callers.bits == 0) | (_name(waiting) == "activemask")
         settled |= _go_on(wave, waiting, callers, complete)
     return settled
+
+
+def _settle_whole_warps(wave: RunningWave, code: Code, group: Group) -> bool:
+    """The usual case, at a tenth of the cost: every lane is here, so each warp is a row."""
+    call, threads, r = _call(code), group.threads, group.registers
+    name, mask = call.function, r[call.mask]
+    if (
+        (name not in _SOURCES and name not in _VOTES and name != "syncwarp")
+        or type(mask) is np.ndarray
+        or mask != _EVERY_LANE
+        or len(threads) % WARP
+        or call.value in group.taint
+        or (threads[::WARP] | WARP - 1 != threads[WARP - 1 :: WARP]).any()  # they are in order
+    ):
+        return False
+    if call.value is not None:
+        rows, result = group.each(call.value).reshape(-1, WARP), call.answers[0]
+        if call.lane is None:
+            yes = np.packbits(rows, bitorder="little").view("<u4").astype(np.int64)
+            answer = _VOTES[name](yes, _EVERY_LANE).repeat(WARP)
+        elif type(given := r[call.lane]) is np.ndarray:
+            answer = np.take_along_axis(rows, _sources(name, _LANES, given.reshape(-1, WARP)), 1)
+        else:
+            answer = rows.take(_same_sources(name, given & 31), axis=1)
+        r[result] = answer.ravel().astype(wave.template[result].dtype, copy=False)
+        group.taint.pop(result, None)
+    wave.at_warp_call = []
+    wave.turns.wake(code.targets[0], group)
+    masks = _full_masks(len(threads))
+    wave.announce(WarpCall(wave, name, call.site, threads, masks, masks))
+    return True
+
+
+def _sources(name: str, lanes: np.ndarray, given: Any) -> np.ndarray:
+    """The lane that each reads in a shuffle. One that would go off the end reads its own."""
+    sources = _SOURCES[name](lanes, (given & 31).astype(np.intp))
+    return np.where((sources < 0) | (sources >= WARP), lanes, sources)
+
+
+@cache
+def _same_sources(name: str, given: Any) -> np.ndarray:
+    return _sources(name, _LANES, given)
+
+
+@lru_cache(8)
+def _full_masks(count: int) -> np.ndarray:
+    return np.full(count, _EVERY_LANE)
 
 
 def break_deadlock(wave: RunningWave) -> bool:
@@ -110,7 +161,7 @@ def _callers(waiting: Waiting) -> _Callers:
     threads = np.concatenate([group.threads for _, group in waiting])
     masks, meetings = _operand(waiting, "mask").astype(np.int64), threads >> 5
     bits = np.int64(1) << (threads & 31)
-    if (masks != masks[0]).any() or masks[0] != 2**32 - 1:
+    if (masks != masks[0]).any() or masks[0] != _EVERY_LANE:
         # A lane that its own mask leaves out meets nobody.
         meant = np.where(masks & bits, masks, bits)
         meetings = np.unique(meetings.astype(np.int64) << 32 | meant, return_inverse=True)[1]
@@ -167,8 +218,7 @@ def _shuffle(
 ) -> tuple[list[np.ndarray], Any]:
     name, threads, values = _name(waiting), callers.threads, _operand(waiting, "value")
     lanes = threads & 31
-    sources = _SOURCES[name](lanes, (_operand(waiting, "lane") & 31).astype(np.intp))
-    sources = np.where((sources < 0) | (sources >= WARP), lanes, sources)  # off the end is defined
+    sources = _sources(name, lanes, _operand(waiting, "lane"))
     absent = callers.present >> sources & 1 == 0
 
     def exchanged(sent: np.ndarray) -> np.ndarray:

@@ -62,14 +62,17 @@ def test_a_study_goes_stale_with_its_code_and_not_its_comments(study):
     assert "no current GPU recording" in str(study.show(lambda results: "shown"))
 
 
-def test_format_1_still_opens_and_is_current(tmp_path):
+def test_format_1_still_opens_whole(tmp_path):
     """The files in stored/ must never be regenerated."""
     stored = Path(__file__).parent / "stored"
     shutil.copy(stored / "upstream-1.json", tmp_path / "upstream.json")
     for code in stored.glob("*.txt"):
         shutil.copy(code, tmp_path / f"{code.stem}.py")
     source = Package("", "f8e20f682c9aabd000bcf4a7ed8aa6f473c1adfecccae34ec24e823d156f4af0")
-    results = Study(tmp_path, (source,), (), dict).load()
+    study = Study(tmp_path, (source,), (), dict)
+    results = study.stored()[1]
+    assert results.tables == json.loads(study.file.read_text())["tables"]
+    assert "have changed since" in study.problem()  # its digest has these modules' earlier names
     assert str(results.where) == "NVIDIA H200, recorded 2026-12-25"
     assert results.one("training", build="shipped", rows=120)["splits"][0][:3] == [120, 66, 54]
 

@@ -15,12 +15,6 @@ from casebook.model.run import Where
 
 FORMAT = 1
 
-# A digest spells these modules as format 1 first did, so that moving them staled no recording.
-_FIRST_NAMES = {
-    "casebook.hardware.upstream": "casebook.upstream",
-    "casebook.hardware.process": "casebook.runs.process",
-}
-
 
 @dataclass(frozen=True)
 class Results:
@@ -51,7 +45,7 @@ class Study:
     @property
     def digest(self) -> str:
         code = {
-            file.name: _code_digest(text) if file.suffix == ".py" else text.split()
+            file.name: Fingerprint(text).digest if file.suffix == ".py" else text.split()
             for file in self.folder.glob("upstream*")
             if file.suffix in (".py", ".cu") and (text := file.read_text(encoding="utf-8"))
         }
@@ -59,7 +53,7 @@ class Study:
 
     def load(self) -> Results | NoRecording:
         try:
-            recorded, results = self._stored()
+            recorded, results = self.stored()
             if recorded == self.digest:
                 return results
             reason = "its drivers, edits or packages have changed since"
@@ -72,13 +66,14 @@ class Study:
     def require_readable(self) -> None:
         """A file that a merge has broken, or a later version wrote, may hold hours of work."""
         try:
-            self._stored()
+            self.stored()
         except FileNotFoundError:
             pass
         except Unreadable as error:
             raise Unreadable(f"{self.folder.name}: {error}; mend it or move it away") from error
 
-    def _stored(self) -> tuple[str, Results]:
+    def stored(self) -> tuple[str, Results]:
+        """What the file holds, current or not: the digest of the code that ran, and the results."""
         try:
             data = json.loads(self.file.read_bytes())
             if data["format"] == FORMAT:
@@ -101,9 +96,3 @@ class Study:
         """Nothing is written until every run is over."""
         data = {"format": FORMAT, "digest": self.digest, "where": asdict(shop.where())}
         storage.write_json(self.file, serialize.plain({**data, "tables": self.measure(shop)}))
-
-
-def _code_digest(source: str) -> str:
-    for name, first in _FIRST_NAMES.items():
-        source = source.replace(name, first)
-    return Fingerprint(source).digest

@@ -68,3 +68,41 @@ def test_initcheck_looks_at_shared_memory_too_where_it_can(can, synthetic, tmp_p
     run = gpu.run(synthetic, {}, tools=("memcheck", "initcheck"))
     assert [one.status for one in run.sanitizer] == ["ran", "ran"]
     assert asked.read_text().split() == (["all"] if can else [])
+
+
+# Typed here, and from no run: the forms in NVIDIA's manual, and that of its older releases.
+@pytest.mark.parametrize(
+    ("typed", "kind", "severity", "file", "lines", "count"),
+    [
+        (
+            "Invalid __global__ write of size 4 bytes|at 0xf0 in /a/k.cu:17:ns::k(int *)"
+            "|by thread (1,0,0) in block (0,0,0)|Address 0x10 is out of bounds",
+            *("out-of-bounds", "error", "k.cu", (17,), 1),
+        ),
+        (
+            "Invalid __global__ read of size 4 bytes|at 0xf0 in ns::k(int *)",
+            *("out-of-bounds", "error", "", (), 1),
+        ),
+        (
+            "ERROR: Race reported between Read access at 0xf0 in /a/k.cu:5:k(int *)"
+            "|and Write access at 0x1a0 in /a/k.cu:9:k(int *) [3 hazards]",
+            *("race", "error", "k.cu", (5, 9), 3),
+        ),
+        (
+            "WARNING: Race reported between Write access at k()+0xf0 in k.cu:4"
+            "|and Read access at k()+0x280 in k.cu:6 [4 hazards]",
+            *("race", "warning", "k.cu", (4, 6), 4),
+        ),
+        (
+            "Potential invalid __shared__ read of size 4 bytes|at k(int *, int)+0x170 in k.cu:10"
+            "|Address 0x400 is located in a block that might not have entered yet",
+            *("race", "error", "k.cu", (10,), 1),
+        ),
+    ],
+)
+def test_forms_that_our_machines_did_not_print(typed, kind, severity, file, lines, count):
+    text = "========= " + typed.replace("|", "\n=========     ")
+    (found,), _ = sanitizer.parse("racecheck", text, launched=True)
+    assert (found.kind, found.severity, found.file, found.lines) == (kind, severity, file, lines)
+    assert (found.kernel, found.count) == ("k", count) and "0x" not in found.message
+    assert found.message.split()[0] in typed and "  " not in found.message

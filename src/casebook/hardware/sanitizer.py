@@ -27,7 +27,8 @@ _PREFIX = "========="
 _KINDS: dict[str, Kind] = {
     r"Invalid __\w+__ |Out-of-range |Illegal address": "out-of-bounds",
     r"Misaligned ": "misaligned",
-    r"(Error|Warning): .*Race reported": "race",
+    r"(?i:Error|Warning): .*Race reported": "race",
+    r"Potential invalid __shared__ ": "race",  # with the entry or the exit of another block
     r"Uninitialized |Host API (uninitialized )?memory access": "uninitialized",
     r"Barrier error.*Invalid arguments": "warp-misuse",
     r"Barrier error": "divergent-barrier",
@@ -43,6 +44,10 @@ _SUMMARY = re.compile(r"(?:ERROR|RACECHECK) SUMMARY: (\d+) (?:errors?$|hazards? 
 _PLACE = re.compile(
     r"(?:^at|Device Frame:|(?P<access>\w+) access at) (?P<function>.+?)(?:\+0x[0-9a-f]+)?"
     r"(?: in (?P<file>.+):(?P<line>\d+))?(?: \[(?P<hazards>\d+) hazards?\])?$"
+)
+_OLDER_PLACE = re.compile(  # `at 0xf0 in file.cu:17:k(int *)`, or without lines `at 0xf0 in k`
+    r"(?:^at|(?P<access>\w+) access at) 0x[0-9a-f]+ in (?:(?P<file>.+?):(?P<line>\d+):)?"
+    r"(?P<function>.+?)(?: \[(?P<hazards>\d+) hazards?\])?$"
 )
 _THREAD = re.compile(r"by thread \((\d+),(\d+),(\d+)\) in block \((\d+),(\d+),(\d+)\)")
 
@@ -158,11 +163,13 @@ def _finding(tool: str, report: list[str], files: Collection[str]) -> Finding | 
         kind = "misaligned"
     places = [place for line in report if (place := _place(line))]
     # Copying a partly written array to the host is often harmless.
-    severity: Severity = "warning" if title.startswith(("Warning", "Host API")) else "error"
+    severity: Severity = (
+        "warning" if title.startswith(("Warning", "WARNING", "Host API")) else "error"
+    )
     if not places:
         return Finding(kind, severity, "", 0, (), _message(report), found_by=tool)
 
-    if kind == "race":
+    if kind == "race" and places[0].access:
         involved = places
         blamed = next((place for place in places if place.access != "Read"), places[0])
         others = " and ".join(dict.fromkeys(place.access for place in places[1:]))
@@ -189,7 +196,7 @@ def _finding(tool: str, report: list[str], files: Collection[str]) -> Finding | 
 
 
 def _place(line: str) -> _Place | None:
-    match = _PLACE.search(line)
+    match = _OLDER_PLACE.search(line) or _PLACE.search(line)
     if match is None or match["function"].startswith("0x"):
         return None
     return _Place(

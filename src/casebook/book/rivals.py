@@ -6,12 +6,11 @@ import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from casebook.book import catalogue
 from casebook.checker import cpu
-from casebook.hardware import gpu, process, sanitizer
+from casebook.hardware import process
 from casebook.model.run import Finding, Run
 
 _MARK = re.compile(r"# FAULT: ([\w-]+)")
@@ -41,30 +40,20 @@ def checked(program: Path) -> Run:
         return cpu.run(program, trace=False, orders=orders)
 
 
-def compare(backend: str) -> list[Entry]:
-    """The sanitizer's runs are live on the gpu backend, and otherwise recorded."""
+def compare() -> list[Entry]:
+    """The sanitizer's runs are recorded on either backend: live, each program takes five runs."""
     recordings = catalogue.recordings(["gallery"])["gallery"]
     programs = {name: subject.program for name, subject in recordings.subjects.items()}
     simulated = _simulate(programs.values())
-    if backend == "gpu":
-        live = [partial(_quietly_on_gpu, program) for program in programs.values()]
-        hardware: list[Run | None] = [*process.in_parallel(live)]
-    else:
-        hardware = [recordings.get(name) or None for name in programs]
     entries = []
-    for (name, program), on_gpu, simulator in zip(
-        programs.items(), hardware, simulated, strict=True
-    ):
+    for (name, program), simulator in zip(programs.items(), simulated, strict=True):
+        on_gpu = recordings.get(name) or None
         kind, line = marked_fault(program)
         run = checked(program)
         ours = _verdict(run, run.found(kind, line))  # type: ignore[arg-type]
         theirs = _verdict(on_gpu, on_gpu.findings) if on_gpu else "not recorded"
         entries.append(Entry(name, kind, ours, theirs, simulator, on_gpu))
     return entries
-
-
-def _quietly_on_gpu(program: Path) -> Run:
-    return gpu.run_many(program, {"": gpu.Script(sanitizer.TOOLS)})[""]
 
 
 def _verdict(run: Run, findings: tuple[Finding, ...]) -> str:

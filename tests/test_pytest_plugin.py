@@ -84,6 +84,9 @@ def test_sound(): fill[1, 8](np.zeros(8), 1); assert False
         ("threading.Timer(1, fill[1, 9], [np.zeros(8), 1]).start()", [], 1, "out-of-bounds"),
         ("threading.Timer(1, fill[1, 9], [np.zeros(8), 1]).start()", ["-n1"], 1, "out-of-bounds"),
         ("os._exit(0)", [], 2, "ended before the tests"),
+        ("fill[1, 9](np.zeros(8), 1); os._exit(0)", [], 1, "out-of-bounds"),
+        ("fill[1, 9](np.zeros(8), 1)\ndef test_next(): os._exit(0)", [], 1, "ended before"),
+        ("pass\nfill[1, 9](np.zeros(8), 1)", [], 1, "out-of-bounds"),
         ("pytest.raises(ImportError, lambda: __import__('cupy.absent'))", [], 2, "CuPy"),
     ],
 )

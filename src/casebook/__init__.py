@@ -40,7 +40,7 @@ def check(
         raise ValueError(f"the backend is cpu or gpu, not {backend!r}")
     if unknown := options.keys() - {"timeout"}:
         raise ValueError(f"{min(unknown)} is an option of the cpu backend")
-    if Path(program).suffix == ".ipynb":
+    if Path(program).suffix.lower() == ".ipynb":
         raise ValueError("a notebook is checked on the cpu backend only")
     foreign.require_python(program)
     from casebook.hardware import gpu, sanitizer

@@ -48,7 +48,8 @@ class _Checking:
         from casebook.model.ignores import Ignores
 
         self.config, self.strict, self.ignores = config, strict, Ignores()
-        self.launches = self.partial = 0
+        self.launches = self.partial = self.faults = 0
+        self.cancelled = False
         self.notes: dict[str, None] = {}
         self.late: dict[str, None] = {}  # failures after the last test
         self.unchecked: dict[str, None] = {}  # tests
@@ -61,11 +62,15 @@ class _Checking:
 
         if capture := self.config.pluginmanager.getplugin("capturemanager"):
             capture.suspend_global_capture()
-        text = terminal.report(self.ignores.apply(run))
+        run = self.ignores.apply(run)
+        text = terminal.report(run)
         print(
             f"\n{text}\nThe process was ended before the tests were.", file=sys.stderr, flush=True
         )
-        return 2
+        return 1 if self.faults or self._faults(run) else 2
+
+    def _faults(self, run: Any) -> int:
+        return len(run.findings if self.strict else run.errors)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, Any, Any]:
@@ -100,6 +105,7 @@ class _Checking:
         return text if fails else "", {
             "launches": len(run.launches),
             "partial": run.partial,
+            "faults": self._faults(run),
             "notes": [text] if doubtful and not fails else [],
             "unchecked": [name] if unchecked else [],
             "ignored": [f"{one.file}:{one.line}: ignored: {one.kind}" for one in run.ignored],
@@ -118,6 +124,7 @@ class _Checking:
     def _add(self, news: dict[str, Any]) -> None:
         self.launches += news["launches"]
         self.partial += news["partial"]
+        self.faults += news["faults"]
         for name in ("notes", "unchecked", "ignored"):
             getattr(self, name).update(dict.fromkeys(news[name]))
         for comment, unused in news["comments"]:
@@ -132,15 +139,21 @@ class _Checking:
         self._add(news)
         self.late |= dict.fromkeys(filter(None, [failure]))
 
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        # pytest also interrupts itself, as for a finding while it imports the tests.
+        self.cancelled = excinfo.type is KeyboardInterrupt
+
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus != pytest.ExitCode.INTERRUPTED:
-            self.watch.lifetime.finish()
+            self.watch.finish()
         last = self._news("after the last test")
         if hasattr(session.config, "workeroutput"):
             session.config.workeroutput[_NEWS] = last
             return
         self._add_last(*last)
-        if session.exitstatus == pytest.ExitCode.OK and not session.config.option.collectonly:
+        if self.faults and not self.cancelled:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif session.exitstatus == pytest.ExitCode.OK and not session.config.option.collectonly:
             session.exitstatus = 1 if self.late else 2 if self.unchecked or not self.launches else 0
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

@@ -47,6 +47,13 @@ def test_a_package(tmp_path, monkeypatch, capsys):
         "%env WIDE=yes\nimport os\nassert os.environ.pop('WIDE') == 'yes'\ndisplay(1)\n{}",
         "  n = 1\n  {}",
         "time {}",
+        "t = %timeit -o -q {}  # once\nassert 0 < t.best <= t.average",
+        "t = dict()\ndef f(n):\n    t['a'] = %timeit -o for _ in range(n): {}\nf(1)\nt['a'].stdev",
+        "n = %time 1 + 2\nassert n == 3 and 'google.colab' not in str(get_ipython())\n{}",
+        "get_ipython().system('ls')\nget_ipython().run_line_magic('time', '{}')",
+        "get_ipython().run_cell_magic('time', '', 'n = 1\\n{}')\nn",
+        "!nvidia-smi | sed -n '1,3p;s/a|b/c/' | awk '/a/' | cut -f1\n{}",
+        '%pip install \'numba; python_version > "3"\' "a>=1;b"\n{}',
         "!cd data && ls $(pwd) &> log\n!wget 'https://a/?b=1&c=2'\n{}",
         "import asyncio\nawait asyncio.sleep(0)\n{}",
     ],
@@ -59,6 +66,13 @@ def test_a_notebook_names_the_cell_and_line(command, launch, no_event_loop):
         assert found == status and said in text, text
 
 
+@pytest.mark.parametrize(("name", "version"), [("N.IPYNB", 4), ("n.ipynb", 3)])
+def test_a_notebook_under_any_name_and_in_the_older_format(command, name, version):
+    text = writes(v4.reads(notebook(KERNEL, "k[1, 9](np.zeros(8))")), version)
+    status, text = command(text, name=name)
+    assert status == 1 and f"{name}:cell 2:6: error" in text
+
+
 def test_a_magic_needs_no_percent_sign_in_a_cell_of_its_own(command):
     cells = "pip install numba", "time = 8", KERNEL, "k[1, time](np.zeros(8))"
     assert command(notebook(*cells), name="n.ipynb")[0] == 0
@@ -69,6 +83,9 @@ def test_a_magic_needs_no_percent_sign_in_a_cell_of_its_own(command):
     [
         *("!touch made && python x.py", "%run x.py", "run x.py", "%%cuda\nint x;"),
         *("!nvidia-smi -l 1 & python x.py", "!echo $(python x.py)", "!find . -exec python {} +"),
+        *("get_ipython().system('python x.py')", "get_ipython().magic('run x.py')"),
+        *("!ls | awk 'system($0)'", "!sed -e '1e python x.py' a", "!echo 'a'; python 'x'"),
+        *('!echo "$(python x.py)"', "!CUDA_LAUNCH_BLOCKING=1 ./a.out", "!cat <(python x.py)"),
     ],
 )
 def test_what_a_notebook_would_run_elsewhere_is_unchecked(command, tmp_path, cell):
@@ -127,6 +144,34 @@ def test_a_librarys_own_probing_does_not_count(command, program, tmp_path, monke
     (folder / "prober.py").write_text("try: import triton\nexcept ImportError: pass")
     monkeypatch.syspath_prepend(folder)
     assert command(program("pass", after="import prober\nif False: import cupy"))[0] == 0
+
+
+# Of each library, only the part that the checker watches. tests/projects has the real torch.
+INSTALLED = {
+    "cupy/__init__.py": "from cupy import cuda\nzeros = lambda n: cuda.get_allocator()(n)",
+    "cupy/cuda.py": "kept = [bytes]\nget_allocator = lambda: kept[-1]\nset_allocator = kept.append",
+    "triton/__init__.py": "from .runtime.jit import KernelInterface",
+    "triton/runtime/jit.py": "class KernelInterface:\n    __getitem__ = lambda self, grid: print",
+    "solver.py": "import cupy, triton",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("use", "status", "said"),
+    [
+        ("pass", 0, "clean"),
+        ("solver.cupy.zeros(1)", 2, "CuPy"),
+        ("solver.triton.KernelInterface()[1]()", 2, "Triton"),
+    ],
+)
+def test_a_librarys_own_use_does_count(process, program, tmp_path, use, status, said):
+    for name, text in INSTALLED.items():
+        (file := tmp_path / "site-packages" / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+    after = f"import sys; sys.path.append('site-packages'); import solver; {use}"
+    found, text = process(program("pass", after=after))
+    assert found == status and said in text, text
 
 
 @pytest.mark.parametrize("backend", ["cpu", "gpu"])

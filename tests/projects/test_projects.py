@@ -59,3 +59,38 @@ def test_a_transposed_tensor_keeps_its_strides(check):
 def test_a_tensor_of_a_type_that_numpy_lacks_is_not_checked(check):
     run = check("pass", before=TENSOR, after="k[1, 1](x.bfloat16(), b)", ending="unsupported")
     assert "bfloat16" in run.error
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "torch.cuda.is_available()",
+        "torch.cuda.device_count() > 0",
+        "torch.accelerator.is_available()",
+        "x.is_cuda",
+        "x.device.type == 'cuda'",
+    ],
+)
+def test_a_program_that_takes_its_cpu_path_is_told(check, question):
+    run = check("pass", before=TENSOR, after=f"if {question}: k[1, 999](x, x)")
+    assert run.unchecked.startswith("program.py:10: ") and "CPU path" in run.unchecked
+
+
+def test_what_torch_asks_itself_does_not_count(check):
+    after = """
+        torch.manual_seed(0)
+        w = torch.zeros(3, device=x.device, requires_grad=True)
+        w.sum().backward()
+        torch.optim.Adam([w]).step()
+        repr(w)
+    """
+    assert check("pass", before=TENSOR, after=after).clean
+
+
+def test_a_library_that_skips_its_kernels_is_told(check):
+    after = """
+        from warprnnt_numba import RNNTLossNumba
+        ones = torch.ones(1, dtype=torch.int32)
+        RNNTLossNumba()(torch.rand(1, 1, 2, 3), ones[None], ones, ones)
+    """
+    assert "rnnt_pytorch.py" in check("pass", before=TENSOR, after=after).unchecked

@@ -30,6 +30,7 @@ Parameters = Mapping[str, Any] | None
 _CHILD = Path(__file__).with_name("gpu_child.py")
 _ENVIRONMENT = {
     "NUMBA_ENABLE_CUDASIM": "0",  # the simulator must never pass for hardware
+    "CASEBOOK_CHECK": "",  # nor must the checker, which follows a checked program's children
     "NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS": "0",
     "NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING": "1",
     "PYTHONUNBUFFERED": "1",

@@ -11,6 +11,7 @@ from types import FrameType
 import numpy as np
 
 from casebook.checker.frontends.numba.compiler.host import Environment
+from casebook.checker.frontends.numba.compiler.source import file_of
 from casebook.checker.runtime.session import Session
 from casebook.checker.stops import NotModelled, Relayed, Site, Stop
 
@@ -45,7 +46,7 @@ def caller_site() -> Site:
     frame: FrameType = sys._getframe(1)
     while frame.f_back and frame.f_code.co_filename.startswith(_GO_BETWEENS):
         frame = frame.f_back
-    return Site(frame.f_code.co_filename, frame.f_lineno)
+    return Site(file_of(frame.f_code, frame.f_globals), frame.f_lineno)
 
 
 def stopping(stop: Stop) -> Stop:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import linecache
 import os
 import sys
 from collections.abc import Callable, Hashable, Sequence
@@ -79,7 +80,13 @@ class Kernel(Jitted, unmodelled.Modelled):
         function, found = self.py_func, sys.modules.get(self.py_func.__module__)
         for name in function.__qualname__.split("."):
             found = getattr(found, name, None)
-        return function.__qualname__ if found is self else (Kernel, self._recipe)
+        if found is self and function.__module__ != "__main__":
+            return function.__qualname__
+        # joblib's workers do not import the program, and are sent its functions whole.
+        if found is self:
+            function.__qualname__ += ".py_func"  # where plain pickle will look for it
+        file = function.__code__.co_filename
+        return _rebuilt, (self._recipe, file, linecache.getlines(file))
 
     def __call__(self, *_: Any) -> None:
         raise ValueError(
@@ -171,6 +178,14 @@ class Kernel(Jitted, unmodelled.Modelled):
             return None
         session.files |= found.files
         return found
+
+
+def _rebuilt(recipe: tuple[Any, ...], file: str, lines: list[str]) -> Kernel:
+    """The source comes too, since a notebook's cell is in no file."""
+    if lines and linecache.getlines(file) != lines:
+        linecache.cache[file] = (0, None, lines, file)
+    recipe[0].__code__ = recipe[0].__code__.replace(co_filename=file)
+    return Kernel(*recipe)
 
 
 class _AnySignature(dict[Any, Any]):

@@ -60,6 +60,9 @@ class _StandIn(ModuleType):
             found = errors.named(name) if name in surface.ERRORS else Unmodelled(path)
         return vars(self).setdefault(name, found)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module, (self.__name__,)  # for joblib's workers
+
 
 class _Importer:
     """Supplies the real package's other modules."""

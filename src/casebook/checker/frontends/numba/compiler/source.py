@@ -4,9 +4,9 @@ import ast
 import functools
 import linecache
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import CodeType, FunctionType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from casebook.checker.stops import NotModelled, Site
 
@@ -18,12 +18,19 @@ class Found(NamedTuple):
     file: str  # under which linecache has its text
 
 
+def file_of(code: CodeType, namespace: Mapping[str, Any]) -> str:
+    """cloudpickle, which takes functions to joblib's workers, leaves their file in the globals."""
+    lost = code.co_filename == "<dynamic-code>"
+    return str(namespace.get("__file__", code.co_filename)) if lost else code.co_filename
+
+
 def definition(function: FunctionType, executed: Sequence[str]) -> Found:
     """`executed` holds the texts that the program has compiled, oldest first."""
     code = function.__code__
-    lines = linecache.getlines(code.co_filename, function.__globals__)
-    if lines and (node := _tree_of(code.co_filename, lines).find(code)):
-        return Found(node, code.co_filename)
+    file = file_of(code, function.__globals__)
+    lines = linecache.getlines(file, function.__globals__)
+    if lines and (node := _tree_of(file, lines).find(code)):
+        return Found(node, file)
     for number in reversed(range(len(executed))):
         text = executed[number]
         if code.co_name.strip("<>") in text and _essence(code) in _essences(text):

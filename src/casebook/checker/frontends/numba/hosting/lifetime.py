@@ -34,6 +34,10 @@ class Lifetime:
 
     @contextlib.contextmanager
     def following(self) -> Iterator[None]:
+        # joblib would use again the workers that it started before the check, and without it.
+        loky = sys.modules.get("joblib.externals.loky.reusable_executor")
+        if earlier := getattr(loky, "_executor", None):
+            earlier.shutdown()
         with (
             wrapped(threading.Thread, "start", self._start),
             wrapped(threading, "excepthook", self._thread_failed),
@@ -84,10 +88,11 @@ class Lifetime:
             self._threads.add(thread)
             # An executor's idle threads never end until it is shut down.
             caller, futures = sys._getframe(2), sys.modules.get("concurrent.futures")
-            if futures and caller.f_globals.get("__package__") == futures.__name__:
-                self._executors.add(caller.f_locals["self"])
-            elif caller.f_globals.get("__name__") == "multiprocessing.pool":
-                self._pools.update(filter(None, [caller.f_locals.get("self")]))
+            owner = caller.f_locals.get("self")
+            if futures and isinstance(owner, futures.Executor):
+                self._executors.add(owner)
+            elif owner and caller.f_globals.get("__name__") == "multiprocessing.pool":
+                self._pools.add(owner)
         real(thread)
 
     def _thread_failed(self, real: Any, failure: Any) -> None:

@@ -9,21 +9,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from casebook.checker.frontends.numba.hosting import shell
 from casebook.model.run import cell_name
 
-_LINE = re.compile(r"(\s*)([\w.,() ]+=\s*)?(!+|%)(.*)")
+_LINE = re.compile(r"""(\s*)([\w.,()\[\]'" ]+=\s*)?(!+|%)(.*)""")
 _HELP = re.compile(r"(\s*)(\?+[\w.*]+|[\w.*]+\?+)\s*")
 # IPython takes a cell of one line, such as `pip install numba`, for a magic without its %.
 _BARE = re.compile(r"(pip|conda|mamba|uv|ls|cat|cd|cp|mv|rm|mkdir|run|env|time|timeit) [^=(\n].*")
 _TIMERS = ("time", "timeit", "prun")
 _TIMERS_OPTIONS = re.compile(r"^(\s*(-[nrpls]\s*\w+|-[oqtc]+)(?=\s|$))*\s*")
+_STARTS_OTHERS = re.compile(r"awk .*(system|getline|print.*\|)|sed .*[\s;/\d]g?e(\s|;|$)")
 _QUOTES = " '\""
 _PROSE = ("html", "HTML", "markdown", "latex", "svg", "javascript", "js")
 # What can launch no kernel. Anything else that is skipped leaves the notebook unchecked.
 _HARMLESS = re.compile(
     r"\s*(sudo |python3? -m |uv )?(pip3?|conda|mamba|apt|apt-get|git|wget|curl|unzip|tar|ls|lscpu"
     r"|cat|head|tail|grep|find|which|echo|pwd|mkdir|rm|cp|mv|date|uname|free|df|nvidia-smi|numba"
-    r"|cd|chmod|export|nproc|du|wc|gdown"
+    r"|cd|chmod|export|nproc|du|wc|gdown|sed|awk|cut|tr|sort|uniq|tee|column|egrep|printf|true"
+    r"|whoami|hostname|printenv|lsb_release|lspci|ln|touch|tree"
     r"|matplotlib|load_ext|reload_ext|autoreload|config|precision|xmode|who|whos|\S+ "
     r"(--version|-V))(\s.*)?"
 )
@@ -41,19 +44,24 @@ def cells(file: str) -> list[Cell]:
     try:
         notebook = json.loads(Path(file).read_bytes())
         language = notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python")
+        field = "input" if "worksheets" in notebook else "source"  # in format 3, and in 4
+        sheets = notebook.get("worksheets", [notebook])
         found = [
-            (number, "".join(cell["source"]), cell.get("metadata", {}).get("tags", ()))
-            for number, cell in enumerate(notebook["cells"], 1)
+            (number, "".join(cell[field]), cell.get("metadata", {}).get("tags", ()))
+            for number, cell in enumerate((c for sheet in sheets for c in sheet["cells"]), 1)
             if cell["cell_type"] == "code"
         ]
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"{file} is not a notebook of format 4 ({error!r})") from error
+        raise ValueError(f"{file} is not a notebook of format 3 or 4 ({error!r})") from error
     if not str(language).lower().startswith("python"):
         raise ValueError(f"{file} is a notebook in {language}, and only Python is checked")
-    return [_cell(cell_name(file, n), text, "raises-exception" in tags) for n, text, tags in found]
+    return [
+        translated(cell_name(file, number), text, "raises-exception" in tags)
+        for number, text, tags in found
+    ]
 
 
-def _cell(name: str, text: str, may_raise: bool) -> Cell:
+def translated(name: str, text: str, may_raise: bool = False) -> Cell:
     lines = textwrap.dedent(re.sub(r"\r\n?", "\n", text)).split("\n")
     skipped: list[tuple[int, str]] = []
     top = next((at for at, line in enumerate(lines) if line.strip()), 0)
@@ -87,14 +95,14 @@ def _cell_magic(lines: list[str], top: int) -> Iterator[tuple[int, str]]:
     magic, _, rest = lines[top][2:].strip().partition(" ")
     body = lines[top + 1 :]
     if magic in (*_TIMERS, "capture", "casebook"):
-        lines[top] = _TIMERS_OPTIONS.sub("", rest) if magic in _TIMERS else ""
+        lines[top] = without_options(rest) if magic in _TIMERS else ""
         return
     lines[:] = []
     if magic in ("writefile", "file"):  # a later cell may import it
         mode, file = ("a", rest[3:]) if rest.startswith("-a ") else ("w", rest)
         file, text = file.strip(_QUOTES), "\n".join(body).removesuffix("\n") + "\n"
         lines.append(f"with open({file!r}, {mode!r}, encoding='utf-8') as _: _.write({text!r})")
-    elif magic not in _PROSE and not (magic in ("bash", "sh") and _is_harmless(";".join(body))):
+    elif magic not in _PROSE and not (magic in ("bash", "sh") and _is_harmless("\n".join(body))):
         yield top, f"%%{magic}"
 
 
@@ -106,8 +114,10 @@ def _line_magic(
             break
         command, lines[following] = command[:-1] + lines[following], ""
     magic, _, rest = command.strip().partition(" ") if mark == "%" else ("", "", "")
-    if magic in _TIMERS:
-        python = _TIMERS_OPTIONS.sub("", rest) or "None"
+    if magic in _TIMERS and target:  # its result is kept, and it may be given a statement
+        python = f"get_ipython().run_line_magic({magic!r}, {rest!r})"
+    elif magic in _TIMERS:
+        python = without_options(rest) or "None"
     elif magic == "cd":
         python = f"__import__('os').chdir({os.path.expanduser(rest.strip(_QUOTES) or '~')!r})"
     elif magic in ("env", "set_env"):
@@ -120,7 +130,11 @@ def _line_magic(
     lines[at] = indent + target + python
 
 
-def _is_harmless(commands: str) -> bool:
-    commands = ";".join([commands, *re.findall(r"(?:\$\(|`)([^()`]*)[)`]", commands)])
-    parts = map(str.strip, re.split(r"&&|\s&|&\s|[;|]|\s-exec\s", commands))
-    return all(_HARMLESS.fullmatch(part) for part in parts if part and part[0] not in "#>")
+def without_options(timed: str) -> str:
+    return _TIMERS_OPTIONS.sub("", timed)
+
+
+def _is_harmless(text: str) -> bool:
+    commands = (" ".join(words).replace("\n", ";") for words in shell.commands(text))
+    parts = [part for command in commands for part in re.split(r"\s-exec(?:dir)?\s", command)]
+    return all(_HARMLESS.fullmatch(part) and not _STARTS_OTHERS.match(part) for part in parts)

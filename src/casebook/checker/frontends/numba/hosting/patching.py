@@ -1,10 +1,12 @@
 """What the watchers of a program share."""
 
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 _STANDARD = (os.path.dirname(os.__file__) + os.sep, "<frozen")
@@ -15,7 +17,14 @@ _CASEBOOK = str(Path(__file__).parents[4]) + os.sep
 def wrapped(owner: Any, name: str, wrapper: Callable[..., Any]) -> Iterator[None]:
     """Calls of `owner.name(...)` go to `wrapper(real, ...)`."""
     real = getattr(owner, name)
-    setattr(owner, name, lambda *args, **keywords: wrapper(real, *args, **keywords))
+
+    @functools.wraps(real)
+    def call(*args: Any, **keywords: Any) -> Any:
+        return wrapper(real, *args, **keywords)
+
+    if isinstance(owner, ModuleType):  # so that pickle finds it by name
+        call.__module__, call.__qualname__ = owner.__name__, name
+    setattr(owner, name, call)
     try:
         yield
     finally:

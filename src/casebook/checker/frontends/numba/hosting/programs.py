@@ -10,7 +10,7 @@ import tokenize
 from collections.abc import Iterator, Sequence
 from types import ModuleType
 
-from casebook.checker.frontends.numba.hosting import loops
+from casebook.checker.frontends.numba.hosting import ipython, loops, notebooks
 from casebook.checker.runtime.session import Session
 from casebook.model import foreign
 
@@ -59,15 +59,13 @@ class Notebook(Script):
     """Its cells in order, in its own folder."""
 
     def __init__(self, name: str) -> None:
-        from casebook.checker.frontends.numba.hosting import notebooks
-
         super().__init__(name)
         self._cells = notebooks.cells(name)
 
     def execute(self, main: ModuleType, session: Session) -> None:
         os.chdir(self.folder)
         os.environ.setdefault("MPLBACKEND", "agg")  # or plt.show() would wait for a window
-        vars(main)["display"] = lambda *things, **_: print(*things, sep="\n")
+        vars(main).update(ipython.names(session, vars(main)))
         for cell in self._cells:
             session.files.add(cell.name)
             _remember(cell.name, cell.source)
@@ -85,7 +83,8 @@ Program = Script | Module
 def named(name: str, source: str | None, module: bool) -> Program:
     if module:
         return Module(name)
-    return Notebook(name) if source is None and name.endswith(".ipynb") else Script(name, source)
+    is_notebook = source is None and name.lower().endswith(".ipynb")
+    return Notebook(name) if is_notebook else Script(name, source)
 
 
 def _remember(name: str, source: str) -> None:

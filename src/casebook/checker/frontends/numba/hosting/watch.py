@@ -49,7 +49,7 @@ class Watch:
         halted = isinstance(error, KeyboardInterrupt | Stop | Left)
         try:
             if not halted:
-                self.lifetime.finish()
+                self.finish()
         except (KeyboardInterrupt, Stop) as late:
             return self.conclude(late)
         if self.workers.inside:  # it came from os.fork, and must not return to our caller
@@ -59,6 +59,15 @@ class Watch:
             self.abandon(**ending)
         self.lifetime.end_workers()
         return ending
+
+    def finish(self) -> None:
+        """Wait for all that Python would wait for."""
+        self.lifetime.finish()
+        self._note_children()
+
+    def _note_children(self) -> None:
+        if not self.workers.inside:
+            self.session.unseen |= dict.fromkeys(self.workers.children.unseen())
 
     def result(self, **ending: Any) -> Run:
         return self.last or self.workers.joined(self.session.as_run(self.name, **ending))
@@ -73,6 +82,7 @@ class Watch:
         if self.session.at_work:
             self.session.unseen["the program ended in the middle of a launch"] = None
         self.lifetime.end_workers()
+        self._note_children()
         self.last = self.result(**ending)
         if self._leave:
             _exit(self._leave(self.last))

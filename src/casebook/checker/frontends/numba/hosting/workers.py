@@ -1,10 +1,13 @@
 """Checks the launches in a program's worker processes, however they were started.
 
 A worker may be killed at any moment, so it appends what is new to a file, before and after each
-launch. A forked worker has the checker already. Others get it by unpickling their first message.
+launch. A forked worker has the checker already. One that multiprocessing spawns gets it by
+unpickling its first message, and any other Python child as `children` describes.
 """
 
+import atexit
 import contextlib
+import functools
 import multiprocessing.process
 import multiprocessing.spawn
 import os
@@ -17,15 +20,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from casebook.checker.frontends.numba.api import ambient
 from casebook.checker.frontends.numba.api.standin import standing_in
+from casebook.checker.frontends.numba.hosting.children import Children
 from casebook.checker.frontends.numba.hosting.imports import noticing_foreign_code
 from casebook.checker.frontends.numba.hosting.patching import wrapped
-from casebook.checker.runtime.session import Options, Session
+from casebook.checker.runtime.session import Session
 from casebook.model.relocation import relocated
 from casebook.model.run import Finding, Run
 
 _CUT = "a worker process was in the middle of a launch when it, or the program, ended"
 _for_life = contextlib.ExitStack()  # of a worker that was not forked
+_joined: set[str] = set()  # the folders of the checks that this process is a worker of
+_INVITATION = "invitation"  # the file that holds a check's options and its process id
 
 
 class Workers:
@@ -33,6 +40,7 @@ class Workers:
         self._session, self._folder, self._checker = session, folder, checker  # a process id
         self._pid, self._file = checker, Path()
         self._read: dict[Path, int] = {}  # bytes
+        self.children = Children(folder)
 
     @property
     def inside(self) -> bool:
@@ -42,7 +50,10 @@ class Workers:
     @contextlib.contextmanager
     def following(self) -> Iterator[None]:
         self._session.on_change = self.tell
+        if not self.inside:
+            self._invite()
         with (
+            self.children.following(),
             wrapped(os, "fork", self._fork) if hasattr(os, "fork") else contextlib.nullcontext(),
             wrapped(multiprocessing.spawn, "get_preparation_data", self._prepare),
             wrapped(multiprocessing.process.BaseProcess, "_bootstrap", self._work),
@@ -54,7 +65,7 @@ class Workers:
             return
         if self._pid != os.getpid():
             self._pid = os.getpid()
-            self._file = Path(self._folder, f"{time.time_ns()}-{self._pid}")
+            self._file = Path(self._folder, f"{time.time_ns()}-{self._pid}.news")
         session = self._session
         session.tracer = None  # a trace stays in its process
         news = None if session.at_work else session.as_run("")
@@ -66,7 +77,7 @@ class Workers:
 
     def joined(self, run: Run) -> Run:
         """`run`, with what the workers have told since the last call."""
-        for file in sorted(Path(self._folder).iterdir()):
+        for file in sorted(Path(self._folder).glob("*.news")):
             told = list(self._news(file))
             for news in filter(None, told):
                 run = _merged(run, news)
@@ -93,6 +104,9 @@ class Workers:
     def _prepare(self, real: Any, name: str) -> dict[str, Any]:
         if server := sys.modules.get("multiprocessing.forkserver"):
             server.set_forkserver_preload([])  # the server has no checker to import kernels under
+        return {**real(name), "casebook": _Invitation(self._folder)}
+
+    def _invite(self) -> None:
         options = replace(
             self._session.options,
             progress=None,
@@ -101,7 +115,7 @@ class Workers:
             checks=(),
             on_host_loop=None,
         )
-        return {**real(name), "casebook": _Invitation(options, self._folder, self._checker)}
+        Path(self._folder, _INVITATION).write_bytes(pickle.dumps((options, self._checker)))
 
     def _work(self, real: Any, process: Any, *args: Any, **keywords: Any) -> int:
         status = real(process, *args, **keywords)
@@ -113,24 +127,42 @@ class Workers:
 
 @dataclass
 class _Invitation:
-    options: Options
     folder: str
-    checker: int
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _accept, (self.options, self.folder, self.checker)
+        return join, (self.folder,)
 
 
-def _accept(options: Options, folder: str, checker: int) -> None:
+def join(folder: str) -> None:
+    """Makes this process a worker of the check that has this folder, for as long as it lives."""
+    if folder in _joined:
+        return
+    _joined.add(folder)
+    options, checker = pickle.loads(Path(folder, _INVITATION).read_bytes())
     session = _for_life.enter_context(standing_in(options))
     session.main = None
+    workers = Workers(session, folder, checker)
     _for_life.enter_context(noticing_foreign_code(session))
-    _for_life.enter_context(Workers(session, folder, checker).following())
+    _for_life.enter_context(workers.following())
+    if sys.argv[:1] == ["-c"]:  # its kernels are in no file
+        ambient.environment().executed.append(sys.orig_argv[-len(sys.argv)])
+
+    def failed(error_of: Any, real: Any, *details: Any) -> None:
+        error = error_of(*details)
+        if isinstance(error, Exception):
+            session.unseen[f"a child process raised {type(error).__name__}: {error}"] = None
+        real(*details)
+
+    in_main = functools.partial(failed, lambda kind, error, trace: error)
+    in_thread = functools.partial(failed, lambda failure: failure.exc_value)
+    _for_life.enter_context(wrapped(sys, "excepthook", in_main))
+    _for_life.enter_context(wrapped(threading, "excepthook", in_thread))
+    atexit.register(workers.tell)
 
 
 def _merged(run: Run, worker: Run) -> Run:
     # A spawned worker knows the program by its whole path.
-    names = {os.path.abspath(file): file for file in run.sources}
+    names = {os.path.abspath(file): file for file in (run.program, *run.sources)}
     worker = relocated(worker, lambda file: names.get(file, file))
     findings = {_key(finding): finding for finding in run.findings}
     groups = max((finding.group for finding in run.findings), default=0)

@@ -25,6 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     split = words.index("--") if "--" in words else len(words)
     arguments = parser.parse_args(words[:split])
     arguments.tail = words[split + 1 :]
+    arguments.is_main = argv is None  # the process ends with the command
     try:
         with termination.as_interrupt():
             return int(arguments.run(arguments))

@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 
 from casebook.book.bench import Bench
 from casebook.book.draw.evidence import who_saw
-from casebook.model.run import Launch, Run, SanitizerPass, Where
+from casebook.model.run import Finding, Launch, Run, SanitizerPass, Where
 
 LAUNCH = Launch("k", (1, 1, 1), (1, 1, 1))
 CHECKED = Run("made_up.py", Where("cpu"), launches=(LAUNCH,))
@@ -48,6 +48,13 @@ def test_only_a_whole_pass_found_nothing(attempt, said):
     passes = (SanitizerPass("memcheck", *attempt),)
     run = replace(CHECKED, where=Where("gpu", "made up"), outputs=RIGHT, sanitizer=passes)
     assert rows(who_saw(CHECKED, run, None))[2] == ["The GPU, under memcheck", said]
+
+
+def test_a_tool_finds_nothing_more_than_a_refused_launch():
+    refused = Finding("invalid-launch", "error", "p.py", 1, (1,), "refused", "driver")
+    run = replace(CHECKED, where=Where("gpu", "made up"), outputs=RIGHT, findings=(refused,))
+    shown = who_saw(CHECKED, replace(run, sanitizer=(SanitizerPass("memcheck", "ran"),)), None)
+    assert rows(shown)[2][1] == "nothing more found" and "reports nothing more" in shown.body
 
 
 def test_sums_that_differ_in_their_last_digits_are_not_called_the_same(current):

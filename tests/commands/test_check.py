@@ -18,7 +18,11 @@ from casebook.hardware import gpu
         ("b[0] = 1", "", [], 0, "warning: race"),
         ("b[0] = 1", "", ["--strict"], 1, "warning: race"),
         ("b[i + 1] = 1", "", [], 1, "p.py:6: error: out-of-bounds: write of b[64]"),
-        ("b[i + 1] = 1", "1 / 0", [], 2, "error: out-of-bounds"),
+        ("b[i + 1] = 1", "1 / 0", [], 1, "1 error, and then it stopped: ZeroDivisionError"),
+        ("b[i + 1] = 1", "assert b[0] == 1", [], 1, "error: out-of-bounds"),
+        ("b[i + 1] = 1", "cuda.compile_ptx(k, ())", [], 1, "does not model"),
+        ("b[0] = 1", "1 / 0", [], 2, "warning: race"),
+        ("b[0] = 1", "1 / 0", ["--strict"], 1, "warning: race"),
         ("pass", "raise SystemExit(4)", [], 2, "exited with 4"),
         ("b[i] = [1] + 'a'", "assert b[0] == 1", [], 1, "error: does-not-compile"),
         ("pass", "k[1, 2000](a, b); 1 / 0", [], 1, "error: invalid-launch"),
@@ -43,6 +47,11 @@ def test_a_program_that_launches_nothing_is_not_clean(command):
         2,
         "hello\np.py: not checked: the program launched no kernel [checker (CPU model)]\n",
     )
+
+
+def test_a_kernel_that_is_only_defined_and_does_not_compile(command):
+    status, text = command("from numba import cuda\n@cuda.jit('void(i4[:])')\ndef k(a): a[0] = [1]")
+    assert status == 1 and "1 error, and the program launched no kernel" in text
 
 
 def test_a_missing_program(capsys):

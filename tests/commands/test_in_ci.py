@@ -115,6 +115,7 @@ def test_sarif_has_each_cause_once_with_its_other_lines(sarif, program):
     assert place(overrun["locations"][0]) == ("mein%20kern.py", 8)
     assert [place(other)[1] for other in overrun["relatedLocations"]] == [9, 10]
     assert race["suppressions"] == [{"kind": "inSource"}]
+    assert overrun["suppressions"] == []
     (invocation,) = run["invocations"]
     assert invocation["executionSuccessful"]
     assert place(invocation["toolExecutionNotifications"][1]["locations"][0])[1] == 12
@@ -123,6 +124,12 @@ def test_sarif_has_each_cause_once_with_its_other_lines(sarif, program):
 def test_sarif_of_an_unchecked_program_is_no_success(sarif):
     run = sarif("pass")
     assert not run["results"] and not run["invocations"][0]["executionSuccessful"]
+
+
+def test_sarif_keeps_a_programs_words_as_text(sarif):
+    run = sarif(r"raise ValueError(r'{0} [see\] a[1]](https://example.com)')")
+    said = run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
+    assert r"{{0}} \[see\\\] a\[1\]\](https://example.com)" in said
 
 
 def test_sarif_points_into_a_notebooks_file(sarif, program):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from casebook.model.storage import write_text
+from casebook.model.storage import remove_drafts, write_text
 
 
 def write_new(files: Mapping[Path, str]) -> Iterator[str]:
@@ -12,6 +12,7 @@ def write_new(files: Mapping[Path, str]) -> Iterator[str]:
     for file, text in files.items():
         file.parent.mkdir(parents=True, exist_ok=True)
         if os.path.lexists(file):
+            remove_drafts(file)
             yield f"kept   {file}"
         else:
             write_text(file, text)

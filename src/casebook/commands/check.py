@@ -1,6 +1,8 @@
 """Run a numba.cuda program, and report the faults in its kernels."""
 
 import argparse
+import contextlib
+import sys
 import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -10,8 +12,9 @@ from casebook.model.schedules import INTERLEAVINGS, warp_order
 if TYPE_CHECKING:
     from casebook.model.run import Run
 
-_EPILOG = """Words after -- go to the program. Exit status: 0 clean, or warnings only; 1 findings;
-2 it could not be checked. The comment `# casebook: ignore[KIND]` accepts a finding on its line."""
+_EPILOG = """Words after -- go to the program. A FILE of - is standard output. Exit status: 0 clean,
+or warnings only; 1 errors; 2 no errors, but it could not be checked. The comment
+`# casebook: ignore[KIND]` accepts a finding on its line."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,9 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("program", metavar="PROGRAM", help="a script, a notebook, or with -m a module")
     add("-m", dest="module", action="store_true", help="run PROGRAM as `python -m` would")
     add("--backend", choices=("cpu", "gpu"), default="cpu", help="gpu uses compute-sanitizer")
-    add("--json", type=Path, metavar="FILE", help="write the findings as JSON")
-    add("--html", type=Path, metavar="FILE", help="write the report and trace viewer as one page")
-    add("--sarif", type=Path, metavar="FILE", help="write the findings as SARIF 2.1.0")
+    add("--json", metavar="FILE", help="write the findings as JSON")
+    add("--html", metavar="FILE", help="write the report and trace viewer as one page")
+    add("--sarif", metavar="FILE", help="write the findings as SARIF 2.1.0")
     add("--strict", action="store_true", help="exit with 1 for warnings too")
     add("--blocks", type=int, metavar="N", help="check only N blocks of each launch")
     add("--steps", type=int, metavar="N", help="work before a kernel counts as endless")
@@ -41,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     from casebook.hardware.gpu import Unavailable
     from casebook.report import destinations, status
 
-    with destinations.own_stderr() as stream:
+    with destinations.own_copy(sys.stderr) as stream:
         try:
             return _check(arguments, stream)
         except (OSError, ValueError, Unavailable) as error:
@@ -62,8 +65,8 @@ def _check(arguments: argparse.Namespace, stream: TextIO) -> int:
     reports = destinations.Destinations(stream, files, Path(arguments.program))
 
     def report(result: "Run") -> int:
-        reports.deliver(result)
-        return status.of(result, arguments.strict)
+        whole = reports.deliver(result)
+        return status.of(result, arguments.strict) or (status.CLEAN if whole else status.UNCHECKED)
 
     if arguments.module:
         options["module"] = True
@@ -73,6 +76,10 @@ def _check(arguments: argparse.Namespace, stream: TextIO) -> int:
         options["progress"] = terminal.Progress()
         options["leave"] = lambda result: report(ignores.honoured(result))
     trace, backend = arguments.html is not None, arguments.backend
-    return report(
-        casebook.check(arguments.program, arguments.tail, backend=backend, trace=trace, **options)
-    )
+    with contextlib.ExitStack() as stack:
+        if reports.needs_stdout:
+            reports.stdout = stack.enter_context(
+                destinations.stdout_to_ourselves(arguments.is_main)
+            )
+        program, words = arguments.program, arguments.tail
+        return report(casebook.check(program, words, backend=backend, trace=trace, **options))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from casebook.model.run import Finding, Run, SanitizerPass
 from casebook.report import wording
+from casebook.report.abridging import abridged
 from casebook.report.markup import Html, swatch, where_label
 
 
@@ -13,6 +14,7 @@ def report(run: Run, advice: bool = False, outcome: str = "", findings: str = ""
 
     `findings` is the address of the page that explains findings. With it, each kind is a link.
     """
+    run = abridged(run)
     head = _hardware_lines(run) if run.where.backend == "gpu" else [_status(run)]
     head += [status_line("data", outcome)] if outcome else []
     body = "".join(_finding(run, group, advice, findings) for group in run.groups)
@@ -45,9 +47,7 @@ def _hardware_lines(run: Run) -> list[str]:
         if attempt.status != "ran":
             lines.append(status_line("unwritten", _unfinished(run, attempt)))
         elif not run.found_by(attempt.tool):
-            # The gpu backend keeps a refused launch once, as the driver's, even if a tool saw it.
-            more = " more" if run.found("invalid-launch") else ""
-            lines.append(status_line("data", f"{attempt.tool} reports nothing{more}."))
+            lines.append(status_line("data", f"{attempt.tool} reports {wording.nothing(run)}."))
     return lines
 
 
@@ -86,7 +86,7 @@ def _code(run: Run, finding: Finding, known: str) -> str:
     """Lines of the `known` file have only their numbers, unless it is a notebook's cell."""
     lines = "".join(
         '<div><span class="cb-number">'
-        f"{escape('' if file == known and '.ipynb:' not in file else Path(file).name + ':')}"
+        f"{escape('' if file == known and ':cell ' not in file else Path(file).name + ':')}"
         f"{number}</span>{escape(text.partition('  # ')[0])}</div>"
         for file, number, text in wording.source_lines(run, finding)
     )

@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from casebook.model.run import Finding, Run
-from casebook.report import status, wording
+from casebook.report import wording
+from casebook.report.abridging import abridged
 
 SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -18,6 +19,7 @@ Json = dict[str, Any]
 
 def log(run: Run, root: Path) -> Json:
     """Files under `root`, the folder that the check began in, are named relative to it."""
+    run = abridged(run)
     results = [_result(run, group, root) for group in run.groups]
     # As notes, for the tools that pay no heed to a suppression.
     accepted = {"level": "note", "suppressions": [{"kind": "inSource"}]}
@@ -36,7 +38,7 @@ def log(run: Run, root: Path) -> Json:
         for unused in run.unused_ignores
     ]
     invocation = {
-        "executionSuccessful": status.of(run) in (status.CLEAN, status.FINDINGS),
+        "executionSuccessful": not run.unchecked or _ended_by_its_fault(run),
         "toolExecutionNotifications": notes,
     }
     only = {
@@ -46,6 +48,14 @@ def log(run: Run, root: Path) -> Json:
         "results": results,
     }
     return {"$schema": SCHEMA, "version": "2.1.0", "runs": [only]}
+
+
+def _ended_by_its_fault(run: Run) -> bool:
+    refused = bool(run.found("invalid-launch") or run.found("does-not-compile"))
+    if run.where.backend == "gpu":
+        return refused or (run.ending == "crashed" and bool(run.errors))
+    # The launch was skipped, so the program went on with outputs that nothing had written.
+    return refused and run.ending == "exception"
 
 
 def _rule(finding: Finding) -> Json:
@@ -79,17 +89,21 @@ def _result(run: Run, group: list[Finding], root: Path) -> Json:
             for number, (place, message) in enumerate(related.items(), 1)
         ],
         "occurrenceCount": max(first.count, 1),
+        "suppressions": [],  # on every result or on none (section 3.27.23)
         "properties": {"foundBy": first.found_by},
     }
 
 
 def _text(text: str) -> Json:
-    return {"text": text}
+    """Braces mark a placeholder (section 3.11.5), and `[text](address)` a link (3.11.6)."""
+    if "](" in text:
+        text = re.sub(r"[\\[\]]", r"\\\g<0>", text)
+    return {"text": text.replace("{", "{{").replace("}", "}}")}
 
 
 def _location(run: Run, file: str, line: int, root: Path) -> Json:
     location: Json = {}
-    if cell := re.fullmatch(r"(.*\.ipynb):cell (\d+)", file):
+    if cell := re.fullmatch(r"(.*\.ipynb):cell (\d+)", file, re.IGNORECASE):
         location["message"] = _text(f"cell {cell[2]}, line {line}")
         file, line = cell[1], _line_in_notebook(root / cell[1], int(cell[2]), line)
     elif file.startswith("<"):  # generated code has no file

@@ -5,12 +5,14 @@ import time
 
 from casebook.model.run import Finding, Run
 from casebook.report import wording
+from casebook.report.abridging import abridged
 
-_PATIENCE = 2.0  # seconds before progress is shown
+_DELAY = 2.0  # seconds before progress is shown
 _INTERVAL = 5.0  # and between its lines
 
 
 def report(run: Run) -> str:
+    run = abridged(run)
     parts = [_finding(run, *group) for group in run.groups]
     parts += filter(None, ["\n".join(wording.about_ignores(run))])
     last = [f"{run.program}: {wording.summary(run)} [{run.where}]"]
@@ -58,7 +60,7 @@ class Progress:
     def __init__(self) -> None:
         self._stream = sys.stderr  # the program may put another in its place
         self._started = time.monotonic()
-        self._due = _PATIENCE
+        self._due = _DELAY
 
     def __call__(self, kernel: str, done: int, total: int) -> None:
         elapsed = time.monotonic() - self._started

@@ -9,12 +9,14 @@ import numpy as np
 from casebook.model.run import Finding, Run
 from casebook.model.trace import Access, Trace, Witness
 from casebook.report import wording
+from casebook.report.abridging import abridged
 from casebook.report.markup import roles_for_scripts
 
 _OPERATIONS = ("read", "write", "atomic")
 
 
 def viewer_data(run: Run, trace: Trace) -> dict[str, Any]:
+    run = abridged(run)
     files = _Files(run)
     accesses = list(trace.accesses)
     findings = [

@@ -1,5 +1,7 @@
 """The words that every report of a Run shares, in the terminal and on a page."""
 
+import functools
+
 from casebook.model.run import Finding, Run, spell
 from casebook.report.markup import plural
 
@@ -26,6 +28,8 @@ def _verdict(run: Run) -> str:
     if run.ending == "finished" and run.unseen and run.launches:
         launches = plural(len(run.launches), "launch", "launches")
         return f"not wholly checked: {found or 'no findings'} in {launches}, but {run.unseen[0]}"
+    if found and run.ending == "finished" and not (run.launches or run.unseen):
+        return f"{found}, and {run.unchecked}"
     if run.unchecked:
         reason = run.unchecked.splitlines()[0]
         return f"{found}, and then it stopped: {reason}" if found else f"not checked: {reason}"
@@ -38,6 +42,11 @@ def _verdict(run: Run) -> str:
         )
         return f"partial result: {found or 'no findings'} in {launches}, with {left_out}"
     return f"{found or 'clean: no findings'} in {launches}"
+
+
+def nothing(run: Run) -> str:
+    """For a sanitizer tool with no finding. A refused launch is kept once, as the driver's."""
+    return "nothing more" if run.found("invalid-launch") else "nothing"
 
 
 def about_ignores(run: Run) -> list[str]:
@@ -57,9 +66,14 @@ def source_lines(run: Run, finding: Finding) -> list[tuple[str, int, str]]:
     """The file, number and text of each line involved."""
     places = [*((finding.file, line) for line in finding.lines), *finding.elsewhere]
     return [
-        (file, line, "".join(run.sources.get(file, "").split("\n")[line - 1 : line]).strip())
+        (file, line, "".join(_lines_of(run.sources.get(file, ""))[line - 1 : line]).strip())
         for file, line in places
     ]
+
+
+@functools.lru_cache(16)
+def _lines_of(source: str) -> list[str]:
+    return source.split("\n")
 
 
 def section(finding: Finding) -> str:

@@ -12,6 +12,7 @@ from casebook.book.markup import render
 from casebook.hardware import cpp
 from casebook.hardware.recordings import NoRecording
 from casebook.model.run import Finding, Run
+from casebook.report import wording
 from casebook.report.markup import Html, plural
 from casebook.report.reports import report
 
@@ -87,7 +88,7 @@ def _tool(run: Hardware, tool: str) -> Tag:
     if found := tuple(one for one in run.findings if one.found_by == tool):
         return _kinds(found)
     if any(one.tool == tool and one.status == "ran" and not one.detail for one in run.sanitizer):
-        return Tag("nothing found", "data")
+        return Tag(f"{wording.nothing(run)} found", "data")
     return Tag("no verdict", "unwritten")
 
 

@@ -9,7 +9,7 @@ MIXED, ALIKE = TWO.format("int32"), TWO.format("float32")
 CASES = {
     "a wrapped index": "b[i] = a[uint32(i * 2**32 + i)]  # ?overflow",
     "by way of arithmetic": BIG
-    + "at = int32(n)  # ?overflow\nb[i] = a[(at + 5) % 64]  # ?overflow",
+    + "at = int32(n)  # ?overflow\nb[i] = a[(at + 5) % 63]  # ?overflow",
     "the halves of a packed key": "c = cuda.local.array(1, np.int64)\nc[0] = 7 * 2**32 + i\n"
     "b[i] = a[uint32(c[0])] + a[c[0] >> 32]",
     "the high half of another": "c = cuda.local.array(1, np.int64)\nc[0] = 7 * 2**32 + i\n"

@@ -9,6 +9,7 @@ from casebook.checker.language import Language
 from casebook.checker.listener import Listener
 from casebook.checker.machine.events import Events, LaunchBegan
 from casebook.checker.machine.grid import Grid
+from casebook.checker.machine.taint import Taint
 from casebook.checker.sightings import Item, Sighting
 from casebook.checker.stops import Site
 from casebook.model.run import Finding, Kind, Severity
@@ -111,6 +112,7 @@ def _finished(tally: _Tally) -> Finding:
 class Check(Listener):
     """A listener that reports findings. It lasts as long as the program."""
 
+    taints: tuple[Taint, ...] = ()  # the kinds that the machine is to follow for it
     spans_launches = False  # it judges the host's side, so a rerun of one launch leaves it out
 
     def __init__(self, findings: Findings) -> None:

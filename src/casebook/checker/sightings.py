@@ -7,6 +7,7 @@ import numpy as np
 from casebook.checker.ir.operations import Subscript
 from casebook.checker.machine.access import Access, part
 from casebook.checker.machine.memory import Allocation
+from casebook.checker.machine.taint import Origin
 from casebook.checker.machine.wave import Wave
 from casebook.checker.stops import Site
 
@@ -26,6 +27,17 @@ def sighting(wave: Wave, slot: int, site: Site, access: Access | None = None) ->
     return Sighting(
         wave.first + int(slot), site, int(wave.phases[block]), access, wave.unsure[block]
     )
+
+
+def maker(origin: Origin, position: int) -> Sighting:
+    """The thread in which a value's taint arose."""
+    thread, phase = int(origin.threads[position]), int(origin.phases[position])
+    return Sighting(thread, origin.operation.site, phase)
+
+
+def line_of(site: Site, seen_from: Site) -> str:
+    """For a message that stands on another line."""
+    return f"line {site.line}" + f" of {site.file}" * (site.file != seen_from.file)
 
 
 def first_of(wave: Wave, access: Access, position: int = 0) -> Sighting:

@@ -11,15 +11,18 @@ import numpy as np
 
 from casebook.checker.events import Overtaken, Reported
 from casebook.checker.findings import Check, Findings
+from casebook.checker.ir import operations as ops
+from casebook.checker.ir.program import Program
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.events import (
     Accesses,
     LaunchEnded,
     RegionReached,
-    UnsetUsed,
+    TaintUsed,
     WaveEnded,
 )
 from casebook.checker.machine.memory import Region
+from casebook.checker.machine.taint import Source, Taint
 from casebook.checker.machine.wave import Wave
 from casebook.checker.sightings import Item, Sighting, first_of, sighting
 
@@ -33,6 +36,17 @@ _WIDEST_MARK = 8
 _MARKS = {size: np.ones(size, np.uint8).view(f"u{size}")[0] for size in (1, 2, 4, 8)}
 
 
+class _Unset(Taint):
+    """From a variable that nothing set. A reduction may park one in memory, and never look."""
+
+    uses = frozenset({"index", "condition", "print", "store"})
+    spaces = frozenset({"shared", "local"})
+    is_made_up = True
+
+    def source(self, program: Program, operation: ops.Value | ops.Atomic) -> Source | None:
+        return (lambda _: True) if isinstance(operation, ops.Undefined) else None
+
+
 class _Held(NamedTuple):
     access: Access
     first: int  # the id of its wave's slot 0
@@ -40,6 +54,8 @@ class _Held(NamedTuple):
 
 
 class Uninitialized(Check):
+    taints = (_Unset(),)
+
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
         self._held: dict[Region, list[_Held]] = defaultdict(list)
@@ -57,8 +73,12 @@ class Uninitialized(Check):
         if self._count > _MOST_HELD:
             self._settle(list(self._held))
 
-    def on_unset_used(self, event: UnsetUsed) -> None:
-        wave, name, site, threads = event
+    def on_taint_used(self, event: TaintUsed) -> None:
+        if event.origin.taint not in self.taints:
+            return
+        assert isinstance(event.origin.operation, ops.Undefined)
+        wave, name = event.wave, event.origin.operation.variable
+        site, threads = event.operation.site, event.users.threads
         self.report(
             "uninitialized",
             "error",

@@ -5,8 +5,10 @@ from collections import defaultdict
 import numpy as np
 
 from casebook.checker.findings import Check, Findings
-from casebook.checker.machine.events import AbsentUsed, WarpCall, WarpStuck, WaveEnded
+from casebook.checker.ir import operations as ops
+from casebook.checker.machine.events import TaintUsed, WarpCall, WarpStuck, WaveEnded
 from casebook.checker.machine.grid import WARP
+from casebook.checker.machine.taint import Taint
 from casebook.checker.machine.wave import Wave
 from casebook.checker.sightings import Sighting, sighting
 from casebook.checker.stops import Site
@@ -15,7 +17,16 @@ _MASK = "A mask must name exactly the lanes that make the call, and each must pa
 _EVERY_LANE = 2**32 - 1
 
 
+class _Absent(Taint):
+    """Taking an absent lane's value and throwing it away is common, and fine."""
+
+    uses = frozenset({"index", "condition", "print", "store"})
+    from_absent_lanes = is_made_up = True
+
+
 class Warps(Check):
+    taints = (_Absent(),)
+
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
         # For each line, the mask that each thread last gave there, if it was not the full one.
@@ -48,16 +59,20 @@ class Warps(Check):
             sighting(event.wave, event.other, event.other_site),
         )
 
-    def on_absent_used(self, event: AbsentUsed) -> None:
-        """Taking an absent lane's value and throwing it away is common, and fine."""
-        wave, origin, at = event.wave, event.origin, event.position
-        slot, lane = origin.threads[at], origin.lanes[at]
+    def on_taint_used(self, event: TaintUsed) -> None:
+        wave, origin, at = event.wave, event.origin, event.positions[0]
+        if origin.taint not in self.taints:
+            return
+        shuffle = origin.operation
+        assert isinstance(shuffle, ops.WarpCall)
+        (lane, mask), used = (each[at] for each in origin.operands), event.operation.site
+        slot = (origin.threads[at] - wave.first) % len(wave.alive)
         if not wave.exists[slot - slot % WARP + lane]:
             why, fix = (
                 "does not exist",
                 "Launch whole warps, with a neutral value in the spare lanes",
             )
-        elif origin.masks[at] >> lane & 1:
+        elif mask >> lane & 1:
             why, fix = (
                 "has finished",
                 "Keep idle lanes from returning, and give them a neutral value",
@@ -67,13 +82,13 @@ class Warps(Check):
         self.report(
             "warp-misuse",
             "error",
-            origin.site,
-            f"{origin.name} gives lane {slot % WARP} the value of lane {lane}, which {why}; "
-            f"line {event.site.line} uses the result",
+            shuffle.site,
+            f"{shuffle.function} gives lane {slot % WARP} the value of lane {lane}, which {why}; "
+            f"line {used.line} uses the result",
             f"The value is undefined. {fix}, or ignore what comes from it.",
-            sighting(wave, slot, origin.site),
-            others=[event.site],
-            count=event.count,
+            sighting(wave, slot, shuffle.site),
+            others=[used],
+            count=len(event.positions),
         )
 
     def on_wave_ended(self, event: WaveEnded) -> None:

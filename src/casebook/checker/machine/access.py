@@ -26,7 +26,7 @@ class Access:
     unit: int  # the item's size, or 1 if an address is not a multiple of that
     axes: tuple[Any, ...]  # the index as it was written, the size and the stride, for each axis
     values: Any = None  # what was read or left there
-    before: Any = None  # what a store replaced
+    before: Any = None  # what a store replaced; for an atomic, see Taint.may_arise
     numbers: Any = 0  # among all of the check's accesses; of the first, if they follow each other
     out_of_bounds: bool = False
     order: Any = None  # in which the threads of an atomic took their turns

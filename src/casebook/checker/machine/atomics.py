@@ -35,6 +35,8 @@ def perform(wave: RunningWave, access: Access, items: np.ndarray, *operands: Any
     assert isinstance(access.operation, ops.Atomic)
     name, cells, count = access.operation.function, access.cells, len(access.threads)
     ufunc = (_UFUNCS if items.dtype.kind == "f" else _ON_INTEGERS).get(name)
+    if wave.touched is not None:
+        access.before = items[cells]
     # A lone thread's value may be an array of one, as after a vote or a read out of bounds.
     if count == 1 and (type(cells) is np.ndarray or np.ndarray not in map(type, operands)):
         old = items[cells]
@@ -56,6 +58,17 @@ def perform(wave: RunningWave, access: Access, items: np.ndarray, *operands: Any
         )
         wave.turns.note_atomic(access, access.values == old)
     return old
+
+
+def replay(
+    atomic: ops.Atomic, cells: np.ndarray, before: np.ndarray, operands: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """What each thread found and left, had they taken turns in this order. No memory changes."""
+    _, firsts, numbers = np.unique(cells, return_index=True, return_inverse=True)
+    name = atomic.function
+    ufunc = (_UFUNCS if before.dtype.kind == "f" else _ON_INTEGERS).get(name)
+    old = _in_order(before[firsts], numbers, name, ufunc, operands)
+    return old, _COMBINE[name](old, *operands).astype(old.dtype)
 
 
 def _in_order(

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.checker.ir.operations import Addressing, Scope
+from casebook.checker.ir.operations import Addressing, Operation, Scope
 from casebook.checker.ir.program import Program
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.address_space import Nowhere
 from casebook.checker.machine.grid import Grid
+from casebook.checker.machine.groups import Group
 from casebook.checker.machine.memory import Allocation, Freed, Region
-from casebook.checker.machine.tokens import Wrap
+from casebook.checker.machine.taint import Origin, Use
 from casebook.checker.machine.wave import Wave
 from casebook.checker.stops import Site
 
@@ -91,13 +92,23 @@ class Misaligned(NamedTuple):
     access: Access
 
 
-class WrapUsed(NamedTuple):
-    """These threads index with a value that lost bits in a cast."""
+class TaintUsed(NamedTuple):
+    """Threads make a use of tainted values that `origin.taint` asked to hear of."""
 
     wave: Wave
-    wrap: Wrap
-    site: Site
-    threads: np.ndarray
+    use: Use
+    operation: Operation  # that uses them
+    users: Group  # with that operation's operands, and their taint
+    origin: Origin
+    positions: np.ndarray  # for each user, where its value comes from in the origin's arrays
+
+
+class TaintLeft(NamedTuple):
+    """A launch ends, with tainted values in global memory."""
+
+    store: Operation  # the last to put them there
+    origin: Origin
+    positions: np.ndarray  # for each item, as in TaintUsed
 
 
 class Narrowed(NamedTuple):
@@ -106,22 +117,6 @@ class Narrowed(NamedTuple):
     site: Site
     dtype: np.dtype
     values: Any
-
-
-class UnsetUsed(NamedTuple):
-    """These threads act on a variable that nothing has set for them."""
-
-    wave: Wave
-    name: str
-    site: Site
-    threads: np.ndarray
-
-
-class HalfOverflowed(NamedTuple):
-    wave: Wave
-    site: Site
-    threads: np.ndarray
-    value: float  # the first that did not fit
 
 
 class Arrival(NamedTuple):
@@ -166,26 +161,6 @@ class WarpStuck(NamedTuple):
     other: int
     other_site: Site
     other_call: tuple[str, int] | None  # its name and mask
-
-
-class AbsentLane(NamedTuple):
-    """A shuffle that took values from lanes that were not in it."""
-
-    name: str
-    site: Site
-    threads: np.ndarray
-    lanes: np.ndarray
-    masks: np.ndarray
-
-
-class AbsentUsed(NamedTuple):
-    """`count` threads act on such values. The first is that of `origin.threads[position]`."""
-
-    wave: Wave
-    origin: AbsentLane
-    position: int
-    site: Site
-    count: int  # type: ignore[assignment]
 
 
 class Fence(NamedTuple):

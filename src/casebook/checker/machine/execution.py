@@ -13,7 +13,7 @@ from casebook.checker.machine.events import Events, RegionReached
 from casebook.checker.machine.grid import Grid, Schedule
 from casebook.checker.machine.memory import Allocation, Heap, Region
 from casebook.checker.machine.sampling import Sampled
-from casebook.checker.machine.tokens import Tokens
+from casebook.checker.machine.taint import Origins, Taint
 from casebook.checker.stops import Site
 
 Progress = Callable[[str, int, int], None]  # kernel, blocks done, blocks in all
@@ -24,7 +24,8 @@ class Device(NamedTuple):
 
     events: Events
     heap: Heap
-    tokens: Tokens
+    taints: tuple[Taint, ...]  # the kinds that the checks declare
+    origins: Origins  # of the taint that outlasts a launch
     progress: Progress | None = None
     keeps_values: bool = False  # someone wants every access's value
 
@@ -46,7 +47,10 @@ class Execution:
         device: Device,
     ) -> None:
         self.program, self.code, self.grid, self.schedule = program, code, grid, schedule
-        self.events, self.heap, self.tokens, self._progress, self.keeps_values = device
+        self.events, self.heap, self.taints = device.events, device.heap, device.taints
+        self._progress, self.keeps_values = device.progress, device.keeps_values
+        self._origins = Origins(), device.origins
+        self.tainted: dict[Allocation, None] = {}  # global memory that this launch gave taint
         self.template = program.registers[:]
         regions: dict[Allocation, Region] = {}
         for register, value in zip(program.parameters, arguments, strict=True):
@@ -68,7 +72,7 @@ class Execution:
         )
         self.sampled = Sampled() if partial else None
         self.budget = Budget(schedule.steps, self.show_progress)
-        self.memory_is_tainted = bool(partial or any(each.wraps for each in self.reachable))
+        self.memory_is_tainted = bool(partial or any(each.taint for each in self.reachable))
         self.fenced = False
         self.dropped = self.raised = 0  # threads
         self.first_raised: tuple[BaseException, Site] | None = None
@@ -84,6 +88,9 @@ class Execution:
 
     def _pointer_may_change(self, allocation: Allocation) -> bool:
         return self.program.stores_by_pointer and allocation.space == "global"
+
+    def origins_of(self, taint: Taint) -> Origins:
+        return self._origins[taint.outlasts_launch]
 
     def show_progress(self) -> None:
         if self._progress:

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from casebook.checker.machine.taint import Marks, Taint
+
 
 class Group:
     """No register is changed in place, so groups and events may share its array."""
@@ -14,7 +16,7 @@ class Group:
     def __init__(self, template: list[Any], threads: np.ndarray, registers: list[Any]) -> None:
         self.template = template  # the registers as a thread starts with them
         self.threads, self.registers = threads, registers
-        self.taint: dict[int, np.ndarray] = {}  # by register; see taint.py
+        self.taint: dict[int, Marks] = {}  # by register
         self.owners: dict[tuple[str, int], Any] = {}  # where its parts of regions start
 
     def take(self, positions: np.ndarray | slice, live: Collection[int]) -> "Group":
@@ -28,14 +30,19 @@ class Group:
             value = mine[register]
             registers[register] = value[chosen] if type(value) is np.ndarray else value
         group = Group(self.template, threads, registers)
-        for register, taint in self.taint.items():
-            if register in live and taint[positions].any():
-                group.taint[register] = taint[positions]
+        for register, marks in self.taint.items():
+            for taint, each in marks.items() if register in live else ():
+                if (theirs := each[positions]).any():
+                    group.taint.setdefault(register, {})[taint] = theirs
         return group
 
     def each(self, register: int) -> np.ndarray:
         value = self.registers[register]
         return value if type(value) is np.ndarray else np.full(len(self.threads), value)
+
+    def marks(self, register: int, taint: Taint) -> np.ndarray:
+        found = self.taint.get(register, {}).get(taint)
+        return np.zeros(len(self.threads), np.int64) if found is None else found
 
 
 def merged(groups: Sequence[Group], live: Collection[int]) -> Group:
@@ -52,8 +59,11 @@ def merged(groups: Sequence[Group], live: Collection[int]) -> Group:
             first = np.concatenate([group.each(register) for group in groups])[order]
         whole.registers[register] = first
     for register in {register for group in groups for register in group.taint if register in live}:
-        parts = [g.taint.get(register, np.zeros(len(g.threads), np.int64)) for g in groups]
-        whole.taint[register] = np.concatenate(parts)[order]
+        kinds = dict.fromkeys(taint for group in groups for taint in group.taint.get(register, ()))
+        whole.taint[register] = {
+            taint: np.concatenate([group.marks(register, taint) for group in groups])[order]
+            for taint in kinds
+        }
     return whole
 
 

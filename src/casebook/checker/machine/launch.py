@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.ir.program import Program
-from casebook.checker.machine import barriers, running
+from casebook.checker.machine import barriers, running, tainted_memory
 from casebook.checker.machine.events import GridBarrier, RegionReached, WaveEnded
 from casebook.checker.machine.execution import Device, Execution
 from casebook.checker.machine.grid import WAVE, Grid, Schedule
@@ -29,7 +29,9 @@ class Machine(Execution):
         device: Device,
     ) -> None:
         """`arguments` has a numpy scalar or an Allocation for each of the program's parameters."""
-        super().__init__(program, prepared(program), grid, arguments, schedule, device)
+        super().__init__(
+            program, prepared(program, device.taints), grid, arguments, schedule, device
+        )
         self._waves: list[RunningWave] = []
         self._admitted = 0  # blocks
 
@@ -40,7 +42,9 @@ class Machine(Execution):
             with np.errstate(all="ignore"):
                 while self._waves or self._admit():
                     self._round()
+            tainted_memory.announce_what_is_left(self)
         finally:
+            tainted_memory.forget(self)
             for wave in self._waves:
                 wave.flush()
         self._mark_what_was_not_run()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from casebook.checker.machine.taint import Shadow, Taint
 from casebook.checker.stops import Site
 from casebook.model.trace import Space
 
@@ -50,14 +51,13 @@ class Allocation:
         # A mark for each byte. None stands for all written, and for none unknown.
         self.written: np.ndarray | None = zeros(reserved)
         self.unknown: np.ndarray | None = None  # a block that was not run might have written it
-        self.wraps: dict[np.dtype, tuple[np.ndarray, np.ndarray]] = {}  # see taint.py
+        self.taint: dict[tuple[Taint, int], Shadow] = {}  # by its kind, and the size of an item
 
     def copy(self) -> "Allocation":
         twin = copy.copy(self)
         twin.data = self.data.copy()
-        twin.written, twin.unknown, twin.wraps = copy.deepcopy(
-            (self.written, self.unknown, self.wraps)
-        )
+        twin.written, twin.unknown = copy.deepcopy((self.written, self.unknown))
+        twin.taint = {key: shadow.copy() for key, shadow in self.taint.items()}
         return twin
 
     def items(self) -> np.ndarray:

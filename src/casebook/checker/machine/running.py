@@ -3,7 +3,7 @@
 import numpy as np
 
 from casebook.checker.ir import operations as ops
-from casebook.checker.machine import barriers, taint, warps
+from casebook.checker.machine import barriers, propagation, warps
 from casebook.checker.machine.budget import ROUND_STEPS, Alone, Endless
 from casebook.checker.machine.code import Code
 from casebook.checker.machine.grid import WARP
@@ -42,14 +42,14 @@ def _run(wave: RunningWave, base: int, code: Code, group: Group | None) -> bool:
     while group is not None:
         try:
             if group.taint or execution.memory_is_tainted:
-                group = taint.run(wave, code, group)
+                group = propagation.run(wave, code, group)
             else:
                 registers = group.registers
                 for step in code.steps:
                     step(registers, group, wave)
-        except taint.Arose as arose:
+        except propagation.Arose as arose:
             assert group is not None
-            group = taint.run(wave, code, group, arose)
+            group = propagation.run(wave, code, group, arose)
         if group is None:
             break
         count, end, targets = len(group.threads), code.end, code.targets

@@ -9,10 +9,11 @@ import numpy as np
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.budget import BATCH_STEPS, EVENT_STEPS
 from casebook.checker.machine.code import Waiting
-from casebook.checker.machine.events import AbsentLane, Accesses, RegionReached, WaveBegan
+from casebook.checker.machine.events import Accesses, RegionReached, WaveBegan
 from casebook.checker.machine.execution import Execution
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.groups import Group
+from casebook.checker.machine.taint import Taint
 from casebook.checker.machine.turns import Turns
 from casebook.checker.machine.wave import Wave
 
@@ -28,9 +29,10 @@ class RunningWave(Wave):
         self.at_warp_call: Waiting = []
         self.at_grid_barrier: Waiting = []
         self.bad_rows: list[tuple[int, Access]] = []  # each with its first token
-        self.absences: list[tuple[int, AbsentLane]] = []
         self.stacks: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
         self.frames = 0
+        # By thread and depth: for each tainted value in that frame, its place, kind and mark.
+        self.saved_taint: dict[tuple[int, int], list[tuple[int, Taint, int]]] = {}
         self.touched: list[Access] | None = None  # by the operation in hand, when that is asked
         self._log: list[Access] = []
         self._logged = 0

@@ -7,8 +7,18 @@ import numpy as np
 
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.memory import Allocation
+from casebook.checker.machine.taint import Taint
 
 _STORED, _UPDATED = 1, 2
+
+
+class _Unknown(Taint):
+    """A skipped block might have written it. A thread that would act on it is dropped."""
+
+    is_made_up = True
+
+
+UNKNOWN = _Unknown()
 
 
 class Sampled:

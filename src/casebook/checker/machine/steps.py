@@ -10,11 +10,12 @@ import numpy as np
 from casebook.checker.ir import arithmetic
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Block, Program
-from casebook.checker.machine import accesses, narrowing, pointers, taint
+from casebook.checker.machine import accesses, pointers, propagation
 from casebook.checker.machine.code import Code, nest_loops
-from casebook.checker.machine.events import Fence
+from casebook.checker.machine.events import Fence, Narrowed
 from casebook.checker.machine.groups import Group
 from casebook.checker.machine.running_wave import RunningWave, Step
+from casebook.checker.machine.taint import Taint
 from casebook.checker.stops import LimitReached
 
 MOST_FRAMES = 2**21  # of recursive calls, over all of a wave's threads
@@ -30,42 +31,48 @@ _COSTS = {
 }
 _MEETINGS, _MEETING_COST = (ops.Barrier, ops.GridBarrier, ops.WarpCall), 20
 
-_prepared: weakref.WeakKeyDictionary[Program, list[Code]] = weakref.WeakKeyDictionary()
+Taints = tuple[Taint, ...]
+_prepared: weakref.WeakKeyDictionary[Program, dict[Taints, list[Code]]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
-def prepared(program: Program) -> list[Code]:
-    if program not in _prepared:
+def prepared(program: Program, taints: Taints) -> list[Code]:
+    known = _prepared.setdefault(program, {})
+    if taints not in known:
         codes = {
-            block: _code(block, place, program.registers)
+            block: _code(program, block, place, taints)
             for place, block in enumerate(program.blocks)
         }
         for block, code in codes.items():
             code.targets = [codes[target] for target in block.targets]
-        _prepared[program] = list(codes.values())
-        nest_loops(_prepared[program])
-    return _prepared[program]
+        known[taints] = list(codes.values())
+        nest_loops(known[taints])
+    return known[taints]
 
 
-def _code(block: Block, place: int, registers: list[Any]) -> Code:
+def _code(program: Program, block: Block, place: int, taints: Taints) -> Code:
     cost = sum(_COSTS.get(type(operation), 0.25) for operation in block.operations)
     cost += _MEETING_COST if isinstance(block.end, _MEETINGS) else 1
-    return Code(block, place, [_step(operation, registers) for operation in block.operations], cost)
+    return Code(block, place, [_watched(program, one, taints) for one in block.operations], cost)
 
 
-def _step(operation: ops.Operation, registers: list[Any]) -> Step:
+def _watched(program: Program, operation: ops.Operation, taints: Taints) -> Step:
+    step = _step(operation)
+    if not isinstance(operation, ops.Value | ops.Atomic):
+        return step
+    sources = [(taint, source) for taint in taints if (source := taint.source(program, operation))]
+    return propagation.watching(operation, step, sources) if sources else step
+
+
+def _step(operation: ops.Operation) -> Step:
     match operation:
         case ops.Compute(function=name):
             function = arithmetic.FUNCTIONS[name]
-            if registers[operation.result].dtype == np.float16 and name not in ("select", "pick"):
-                return narrowing.half_step(operation, function)
         case ops.Cast():
             function = arithmetic.converter(operation.source, operation.target)
-            if narrowing.is_narrowing(operation):
-                return narrowing.integer_step(operation, function)
-            if (operation.source, operation.target) in narrowing.TO_FLOAT32:
-                return narrowing.float_step(operation, function)
-            if operation.target == np.float16:
-                return narrowing.half_step(operation, function)
+            if _is_narrowing(operation):
+                return _narrowing(operation, function)
         case ops.Bitcast():
             function = arithmetic.bitcaster(operation.target)
         case _:
@@ -88,6 +95,32 @@ def _step(operation: ops.Operation, registers: list[Any]) -> Step:
 def _access(operation: ops.Addressing) -> Step:
     by_pointer = isinstance(operation.address, ops.Pointer)
     return pointers.prepare(operation) if by_pointer else accesses.prepare(operation)
+
+
+def _is_narrowing(cast: ops.Cast) -> bool:
+    source, target = cast.source, cast.target
+    return bool(
+        source.kind in "iu"
+        and (target.kind in "iu" or target == np.float32)
+        and target.itemsize < source.itemsize
+    )
+
+
+def _narrowing(cast: ops.Cast, convert: arithmetic.Function) -> Step:
+    result, operand, site, target = cast.result, cast.value, cast.site, cast.target
+
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        wave.execution.events.emit(Narrowed(site, target, r[operand]))
+        r[result] = convert(r[operand])
+
+    return step
+
+
+def _undefined(operation: ops.Undefined) -> Step:
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        r[operation.result] = wave.template[operation.result]
+
+    return step
 
 
 def _move(operation: ops.Move) -> Step:
@@ -158,7 +191,7 @@ _SPECIAL: dict[type, Callable[[Any], Step]] = {
     ops.SharedWindow: pointers.window_step,
     ops.Move: _move,
     ops.Special: _special,
-    ops.Undefined: taint.undefined_step,
+    ops.Undefined: _undefined,
     ops.Fence: _fence,
     ops.Print: _print,
     ops.Push: _push,

@@ -1,212 +1,169 @@
-"""Values that cannot be trusted. Taint spreads through arithmetic, and matters only when used.
+"""Taint: a mark on a value, which follows it through the program and says where it came from.
 
-A group has an array of tokens for each tainted register. Of two tokens, the greater spreads.
+The machine carries marks, and gives them no meaning. A check declares a kind of taint, lists it in
+its `taints`, and hears of it in `on_taint_used`:
 
-    from 1        lost bits in a cast; announced if it is used as an index, even by way of memory
-    from UNSET    from a variable that nothing set; announced at any use, but only followed
-                  through shared or local memory, where reductions park it and never look
-    UNKNOWN       a skipped block might have written it; the thread that would use it is dropped
-    from ABSENT   from a lane that was not in a shuffle; announced at any use
+    class Negative(Taint):
+        uses = frozenset({"index"})
+
+        def source(self, program, operation):
+            if isinstance(operation, ops.Compute) and operation.function == "sub":
+                return lambda result, *operands: result < 0
+
+Each kind has marks of its own, so one never hides another. `propagation.py` moves them.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable
-from operator import itemgetter
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from casebook.checker.ir import operations as ops
-from casebook.checker.machine.access import Access
-from casebook.checker.machine.code import Code
-from casebook.checker.machine.events import AbsentLane, AbsentUsed, UnsetUsed, WrapUsed
-from casebook.checker.machine.groups import Group
-from casebook.checker.machine.running_wave import RunningWave, Step
-from casebook.checker.machine.tokens import ABSENT, UNKNOWN, UNSET
-from casebook.checker.stops import Site
+from casebook.checker.ir.program import Program
+from casebook.model.trace import Space
 
-# Bits that are lost do no harm to a test, a mask or a hash.
-_FORGIVING = (
-    "and_",
-    "or_",
-    "xor",
-    "rshift",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-    "eq",
-    "ne",
-    "popc",
-    "clz",
-    "ffs",
-)
+Use = Literal[
+    "made",  # the moment at which it arises
+    "index",  # it is part of an address
+    "condition",  # it decides a branch or a vote, or it is a warp call's mask or lane
+    "print",
+    "store",  # it goes to a space of memory in which it is not followed
+    "left",  # it is still in global memory when the launch ends
+]
+# Given an operation's result and then its operands, each an array or one value for all threads,
+# it says which threads' results are tainted. None is a quick way to say that none are.
+Source = Callable[..., Any]
+
+_MOST_KEPT = 2**21  # threads whose origins are kept exactly
+_ORIGIN_COST = 64  # an origin takes about as much room as this many of its threads
 
 
-class Arose(Exception):
-    """From a step that has done its work, and whose result is tainted."""
+class Taint:
+    """One kind. It keeps no state, since it serves every launch of every program."""
 
-    def __init__(self, operation: ops.Operation, taint: np.ndarray) -> None:
-        self.operation, self.taint = operation, taint
+    uses: frozenset[Use] = frozenset()  # those that it wants to hear of
+    spaces: frozenset[Space] = frozenset()  # the memory through which it is followed
+    outlasts_launch = False  # it stays in global memory, for later launches
+    is_made_up = False  # the value stands in for one that is not known, so no taint arises from it
+    from_absent_lanes = False  # it arises where a shuffle reads a lane that is not in it
 
+    def source(self, program: Program, operation: ops.Value | ops.Atomic) -> Source | None:
+        """Asked once for each operation. None if this taint never arises there, which is free.
 
-def undefined_step(operation: ops.Undefined) -> Step:
-    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
-        r[operation.result] = wave.template[operation.result]
-        token = wave.execution.tokens.token(operation.variable)
-        raise Arose(operation, np.full(len(group.threads), token))
+        An atomic's result is what a thread leaves in memory, and its first operand what it found.
+        """
+        return None
 
-    return step
+    def may_arise(self, atomic: ops.Atomic, before: np.ndarray, *values: np.ndarray) -> bool:
+        """A quick test for an atomic that has a source, since it is slow to work out what each
+        thread found. `before` is what each thread's item held before any of them had its turn."""
+        return True
 
+    def survives(
+        self,
+        program: Program,
+        operation: ops.Value | ops.Atomic,
+        result: Any,
+        operands: Sequence[Any],
+        tainted: Sequence[Any],
+    ) -> Any:
+        """Whether the result takes this taint from its operands, for each thread or for all.
 
-def tokens_for(wave: RunningWave, origin: AbsentLane) -> np.ndarray:
-    first = wave.absences[-1][0] + len(wave.absences[-1][1].threads) if wave.absences else ABSENT
-    wave.absences.append((first, origin))
-    return np.arange(first, first + len(origin.threads), dtype=np.int64)
-
-
-def run(wave: RunningWave, code: Code, group: Group, arose: Arose | None = None) -> Group | None:
-    """Run a block's operations, or those after one where taint arose. Returns who is left."""
-    start = 0
-    if arose:
-        start = 1 + code.operations.index(arose.operation)
-        group.taint[arose.operation.results[0]] = arose.taint
-    for operation, step in zip(code.operations[start:], code.steps[start:], strict=True):
-        if not isinstance(operation, ops.Addressing):
-            _compute(wave, operation, step, group)
-            continue
-        group = _use(wave, group, operation.address.registers, operation.site, as_index=True)
-        if not len(group.threads):
-            return None
-        _access(wave, operation, step, group)
-    end = code.end
-    used = () if isinstance(end, ops.Loop) else end.operands
-    if isinstance(end, ops.WarpCall) and end.lane is not None:
-        used = end.mask, end.lane  # what a shuffle sends keeps its taint
-    group = _use(wave, group, used, end.site)
-    needed = set(end.operands).union(*(target.live for target in code.targets))
-    group.taint = {register: taint for register, taint in group.taint.items() if register in needed}
-    return group if len(group.threads) else None
+        `tainted` says, for each operand, in which threads it has this taint.
+        """
+        return True
 
 
-def _set(group: Group, register: int, taint: np.ndarray | None) -> None:
-    if taint is not None and taint.any():
-        group.taint[register] = taint
-    else:
-        group.taint.pop(register, None)
+# For each kind, an integer for each thread. 0 is no taint, and `Origins` explains the others.
+Marks = dict[Taint, np.ndarray]
+Sources = list[tuple[Taint, Source]]  # of one operation
 
 
-def _greatest(group: Group, registers: Iterable[int]) -> np.ndarray | None:
-    found = None
-    for register in registers:
-        if (taint := group.taint.get(register)) is not None:
-            found = taint if found is None else np.maximum(found, taint)
-    return found
+class Origin(NamedTuple):
+    """Where one kind of taint arose, in some threads at once. Each array has an item for each."""
+
+    taint: Taint
+    operation: ops.Operation
+    threads: np.ndarray  # their ids in the launch
+    phases: np.ndarray  # the barriers that they had passed
+    result: np.ndarray
+    operands: tuple[np.ndarray, ...]  # for a shuffle, the lane that was read and the mask
 
 
-def _compute(wave: RunningWave, operation: ops.Operation, step: Step, group: Group) -> None:
-    op, operands = (
-        operation.function if isinstance(operation, ops.Compute) else "",
-        operation.operands,
-    )
-    taint = _greatest(group, operands)
-    if taint is not None:
-        if op == "select":  # what is not chosen does no harm
-            condition, *arms = (group.taint.get(operand, 0) for operand in operands)
-            taint = np.maximum(condition, np.where(group.each(operands[0]), *arms))
-        elif op in _FORGIVING:
-            taint = taint * (taint >= UNSET)
-        elif op == "mod":  # unsigned arithmetic is meant to be modular
-            causes = wave.execution.tokens.by_token
-            modular = [
-                t
-                for t in np.unique(taint).tolist()
-                if 0 < t < UNSET and causes[t].dtype.kind == "u"
-            ]
-            taint = taint * ~np.isin(taint, modular)
-    spread: list[np.ndarray | None] = (
-        [*map(group.taint.get, operands)]
-        if isinstance(operation, ops.Move)
-        else [taint] * len(operation.results)
-    )
-    try:
-        step(group.registers, group, wave)
-    except Arose as arose:
-        spread = [arose.taint if taint is None else np.where(taint, taint, arose.taint)]
-    for result, each in zip(operation.results, spread, strict=True):
-        _set(group, result, each)
+class Origins:
+    """Gives out marks, and finds what they stand for."""
+
+    def __init__(self) -> None:
+        self._origins: list[Origin] = []
+        self._firsts: list[int] = []  # each origin's first mark
+        self._examples: dict[tuple[Taint, ops.Operation], int] = {}
+        self._next = 1
+
+    def marks(self, origin: Origin) -> Any:
+        """One for each of its threads. A long loop would fill memory with origins, so there comes
+        a point from which an operation's first origin stands for its later ones."""
+        key, first = (origin.taint, origin.operation), self._next
+        if key in self._examples and first + _ORIGIN_COST * len(self._origins) > _MOST_KEPT:
+            return self._examples[key]
+        self._examples.setdefault(key, first)
+        self._origins.append(origin)
+        self._firsts.append(first)
+        self._next += len(origin.threads)
+        return np.arange(first, self._next, dtype=np.int64)
+
+    def explain(self, marks: np.ndarray) -> Iterator[tuple[Origin, np.ndarray, np.ndarray]]:
+        """Each origin, the positions in `marks` that come from it, and their positions in it."""
+        left = np.flatnonzero(marks)
+        while len(left):
+            number = bisect_right(self._firsts, marks[left[0]]) - 1
+            origin, positions = self._origins[number], marks[left] - self._firsts[number]
+            theirs = (positions >= 0) & (positions < len(origin.threads))
+            yield origin, left[theirs], positions[theirs]
+            left = left[~theirs]
 
 
-def _announce(
-    wave: RunningWave, group: Group, taint: np.ndarray, site: Site, as_index: bool = False
-) -> None:
-    for token in np.unique(
-        taint[(taint >= (1 if as_index else UNSET)) & (taint < UNKNOWN)]
-    ).tolist():
-        event = WrapUsed if token < UNSET else UnsetUsed
-        wave.announce(
-            event(wave, wave.execution.tokens.by_token[token], site, group.threads[taint == token])
-        )
-    tokens = taint[taint >= ABSENT]
-    while len(tokens):
-        first, origin = wave.absences[bisect_right(wave.absences, tokens[0], key=itemgetter(0)) - 1]
-        theirs = (tokens >= first) & (tokens < first + len(origin.threads))
-        wave.announce(AbsentUsed(wave, origin, int(tokens[0] - first), site, int(theirs.sum())))
-        tokens = tokens[~theirs]
+class Shadow:
+    """One kind's marks on an allocation's items of one size.
+
+    Each mark is kept beside its value, and lapses if anything else, such as a copy from the host,
+    has put another value there.
+    """
+
+    def __init__(self, count: int, itemsize: int) -> None:
+        self._marks, self._stored_by = np.zeros((2, count), np.int32)
+        self._values = np.zeros(count, _plain(itemsize))
+        self._stores: dict[ops.Operation, int] = {}
+
+    def copy(self) -> "Shadow":
+        twin = Shadow(len(self._marks), self._values.itemsize)
+        cells = np.flatnonzero(self._marks)
+        twin._marks[cells], twin._values[cells] = self._marks[cells], self._values[cells]
+        twin._stored_by[cells], twin._stores = self._stored_by[cells], dict(self._stores)
+        return twin
+
+    def read(self, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The marks of items that now hold these values."""
+        return (self._marks[cells] * (self._values[cells] == bits(values))).astype(np.int64)
+
+    def write(
+        self, cells: np.ndarray, values: np.ndarray, marks: np.ndarray, store: ops.Operation
+    ) -> None:
+        self._marks[cells], self._values[cells] = marks, bits(values)
+        self._stored_by[cells] = self._stores.setdefault(store, len(self._stores))
+
+    def left(self, data: np.ndarray) -> Iterator[tuple[ops.Operation, np.ndarray]]:
+        """Each store whose tainted values are still in the allocation's bytes, and their marks."""
+        cells = np.flatnonzero(self._marks)
+        marks = self.read(cells, data[: self._values.nbytes].view(self._values.dtype)[cells])
+        for store, number in self._stores.items():
+            yield store, marks[self._stored_by[cells] == number]
 
 
-def _use(
-    wave: RunningWave, group: Group, registers: Iterable[int], site: Site, as_index: bool = False
-) -> Group:
-    taint = _greatest(group, registers)
-    if taint is None:
-        return group
-    _announce(wave, group, taint, site, as_index)
-    if not (lost := taint == UNKNOWN).any():
-        return group
-    wave.drop(group.threads[lost])
-    return group.take(np.flatnonzero(~lost), range(len(group.registers)))
+def bits(values: np.ndarray) -> np.ndarray:
+    """For comparing, since a NaN does not equal itself."""
+    return np.ascontiguousarray(values).view(_plain(values.itemsize))
 
 
-def _access(wave: RunningWave, operation: ops.Addressing, step: Step, group: Group) -> None:
-    given = _greatest(group, operation.stored)
-    execution, found = wave.execution, np.zeros(len(group.threads), np.int64)
-    kept = np.zeros(len(found), bool)
-    if given is not None:
-        kept = (given > 0) & (given < UNKNOWN) & isinstance(operation, ops.Store)
-        _announce(wave, group, given * ~kept, operation.site)
-        execution.memory_is_tainted |= bool(kept.any())
-    touched: list[Access] = []
-    wave.touched = touched if execution.memory_is_tainted else None
-    step(group.registers, group, wave)
-    wave.touched = None
-    for access in touched:
-        if not access.out_of_bounds:
-            positions = np.searchsorted(group.threads, access.threads)
-            stored = found[positions] if given is None else given[positions]
-            followed = stored < UNKNOWN
-            if access.region.space == "global":
-                followed = stored < UNSET
-                results = np.zeros_like(found)
-                results[positions] = stored * kept[positions]
-                _announce(wave, group, results, operation.site)
-            found[positions] = _wraps_in_memory(access, stored * followed)
-            if execution.sampled is not None:
-                unknown = execution.sampled.touch(access, stored == UNKNOWN)
-                found[positions] = np.where(unknown, UNKNOWN, found[positions])
-    for result in operation.results:
-        _set(group, result, found)
-
-
-def _wraps_in_memory(access: Access, tokens: np.ndarray) -> Any:
-    """A token is kept with its value, and lapses if anything else has put another there."""
-    allocation, dtype = access.region.allocation, access.operation.dtype
-    if access.unit != dtype.itemsize or (dtype not in allocation.wraps and not tokens.any()):
-        return 0
-    if dtype not in allocation.wraps:
-        count = len(allocation.data) // dtype.itemsize
-        allocation.wraps[dtype] = np.zeros(count, np.int32), np.zeros(count, dtype)
-    (kept, values), cells = allocation.wraps[dtype], access.each(access.cells)
-    if access.verb == "write":
-        kept[cells], values[cells] = tokens, access.values
-    return kept[cells] * (values[cells] == access.values) if access.verb == "read" else 0
+def _plain(itemsize: int) -> str:
+    return f"u{itemsize}" if itemsize <= 8 else f"V{itemsize}"

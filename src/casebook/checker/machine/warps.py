@@ -10,13 +10,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from casebook.checker.ir import operations as ops
-from casebook.checker.machine import taint
 from casebook.checker.machine.barriers import divided
 from casebook.checker.machine.code import Code, Waiting
-from casebook.checker.machine.events import AbsentLane, WarpCall, WarpStuck
+from casebook.checker.machine.events import WarpCall, WarpStuck
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.groups import Group
+from casebook.checker.machine.marking import arise, put
 from casebook.checker.machine.running_wave import RunningWave
+from casebook.checker.machine.taint import Marks
 
 _EVERY_LANE, _LANES = np.int64(2**32 - 1), np.arange(WARP)
 _SOURCES: dict[str, Callable[[Any, Any], Any]] = {
@@ -180,16 +181,14 @@ def _go_on(wave: RunningWave, waiting: Waiting, callers: _Callers, chosen: np.nd
     if name in _SOURCES:
         answers, tainted = _shuffle(wave, waiting, callers)
     else:
-        answers, tainted = _answers(name, waiting, callers), None
+        answers, tainted = _answers(name, waiting, callers), {}
     start = 0
     for code, group in waiting:
         mine = slice(start, start := start + len(group.threads))
         for result, answer in zip(code.end.results, answers, strict=True):
             own = answer[mine].astype(wave.template[result].dtype)
             group.registers[result] = own if len(own) > 1 else own[0]
-            group.taint.pop(result, None)
-            if tainted is not None and tainted[mine].any():
-                group.taint[result] = tainted[mine]
+            put(group, result, {taint: marks[mine] for taint, marks in tainted.items()})
         wave.turns.wake(code.targets[0], group)
     site = waiting[0][0].end.site
     wave.announce(WarpCall(wave, name, site, callers.threads, callers.masks, callers.present))
@@ -215,7 +214,7 @@ def _answers(name: str, waiting: Waiting, callers: _Callers) -> list[np.ndarray]
 
 def _shuffle(
     wave: RunningWave, waiting: Waiting, callers: _Callers
-) -> tuple[list[np.ndarray], Any]:
+) -> tuple[list[np.ndarray], Marks]:
     name, threads, values = _name(waiting), callers.threads, _operand(waiting, "value")
     lanes = threads & 31
     sources = _sources(name, lanes, _operand(waiting, "lane"))
@@ -226,19 +225,17 @@ def _shuffle(
         offered[threads] = sent
         return offered[threads - lanes + sources]
 
-    taken, tainted = exchanged(values), None
-    if absent.any() or any(group.taint for _, group in waiting):
-        sent = [_taint_of(_call(code).value, group) for code, group in waiting]
-        tainted = exchanged(np.concatenate(sent))
+    sent = [(group, code.end.operands[1]) for code, group in waiting]
+    taken, kinds = exchanged(values), [kind for g, value in sent for kind in g.taint.get(value, ())]
+    tainted = {
+        taint: exchanged(np.concatenate([group.marks(value, taint) for group, value in sent]))
+        for taint in dict.fromkeys(kinds)
+    }
     if absent.any():
-        assert tainted is not None
-        origin = AbsentLane(
-            name, waiting[0][0].end.site, threads[absent], sources[absent], callers.masks[absent]
-        )
-        taken[absent], tainted[absent] = 0, taint.tokens_for(wave, origin)
+        taken[absent], call = 0, _call(waiting[0][0])
+        tainted = {taint: marks * ~absent for taint, marks in tainted.items()}
+        for taint in wave.execution.taints:
+            if taint.from_absent_lanes:
+                new = arise(wave, taint, call, threads, absent, taken, (sources, callers.masks))
+                tainted[taint] = new + tainted.get(taint, 0)
     return [taken], tainted
-
-
-def _taint_of(register: int | None, group: Group) -> np.ndarray:
-    found = None if register is None else group.taint.get(register)
-    return np.zeros(len(group.threads), np.int64) if found is None else found

@@ -18,7 +18,7 @@ from casebook.checker.machine.events import Events
 from casebook.checker.machine.execution import Device, Progress
 from casebook.checker.machine.grid import Schedule
 from casebook.checker.machine.memory import Heap
-from casebook.checker.machine.tokens import Tokens
+from casebook.checker.machine.taint import Origins
 from casebook.checker.runtime.timeline import Timeline
 from casebook.checker.stops import Site, Stop
 from casebook.checker.tracer import Tracer
@@ -83,7 +83,10 @@ class Session:
         ours = filter(None, [self.tracer, self.findings, *checks, self.causes])
         for listener in (*ours, *options.listeners):
             listener.listen_to(self.events)
-        self.device = Device(self.events, self.heap, Tokens(), options.progress, options.trace)
+        taints = tuple(taint for check in checks for taint in check.taints)
+        self.device = Device(
+            self.events, self.heap, taints, Origins(), options.progress, options.trace
+        )
         self.launching = threading.RLock()  # a program's own threads take turns
         self.timeline = Timeline(self.events, self.launching)
         self.host_memories: weakref.WeakSet[Any] = weakref.WeakSet()

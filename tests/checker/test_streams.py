@@ -2,6 +2,7 @@
 
 import sys
 import textwrap
+import threading
 
 import numpy as np
 import pytest
@@ -74,7 +75,7 @@ CORRECT = {
     "s.synchronize(); assert pinned.all()",
     "double buffering": "a[:4].copy_to_device(pinned[:4], s); pinned[4:] = 1; pinned[[5, 6]] = 2; "
     "s.synchronize()",
-    "the host uses the other half": "put[1, 4](managed[:4]); managed[4:] += 1; "
+    "the host uses the other half": "put[1, 4](managed); managed[4:] += 1; "
     "np.array(managed[4:]); managed[-1]; managed[np.arange(8) > 3]; cuda.synchronize()",
     "views and shapes read nothing": "put[1, 8](mapped); mapped[2:].reshape(2, 3).T; len(mapped); "
     "np.zeros_like(mapped); np.asarray(mapped); np.split(mapped, 2); np.ravel(mapped)",
@@ -132,9 +133,11 @@ FAULTY = {
     "a copy on the device does not block": "put[1, 8](mapped)  # <\na.copy_to_device(b)\n"
     "mapped[0]  # !",
     "a registered array is refilled": "with cuda.pinned(host):\n a.copy_to_device(host, s)  # <\n"
-    " host[:] = 1\n s.synchronize()  # !",
+    " host[:] = 1  # !\n s.synchronize()",
     "a store through a raw buffer": "a.copy_to_device(pinned, s)  # <\n"
-    "memoryview(pinned)[0] = 1.0\ncuda.synchronize()  # !",
+    "memoryview(pinned)[0] = 1.0  # !\ncuda.synchronize()",
+    "a store by compiled code": "import ctypes; at = pinned.ctypes.data\n"
+    "a.copy_to_device(pinned, s)  # <\nctypes.memset(at, 1, 8)\ncuda.synchronize()  # !",
 }
 READS = [
     *("x[0]", "x[[1, 2]]", "list(x)", "x + 1", "x.max()", "x.copy()", "x.tolist()", "str(x)"),
@@ -147,6 +150,154 @@ FAULTY |= {
     for read, name in zip(READS, ["mapped", "managed"] * len(READS), strict=False)
 }
 
+# Queries, callbacks and the host's threads.
+FILL = "put[1, 8, s](mapped); e.record(s)  # <\n"
+WAITER = "def f():\n s.synchronize(); {}\nw = threading.Thread(target=f); w.start()\n"
+POOL = "from concurrent.futures import ThreadPoolExecutor\n"
+QUERY = "from cuda.bindings import driver\n"
+TOLD = {
+    "a join": ("", "pass", "w.join()"),
+    "is_alive": ("", "pass", "while w.is_alive(): pass"),
+    "an event": ("x = threading.Event()", "x.set()", "x.wait()"),
+    "is_set": ("x = threading.Event()", "x.set()", "while not x.is_set(): pass"),
+    "a lock": ("x = threading.Lock(); x.acquire()", "x.release()", "x.acquire()"),
+    "a semaphore": ("x = threading.Semaphore(0)", "x.release()", "x.acquire()"),
+    "a barrier": ("x = threading.Barrier(2)", "x.wait()", "x.wait()"),
+    "a queue": ("import queue; x = queue.Queue()", "x.put(1)", "x.get()"),
+    "a simple queue": ("import queue; x = queue.SimpleQueue()", "x.put(1)", "x.get()"),
+    "a condition": (
+        "x, done = threading.Condition(), []",
+        "x.acquire(); done.append(1); x.notify(); x.release()",
+        "with x: x.wait_for(lambda: done)",
+    ),
+}
+CORRECT |= {
+    f"told by {name}": f"{make}\n{FILL}{WAITER.format(tell)}{hear}\nmapped[0]; put[1, 8, t](mapped)"
+    for name, (make, tell, hear) in TOLD.items()
+}
+CORRECT |= {
+    "a thread starts with what is known": FILL + f"s.synchronize(); f = mapped.sum; {ON_A_THREAD}",
+    "a pool's result": POOL
+    + FILL
+    + "ThreadPoolExecutor().submit(s.synchronize).result(); mapped[0]",
+    "a pool's task": POOL + "p = ThreadPoolExecutor(1); p.submit(int).result()\n"
+    f"{FILL}s.synchronize(); p.submit(mapped.sum).result()",
+    "multiprocessing's pool of threads": "from multiprocessing.pool import ThreadPool\n"
+    f"{FILL}with ThreadPool(2) as p: p.map(lambda x: x.synchronize(), [s, t])\nmapped[0]",
+    "asyncio's thread": "import asyncio\n"
+    f"{FILL}asyncio.run(asyncio.to_thread(s.synchronize)); mapped[0]",
+    "a callback sets an event": FILL
+    + "x = threading.Event(); s.add_callback(lambda *_: x.set()); x.wait(); mapped[0]",
+    "a callback wakes the loop": "import asyncio\nasync def f():\n"
+    " loop = asyncio.get_running_loop(); x = loop.create_future(); put[1, 8, s](mapped)\n"
+    " s.add_callback(lambda *_: loop.call_soon_threadsafe(x.set_result, 0)); await x; mapped[0]\n"
+    "asyncio.run(f())",
+    **{
+        f"futures, by {way}": f"import asyncio\nasync def f():\n {FILL}"
+        f" x = s.async_done(); await asyncio.{way}; mapped[0]\nasyncio.run(f())"
+        for way in ("gather(x)", "wait([x])", "wait_for(x, 9)")
+    },
+    "a query that is heeded": FILL + "if not e.query(): e.synchronize()\nmapped[0]",
+    "a query guards the read": FILL + "if e.query(): mapped[0]",
+    "a query after a wait": FILL + "s.synchronize(); assert e.query() is True",
+    "polling a stream": QUERY + FILL + "while driver.cuStreamQuery(int(s))[0]: pass\nmapped[0]",
+    "timing": "f = cuda.event(); f.record(s)\n" + FILL + "e.synchronize(); f.elapsed_time(e)",
+}
+FAULTY |= {
+    "a query": FILL + "e.query()\nmapped[0]  # !",
+    "two queries": FILL + "e.query()\ne.query()\nmapped[0]  # !",
+    "a query of a stream": QUERY + FILL + "driver.cuStreamQuery(int(s))\nmapped[0]  # !",
+    "a query, then another stream": FILL + "e.query()\nput[1, 8, t](mapped)  # !",
+    "polling the wrong event": "f = cuda.event(); f.record(s)\n"
+    f"{FILL}while not f.query(): pass\nmapped[0]  # !",
+    "a callback is no wait": FILL + "s.add_callback(lambda *_: None)\nmapped[0]  # !",
+    "a callback of another stream": FILL + "t.add_callback(lambda *_: mapped[0])  # !",
+    "a future is not awaited": f"import asyncio\nasync def f():\n {FILL}"
+    " s.async_done(); await asyncio.sleep(0.001); mapped[0]  # !\nasyncio.run(f())",
+    "a future is made too soon": f"import asyncio\nasync def f():\n x = s.async_done()\n {FILL}"
+    " await x; mapped[0]  # !\nasyncio.run(f())",
+    "only another thread waits": FILL
+    + WAITER.format("pass")
+    + "import time; time.sleep(0.02)\nmapped[0]  # !",
+    "word comes too soon": "x = threading.Event(); x.set()\n"
+    f"{FILL}{WAITER.format('pass')}x.wait()\nmapped[0]  # !",
+    "a thread reads": FILL + f"def f(): host[:] = mapped  # !\n{ON_A_THREAD}",
+}
+
+# What no array sees for itself. `x` is a plain array over memory that a kernel is writing.
+PLAIN = "x = np.zeros(8)\nwith cuda.mapped(x) as d:\n put[1, {}, s](d)  # <\n {}\n s.synchronize()"
+PLAIN_READS = [
+    *("x[0]", "x[[1, 2]]", "list(x)", "x + 1", "-x", "x > 0", "x.max()", "x.copy()", "f'{x}'"),
+    *("np.array(x)", "np.allclose(host, x)", "np.concatenate([x, x])", "np.sqrt(x)", "bytes(x)"),
+    *("x.reshape(2, 4)[0, 1]", "host[:] = x", "host[:2] = x[2:4]", "host += x", "x[1] = 2"),
+    *("x += 1", "x.fill(0)", "np.add(host, 1, out=x)", "[v for v in x]", "x[:4].sum()"),
+]
+HIDDEN_READS = [
+    *("host[:] = mapped", "host[...] = mapped[::-1]", "host[:4] = mapped.reshape(2, 4)[1]"),
+    *("memoryview(mapped)[0]", "bytes(mapped)", "mapped.data.tobytes()", "mapped.flat[0]"),
+    *("np.frombuffer(mapped)[0]", "mapped.view(np.ndarray).sum()", "np.take(mapped, [1])"),
+    *("np.where(host == 0, mapped, 0)", "np.copyto(host, mapped, where=host == 0)"),
+    *("np.add(mapped, 1, where=host == 0, out=host)", "np.putmask(mapped, host == 0, 1)"),
+    "import io; f = io.BytesIO(); f.write(mapped)",
+    "import hashlib; hashlib.md5(mapped)",
+    "box = {'k': [mapped]}; host[:] = box['k'][0]",
+    "import types; box = types.SimpleNamespace(x=mapped); host[:] = box.x",
+    "host[:] = (lambda: mapped)()",
+]
+FAULTY |= {f"plain: {read}": PLAIN.format(4, f"{read}  # !") for read in PLAIN_READS}
+FAULTY |= {read: f"{FILL}{read}  # !" for read in HIDDEN_READS}
+FAULTY |= {
+    "a registered target is read": "with cuda.pinned(host):\n a.copy_to_host(host, s)  # <\n"
+    " host.sum()  # !",
+    "a function copies": FILL + "def f(p, q):\n p[:] = q  # !\nf(host, mapped)",
+    "a record's field": "x = cuda.mapped_array(2, [('p', 'i4'), ('q', 'i4')]); x[:] = (0, 0)\n"
+    "@cuda.jit\ndef k(x): x[0].p = 1\nk[1, 1](x)  # <\nx[0]['q'], x[1]['p']\nx[0]['p']  # !",
+}
+CORRECT |= {f"after a wait: {read}": f"{FILL}s.synchronize(); {read}" for read in HIDDEN_READS}
+CORRECT |= {
+    f"plain: {use}": PLAIN.format(4, use)
+    for use in (
+        "x[4]; x[4:].sum(); x[[5, 6]]; host[:4] = x[4:]; x[-1] = 2; x[4:] += 1; n = 2; x[2 * n]",
+        "len(x); x.shape; x.nbytes; x is None; y = x[:4]; x.reshape(2, 4).T; np.zeros_like(x)",
+        "kept = [x]; kept.append(x); kept[0] = x; {}.setdefault(0, x); isinstance(x, list)",
+        "np.asarray(x); memoryview(x); np.split(x, 2); (lambda y: y)(x); zip([x], [x])",
+        "np.allclose(x, s.synchronize() or 0)",
+        "a.copy_to_device(x, s); put[1, 8, s](x)",
+        "host[:] = np.random.rand(8); host[0] = {0: 1}.get(0); host[:] = np.ones(8) * 2",
+    )
+}
+CORRECT |= {
+    "a pipeline with two buffers": """
+        import queue, time
+        class Slot:
+            def __init__(self, staged): self.staged, self.stream = staged, cuda.stream()
+        slots, results = [Slot(cuda.pinned_array(8)) for _ in 'ab'], np.zeros((6, 8))
+        for n in range(8):
+            slot = slots[n % 2]
+            slot.stream.synchronize()
+            if n >= 2:
+                results[n - 2] = slot.staged
+            slot.staged[:] = np.arange(8) + n
+            d = cuda.to_device(slot.staged, slot.stream)
+            count[1, 1, slot.stream](d)
+            d.copy_to_host(slot.staged, slot.stream)
+            queue.Queue().put(slot.staged); Slot(slot.staged); time.time()
+        assert results[5, 0] == 6
+    """,
+    "the other half is picked": "put[1, 4](mapped); late = np.arange(8) > 3; host[4:] = mapped[4:]; "
+    "np.take(mapped, [5]); np.where(late, mapped, 0); np.putmask(mapped, late, 1); "
+    "np.add(mapped, 1, where=late, out=host); memoryview(mapped)[7]",
+}
+UNDECIDED = {
+    "compiled code": FILL + "import numba; numba.njit(lambda x: x[0])(mapped)  # ?",
+    "an object made on the spot": FILL + "import io; io.BytesIO().write(mapped)  # ?",
+    "a part of a buffer": FILL + "import struct; struct.unpack_from('d', mapped)  # ?",
+    "an array from nowhere": FILL + "host[:] = [mapped].pop()  # ?",
+    "a plain flag": f"done = []\n{FILL}{WAITER.format('done.append(1)')}"
+    "while not done: pass\nmapped[0]  # ?",
+    "a stream from elsewhere": "put[1, 8](a)\nput[1, 8, cuda.external_stream(4096)](a)  # ?",
+}
+
 
 def checked(body):
     source = START + textwrap.dedent(body)
@@ -157,17 +308,51 @@ def checked(body):
 
 @pytest.mark.parametrize("name", CORRECT)
 def test_ordered_or_disjoint_work_is_clean(name, no_event_loop):
-    assert not checked(CORRECT[name])[0].findings
+    run, _ = checked(CORRECT[name])
+    assert (run.findings, run.unseen) == ((), ())
 
 
 @pytest.mark.parametrize("name", FAULTY)
-def test_a_race_names_both_lines(name):
+def test_a_race_names_both_lines(name, no_event_loop):
     run, lines = checked(FAULTY[name])
     (found,) = run.findings
     assert (found.kind, found.severity) == ("stream-race", "error")
     assert lines[found.line - 1].endswith("# !")
     earlier = next((n for n, line in enumerate(lines, 1) if line.endswith("# <")), found.line)
     assert earlier in found.lines and f"queued on line {earlier}," in found.message
+
+
+@pytest.mark.parametrize("name", UNDECIDED)
+def test_what_cannot_be_seen_is_not_checked(name):
+    run, lines = checked(UNDECIDED[name])
+    (line,) = (n for n, text in enumerate(lines, 1) if text.endswith("# ?"))
+    assert not run.findings and not run.clean
+    assert [reason.split(": ")[0] for reason in run.unseen] == [f"program.py:{line}"]
+
+
+@pytest.mark.parametrize(("wait", "severity"), [("", "error"), ("s.synchronize()", "warning")])
+def test_an_events_time_needs_a_wait(wait, severity):
+    body = f"f = cuda.event(); f.record(s); put[1, 8, s](a); {wait}\ne.record(s)\nf.elapsed_time(e)"
+    run, lines = checked(body)
+    assert [(f.kind, f.severity, f.line) for f in run.findings] == [
+        ("stream-race", severity, len(lines))
+    ]
+
+
+def test_a_trace_function_and_the_locks_are_put_back():
+    def mine(*_):
+        return None
+
+    before = sys.gettrace(), threading.Lock, threading.RLock, dict(vars(threading.Thread))
+    sys.settrace(mine)
+    try:
+        checked(
+            "import sys; put[1, 8](mapped); assert sys.gettrace().__class__.__name__ == '_Tracer'"
+        )
+        assert sys.gettrace() is mine
+    finally:
+        sys.settrace(before[0])
+    assert (threading.Lock, threading.RLock, vars(threading.Thread)) == before[1:]
 
 
 def test_numpy_and_the_modules_are_left_as_they_were():
@@ -191,7 +376,7 @@ def test_a_program_may_have_its_own_module_named_cuda(tmp_path):
 def test_the_default_stream_alone_keeps_no_record(check, monkeypatch):
     from casebook.checker.checks.streams import StreamRaces
 
-    monkeypatch.setattr(StreamRaces, "on_touched", lambda *_: pytest.fail("it was followed"))
+    monkeypatch.setattr(StreamRaces, "_judge", lambda *_: pytest.fail("it was followed"))
     check("b[i] = a[i]", after="b.copy_to_host(); k[1, 64](np.ones(64, np.int32), b); b[0] = b[1]")
 
 

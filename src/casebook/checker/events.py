@@ -1,18 +1,17 @@
 """What the runtime and the checks announce. `machine/events.py` has what happens in a launch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from casebook.checker.clocks import START, Clock
 from casebook.checker.ir.program import Program
 from casebook.checker.machine.memory import Allocation, Region
 from casebook.checker.sightings import Item, Sighting
 from casebook.checker.stops import Site
 from casebook.model.run import Kind, Launch
-
-Clock = dict["Queue", int]  # how many of each queue's pieces of work have finished
 
 
 @dataclass(eq=False)
@@ -20,9 +19,12 @@ class Queue:
     """A stream. A blocking one waits for the legacy default stream, which waits for it."""
 
     name: str
+    number: int  # by which a clock knows it
     blocking: bool = True
     length: int = 0
-    clock: Clock = field(default_factory=dict)  # once all that is in it has finished
+    clock: Clock = START  # once all that is in it has finished
+    asked: set[Site] = field(default_factory=set)  # lines whose last query found it busy
+    was_found_busy: bool = False  # by the latest query of it, or of an event in it
 
 
 class Work(NamedTuple):
@@ -33,13 +35,18 @@ class Work(NamedTuple):
     queue: Queue | None
     number: int  # in its queue, from 1
     after: Clock
+    known_to_any: Clock  # what some thread of the host had waited for by then
+    may_have_heard: bool  # its own thread might know that too, in a way that was not seen
+
+    def is_over_by(self, clock: Clock) -> bool:
+        return self.queue is None or clock.of(self.queue.number) >= self.number
 
 
 class KernelQueued(NamedTuple):
-    """The launch that follows is this work, and may race on these allocations."""
+    """The launch that follows is this work. It may race on an allocation that it `exposes`."""
 
     work: Work
-    exposed: list[Allocation]
+    exposes: Callable[[Allocation], bool]
 
 
 class Touched(NamedTuple):
@@ -48,7 +55,8 @@ class Touched(NamedTuple):
     work: Work
     allocation: Allocation
     where: Any
-    operation: str
+    verb: str
+    is_certain: bool = True  # or else it may touch any of them, or none
 
 
 class Changed(NamedTuple):
@@ -60,9 +68,40 @@ class Changed(NamedTuple):
 
 
 class Waited(NamedTuple):
-    """The host knows that this much has finished."""
+    """A thread of the host has waited. Each of them now knows that so much has finished."""
 
-    clock: Clock
+    threads: Sequence[Clock]
+    for_everything: bool  # they all know that no work is left
+
+
+class TimedEarly(NamedTuple):
+    """The host asks for an event's time, and has not waited for the event."""
+
+    site: Site
+    recorded: Site
+    is_behind_work: bool  # nor for the work before it
+
+
+class CopiedOneWay(NamedTuple):
+    """This is a copy of the host's array, made for one launch, and it will not be copied back."""
+
+    allocation: Allocation
+    advice: str
+    may_be_scratch: bool  # the program asked for that, so a value that the kernel reads is not lost
+
+
+class Overlapped(NamedTuple):
+    """A copy reads this item and writes it."""
+
+    site: Site
+    item: Item
+
+
+class Undecided(NamedTuple):
+    """Whether this line is at fault cannot be seen, so the run is not checked."""
+
+    site: Site
+    reason: str
 
 
 class Refused(NamedTuple):
@@ -96,6 +135,7 @@ class Fetched(NamedTuple):
     first: Item
     unwritten: int
     total: int
+    cause: str | None = None  # if it is not simply that new memory is not cleared
 
 
 class Excused(NamedTuple):

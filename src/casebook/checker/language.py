@@ -14,6 +14,7 @@ class Language(NamedTuple):
     fence: str = "a fence"
     atomic: str = "an atomic"
     allocate: str = "A new allocation"  # of global memory; it begins a sentence
+    cooperative_limit: str = "the driver"  # says how many blocks fit on the card at once
 
     # The language's own rules, as whole sentences.
     negative_index: str = "A negative index counts from the end."
@@ -21,6 +22,7 @@ class Language(NamedTuple):
     silent_exception: str = "A GPU says nothing of that"  # ends a note, so it has no full stop
     frozen_global: str = "A global's value is taken once, when the kernel is compiled."
     more_shared_memory: str = "A kernel must opt in to the larger limit of recent cards."
+    large_static_shared: str = "It must be compiled for that one architecture, as with sm_90a."
 
     def spelt(self, advice: str) -> str:
         """Fills in fields, as in "Put {fence} here"."""

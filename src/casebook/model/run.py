@@ -19,6 +19,7 @@ Kind = Literal[
     "warp-misuse",
     "does-not-compile",
     "stream-race",
+    "lost-write",
     "stale-global",
     "misaligned",
     "overflow",

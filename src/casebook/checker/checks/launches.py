@@ -1,35 +1,57 @@
-"""invalid-launch: a configuration that a current card refuses."""
+"""invalid-launch: a configuration that the modelled card refuses, or that older ones would."""
 
 from math import prod
 
+from casebook.checker import card
 from casebook.checker.events import Launching
 from casebook.checker.findings import Check
+from casebook.checker.ir import operations as ops
+from casebook.checker.ir.program import Declaration, Program
 from casebook.checker.language import Language
 from casebook.model.run import Launch
-
-MOST_THREADS = 1024
-LARGEST_BLOCK = (1024, 1024, 64)
-LARGEST_GRID = (2**31 - 1, 65535, 65535)
-MOST_SHARED_BYTES = 48 * 1024
 
 _SPREAD = "Launch a fixed size, and let each thread loop over the data."
 
 
 class Launches(Check):
     def on_launching(self, event: Launching) -> None:
-        declared = event.program.declarations.values() if event.program else ()
-        static = [each for each in declared if each.space == "shared" and not each.is_dynamic]
-        problem, others = _shape_problem(event.launch) or _bound_problem(event), []
+        launch, arrays = event.launch, _static_shared(event.program) if event.program else []
+        static = static_shared_bytes(event.program) if event.program else 0
+        problem, others = _shape_problem(launch) or _bound_problem(event), []
         if problem is None:
-            size = sum(prod(each.shape) * each.dtype.itemsize for each in static)
-            problem = _shared_problem(size, event.launch.shared_bytes, self.language)
-            others = [each.site for each in static]
+            problem = _shared_problem(static, launch.shared_bytes, self.language)
+            others = [each.site for each in arrays]
+        if problem is None and (problem := _cooperative_problem(event, static, self.language)):
+            others = []
         if problem:
-            kernel, (event.refusal, advice) = event.launch.kernel, problem
-            message = f"{kernel} is launched with {event.refusal}"
-            self.report(
-                "invalid-launch", "error", event.site, message, advice, others=others, kernel=kernel
+            event.refusal, advice = problem
+            message = f"{launch.kernel} is launched with {event.refusal}"
+        elif static > card.USUAL_SHARED_BYTES:
+            message = (
+                f"{launch.kernel} declares {static:,} bytes of shared memory a block. That runs on "
+                f"an {card.NAME}, but older cards allow only {card.USUAL_SHARED_BYTES:,}"
             )
+            advice = f"{self.language.large_static_shared} For other cards, use smaller tiles."
+        else:
+            return
+        self.report(
+            "invalid-launch",
+            "error" if problem else "warning",
+            event.site,
+            message,
+            advice,
+            others=others,
+            kernel=launch.kernel,
+        )
+
+
+def _static_shared(program: Program) -> list[Declaration]:
+    declared = program.declarations.values()
+    return [each for each in declared if each.space == "shared" and not each.is_dynamic]
+
+
+def static_shared_bytes(program: Program) -> int:
+    return sum(prod(each.shape) * each.dtype.itemsize for each in _static_shared(program))
 
 
 def _shape_problem(launch: Launch) -> tuple[str, str] | None:
@@ -41,9 +63,12 @@ def _shape_problem(launch: Launch) -> tuple[str, str] | None:
                 "A size came to less than 1. If there is work, look for a division that rounds "
                 "down. If there is none, skip the launch, but still give the caller its result.",
             )
-    if prod(block) > MOST_THREADS:
-        return f"{prod(block):,} threads a block; the most is {MOST_THREADS:,}", _SPREAD
-    for name, extent, largest in (("block", block, LARGEST_BLOCK), ("grid", grid, LARGEST_GRID)):
+    if prod(block) > card.MOST_THREADS:
+        return f"{prod(block):,} threads a block; the most is {card.MOST_THREADS:,}", _SPREAD
+    for name, extent, largest in (
+        ("block", block, card.LARGEST_BLOCK),
+        ("grid", grid, card.LARGEST_GRID),
+    ):
         for axis, size, most in zip("xyz", extent, largest, strict=True):
             if size > most:
                 return (
@@ -66,10 +91,27 @@ def _bound_problem(event: Launching) -> tuple[str, str] | None:
 def _shared_problem(static: int, dynamic: int, language: Language) -> tuple[str, str] | None:
     if dynamic < 0:
         return f"{dynamic} bytes of shared memory", "A size cannot be negative."
-    if static + dynamic > MOST_SHARED_BYTES:
-        return (
-            f"{static + dynamic:,} bytes of shared memory a block; the most is "
-            f"{MOST_SHARED_BYTES:,}",
-            f"Use smaller tiles. {language.more_shared_memory}",
-        )
-    return None
+    most = card.USUAL_SHARED_BYTES if static <= card.USUAL_SHARED_BYTES else card.MOST_SHARED_BYTES
+    if static + dynamic <= most:
+        return None
+    size = f"{static + dynamic:,} bytes of shared memory a block"
+    if most == card.MOST_SHARED_BYTES:
+        return f"{size}; the most on an {card.NAME} is {most:,}", "Use smaller tiles."
+    return f"{size}; the most is {most:,}", f"Use smaller tiles. {language.more_shared_memory}"
+
+
+def _cooperative_problem(
+    event: Launching, static: int, language: Language
+) -> tuple[str, str] | None:
+    blocks, threads = prod(event.launch.grid), prod(event.launch.block)
+    if event.program is None or blocks <= card.MULTIPROCESSORS:
+        return None
+    most = card.resident_blocks(threads, static + event.launch.shared_bytes)
+    if blocks <= most or not any(isinstance(b.end, ops.GridBarrier) for b in event.program.blocks):
+        return None
+    return (
+        f"{blocks:,} blocks that meet at a grid barrier; an {card.NAME} holds at most {most:,} "
+        "such blocks at once",
+        f"Every block must be on the card at once, and a smaller card holds fewer. Ask "
+        f"{language.cooperative_limit} how many fit, and let each thread loop over the data.",
+    )

@@ -3,14 +3,22 @@
 The finding is on the later one's line, where a wait is missing.
 """
 
+import itertools
 import os
 import weakref
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
-
-from casebook.checker.events import Changed, KernelQueued, Touched, Waited, Work
+from casebook.checker.checks.footprints import Footprint, Gatherer, History, Use
+from casebook.checker.clocks import START, Clock
+from casebook.checker.events import (
+    Changed,
+    KernelQueued,
+    TimedEarly,
+    Touched,
+    Undecided,
+    Waited,
+    Work,
+)
 from casebook.checker.findings import Check, Findings
 from casebook.checker.machine.events import Accesses, LaunchEnded, RegionReached
 from casebook.checker.machine.memory import Allocation
@@ -20,105 +28,132 @@ from casebook.checker.stops import Site
 _VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
 _STILL = {"read": "reading", "write": "writing", "atomic": "updating"}
 _PAIRS_THAT_AGREE = {("read", "read"), ("atomic", "atomic")}
-
-
-@dataclass
-class _Use:
-    """What one line has done to one allocation, in one queue."""
-
-    work: Work  # the latest
-    site: Site  # inside the kernel, or the same as the work's
-    operation: str
-    numbers: np.ndarray  # for each byte, that of the latest work to touch it
-    raced_with_host: bool = False
+_MOST_RIVALS = 32  # that are named for one touch; they are the latest
 
 
 class StreamRaces(Check):
+    spans_launches = True
+
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
-        self._uses: weakref.WeakKeyDictionary[Allocation, dict[Any, _Use]] = (
+        self._histories: weakref.WeakKeyDictionary[Allocation, dict[str, History]] = (
             weakref.WeakKeyDictionary()
         )
+        self._threads: Sequence[Clock] = [START]
+        self._serials = itertools.count()
         self._kernel: KernelQueued | None = None
+        self._exposed: set[Allocation] = set()
+        self._gathered: dict[tuple[Allocation, Site, str, int], Gatherer] = {}
         self._reported: Work | None = None
 
     def on_kernel_queued(self, event: KernelQueued) -> None:
-        self._kernel = event if event.exposed else None
+        self._kernel = event
 
     def on_region_reached(self, event: RegionReached) -> None:
-        event.region.watched |= self._is_exposed(event.region.allocation)
+        region = event.region
+        if self._kernel and region.space == "global" and self._kernel.exposes(region.allocation):
+            region.watched = True
+            self._exposed.add(region.allocation)
 
     def on_accesses(self, event: Accesses) -> None:
-        if self._kernel:
-            for access in event.batch:
-                if (
-                    self._is_exposed(allocation := access.region.allocation)
-                    and not access.out_of_bounds
-                ):
-                    where = access.covered(1)
-                    touch = Touched(self._kernel.work, allocation, where, access.verb)
-                    self.on_touched(touch, access.site)
+        for access in event.batch if self._exposed else ():
+            if access.region.allocation in self._exposed and not access.out_of_bounds:
+                key = access.region.allocation, access.site, access.verb, access.itemsize
+                if key not in self._gathered:
+                    self._gathered[key] = Gatherer(access.itemsize)
+                self._gathered[key].add(access.each(access.cells) * access.unit)
 
     def on_launch_ended(self, _: LaunchEnded) -> None:
-        self._kernel = None
+        kernel, gathered = self._kernel, self._gathered
+        self._kernel, self._exposed, self._gathered = None, set(), {}
+        for (allocation, site, verb, _width), each in gathered.items():
+            if kernel and (footprint := each.footprint()):
+                self._judge(allocation, self._use(kernel.work, site, verb, footprint))
 
-    def on_touched(self, event: Touched, inside: Site | None = None) -> None:
-        work, allocation, where, operation = event
-        site = inside or work.site
-        for use, offset in self._rivals(event):
-            self._report(event, site, f"{_named(work)} {_VERBS[operation]} {{}}", use, offset)
-        if work.queue:
-            uses = self._uses.setdefault(allocation, {})
-            key = work.queue, work.site, site, operation
-            if key not in uses:
-                uses[key] = _Use(work, site, operation, np.zeros(len(allocation.data), np.int32))
-            uses[key].work, uses[key].numbers[where] = work, work.number
+    def on_touched(self, event: Touched) -> None:
+        work, allocation, where, verb, is_certain = event
+        if not (footprint := Footprint.of(where)):
+            return
+        use = self._use(work, work.site, verb, footprint)
+        if is_certain:
+            self._judge(allocation, use)
+        elif rivals := self._rivals(allocation, use, work.after):
+            earlier, byte = rivals[0]
+            self._undecided(
+                work,
+                f"the checker cannot see whether the host {_VERBS[verb]} "
+                f"{Item.at(allocation, byte)} here, {_meanwhile(earlier, work)}",
+            )
 
     def on_changed(self, event: Changed) -> None:
-        touch = Touched(*event, "write")
-        for use, offset in self._rivals(touch):
-            if not use.raced_with_host:
-                words = "before this line, the host writes {}"
-                self._report(touch, event.work.site, words, use, offset)
+        work, allocation, where = event
+        if footprint := Footprint.of(where):
+            use = self._use(work, work.site, "write", footprint)
+            # There is no telling which thread made the store.
+            for earlier, byte in self._rivals(allocation, use, work.known_to_any):
+                if not earlier.raced_with_host:
+                    item = Item.at(allocation, byte)
+                    self._report(use, f"before this line, the host writes {item}", earlier, item)
 
     def on_waited(self, event: Waited) -> None:
-        for allocation, uses in list(self._uses.items()):
-            left = {k: u for k, u in uses.items() if u.work.number > event.clock.get(k[0], 0)}
-            if left:
-                self._uses[allocation] = left
+        self._threads = event.threads
+        if event.for_everything:
+            self._histories.clear()
+
+    def on_timed_early(self, event: TimedEarly) -> None:
+        self.report(
+            "stream-race",
+            "error" if event.is_behind_work else "warning",
+            event.site,
+            f"the host asks for the time of the event recorded on line {event.recorded.line}, "
+            "which its stream may not have reached",
+            "That fails with CUDA_ERROR_NOT_READY unless the GPU happens to be ahead. Synchronize "
+            "the event first.",
+            others=[event.recorded],
+        )
+
+    def _use(self, work: Work, site: Site, verb: str, footprint: Footprint) -> Use:
+        return Use(work, site, verb, footprint, next(self._serials))
+
+    def _judge(self, allocation: Allocation, use: Use) -> None:
+        work = use.work
+        for earlier, byte in self._rivals(allocation, use, work.after):
+            item = Item.at(allocation, byte)
+            doing = f"{_named(work)} {_VERBS[use.verb]} {item}"
+            if work.may_have_heard and earlier.work.is_over_by(work.known_to_any):
+                self._undecided(
+                    work,
+                    f"{doing} {_meanwhile(earlier, work)}. Another thread or a callback has "
+                    "waited for that, but the checker cannot see whether this thread was told. "
+                    "Tell it through a lock, a queue or a join",
+                )
             else:
-                del self._uses[allocation]
+                self._report(use, doing, earlier, item)
+        if work.queue:
+            histories = self._histories.setdefault(allocation, {})
+            histories.setdefault(use.verb, History()).add(use, self._threads)
 
-    def _is_exposed(self, allocation: Allocation) -> bool:
-        return self._kernel is not None and allocation in self._kernel.exposed
+    def _rivals(self, allocation: Allocation, use: Use, after: Clock) -> list[tuple[Use, int]]:
+        """Earliest first, each with a byte that both touch."""
+        found: list[tuple[Use, int]] = []
+        for verb, history in self._histories.get(allocation, {}).items():
+            if (verb, use.verb) not in _PAIRS_THAT_AGREE:
+                found += itertools.islice(history.unordered(use.footprint, after), _MOST_RIVALS)
+        return sorted(found, key=lambda pair: pair[0].serial)
 
-    def _rivals(self, touch: Touched) -> list[tuple[_Use, int]]:
-        """Each with the first byte that both touch."""
-        found = []
-        for (queue, *_), use in self._uses.get(touch.allocation, {}).items():
-            done = touch.work.after.get(queue, 0)
-            if use.work.number > done and (use.operation, touch.operation) not in _PAIRS_THAT_AGREE:
-                shared = np.flatnonzero(use.numbers[touch.where] > done)
-                if len(shared) and isinstance(touch.where, slice):
-                    found.append((use, touch.where.start + int(shared[0])))
-                elif len(shared):
-                    found.append((use, int(np.ravel(touch.where)[shared[0]])))
-        return found
+    def _undecided(self, work: Work, reason: str) -> None:
+        self.findings.events.emit(Undecided(work.site, reason))
 
-    def _report(self, touch: Touched, site: Site, words: str, use: _Use, offset: int) -> None:
-        work, earlier, item = touch.work, use.work, Item.at(touch.allocation, offset)
-        use.raced_with_host |= work.queue is None
-        place = f"line {earlier.site.line}"
-        if earlier.site.file != work.site.file:
-            place += f" of {os.path.basename(earlier.site.file)}"
+    def _report(self, use: Use, doing: str, earlier: Use, item: Item) -> None:
+        work = use.work
+        earlier.raced_with_host |= work.queue is None
         self.report(
             "stream-race",
             "error",
             work.site,
-            f"{words.replace('{}', str(item))} while {_named(earlier)}, queued on {place}, may "
-            f"still be {_STILL[use.operation]} it",
-            _advice(work, earlier),
-            others=(site, earlier.site, use.site),
+            f"{doing} {_meanwhile(earlier, work)}",
+            _advice(work, earlier.work),
+            others=(use.site, earlier.work.site, earlier.site),
             item=item,
             count=int(work is not self._reported),
         )
@@ -129,7 +164,25 @@ def _named(work: Work) -> str:
     return f"{work.what} (in {work.queue.name})" if work.queue else work.what
 
 
+def _meanwhile(earlier: Use, later: Work) -> str:
+    file, line = earlier.work.site[:2]
+    place = f"line {line}" + f" of {os.path.basename(file)}" * (file != later.site.file)
+    return (
+        f"while {_named(earlier.work)}, queued on {place}, may still be {_STILL[earlier.verb]} it"
+    )
+
+
 def _advice(work: Work, earlier: Work) -> str:
+    if earlier.is_over_by(work.known_to_any):
+        return (
+            "Another thread of the host, or a callback, has waited for that work, but nothing "
+            "makes this thread wait in turn. Synchronize here, or wait for word from the other."
+        )
+    if earlier.queue and earlier.queue.was_found_busy:
+        return (
+            "A query does not wait: it may answer that the work is not done. Ask until it is, or "
+            "synchronize."
+        )
     if work.queue is None:
         return (
             "A launch returns before its work is done, and so does a copy that is given a stream "

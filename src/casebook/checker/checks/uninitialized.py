@@ -148,7 +148,7 @@ class Uninitialized(Check):
 
     def _report(self, reads: Access, seen: Sighting) -> None:
         item, space = Item.of(reads).from_the_start(), reads.region.space
-        cause = self.language.spelt(_CAUSES[space])
+        cause = reads.region.allocation.why_unwritten or self.language.spelt(_CAUSES[space])
         self.report(
             "uninitialized",
             "error",

@@ -46,7 +46,8 @@ class Unwritten(Check):
             copy.site,
             f"{copy.first} is copied to the host, but nothing has written it "
             f"({copy.unwritten:,} of the {copy.total:,} items copied are unwritten)",
-            f"{self.language.allocate} does not clear memory. Look for a grid that was rounded "
+            copy.cause
+            or f"{self.language.allocate} does not clear memory. Look for a grid that was rounded "
             "down, or a thread that returns early. If only a part is meant to be filled, copy only "
             "that part.",
             others=reads,

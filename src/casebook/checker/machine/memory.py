@@ -43,6 +43,7 @@ class Allocation:
         self.space, self.shape, self.dtype, self.address = space, shape, dtype, address
         self.size = prod(shape) * dtype.itemsize  # without the slack
         self.name: str | None = None
+        self.why_unwritten: str | None = None  # a sentence for advice, if the cause is unusual
         self.pointer = 0  # its address as a program sees it, once `Heap.pointer_to` has given one
         self.identity: Hashable = object()  # every wave's copy of one shared array has the same
         is_sparse = space == "local" and self.size > _PAGE

@@ -10,7 +10,7 @@ from typing import Any
 
 from casebook.checker.causes import Causes
 from casebook.checker.checks import CHECKS
-from casebook.checker.events import ProgramEnded
+from casebook.checker.events import ProgramEnded, Undecided
 from casebook.checker.findings import Check, Findings
 from casebook.checker.language import Language
 from casebook.checker.listener import Listener
@@ -20,7 +20,7 @@ from casebook.checker.machine.grid import Schedule
 from casebook.checker.machine.memory import Heap
 from casebook.checker.machine.taint import Origins
 from casebook.checker.runtime.timeline import Timeline
-from casebook.checker.stops import Site, Stop
+from casebook.checker.stops import Relayed, Site, Stop
 from casebook.checker.tracer import Tracer
 from casebook.model.run import Launch, Run, Where
 from casebook.model.schedules import INTERLEAVINGS
@@ -89,7 +89,11 @@ class Session:
         )
         self.launching = threading.RLock()  # a program's own threads take turns
         self.timeline = Timeline(self.events, self.launching)
-        self.host_memories: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.timeline.listen_to(self.events)
+        self.events.subscribe(Undecided, self._undecided)
+        self._undecided_at: set[Site] = set()
+        # Each `HostMemory`, in the order of their addresses.
+        self.host_memories: list[tuple[int, weakref.ref[Any]]] = []
         self.cleanup = contextlib.ExitStack()  # for when the check is over
         self.launches: list[Launch] = []
         self.stopped: Stop | None = None  # kept, since a bare `except:` could swallow it
@@ -118,12 +122,23 @@ class Session:
             self.at_work -= 1
             self.on_change()
 
+    def stopping(self, stop: Stop) -> Stop:
+        """Notes it, and returns what to raise."""
+        self.stopped = self.stopped or stop
+        self.on_change()
+        return stop if threading.get_ident() == self.main else Relayed(str(stop))
+
+    def _undecided(self, event: Undecided) -> None:
+        if event.site not in self._undecided_at:
+            self._undecided_at.add(event.site)
+            self.unseen[f"{event.site.file}:{event.site.line}: {event.reason}"] = None
+
     def start_afresh(self) -> None:
         """Forget the results, and keep the memory."""
         self.launches = []
         self.findings.clear()
         self.causes.clear()
-        self.unseen = {}
+        self.unseen, self._undecided_at = {}, set()
         self.stopped = self.cut_short = None
 
     def as_run(self, program: str, **result: Any) -> Run:

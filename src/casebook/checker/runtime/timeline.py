@@ -1,119 +1,216 @@
-"""What is sure to have finished before what, among launches, copies and the host.
+"""What is sure to have finished before what, among launches, copies and the host's threads.
 
 The checker does all work at once. This keeps the order that CUDA promises, from the driver API's
-pages "Stream synchronization behavior" and "API synchronization behavior". A program's own threads
-count as one host: when one of them has waited, all have.
+pages "Stream synchronization behavior" and "API synchronization behavior".
+
+Each thread of the host has a clock of its own. A front end passes one thread's clock to another,
+with `learn`, wherever the program's threads synchronize.
 """
 
 import contextlib
+import itertools
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from casebook.checker.events import Changed, Clock, Queue, Waited, Work
-from casebook.checker.machine.events import Events
+from casebook.checker.clocks import START, Clock
+from casebook.checker.events import Changed, Queue, Undecided, Waited, Work
+from casebook.checker.listener import Listener
+from casebook.checker.machine.events import Events, RegionReached
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.stops import Site
 
 LEGACY, PER_THREAD = 1, 2  # the driver's handles. 0 is the legacy stream too.
 
+_Span = tuple[Allocation, int, int]
 
-class _Lent(NamedTuple):
+
+@dataclass(eq=False)
+class HostThread:
+    clock: Clock  # what it knows to have finished
+
+
+@dataclass
+class _Lent:
     """Memory of the host's that queued work uses."""
 
     users: Clock
-    contents: np.ndarray
+    contents: np.ndarray  # as that work left it. A difference shows a store that was not seen
 
 
-class Timeline:
+class Timeline(Listener):
     def __init__(self, events: Events, lock: "threading.RLock") -> None:
         self.events, self.lock = events, lock
-        self.legacy = Queue("the default stream")
-        self.host: Clock = {}
         self.page_locked: weakref.WeakSet[Allocation] = weakref.WeakSet()  # or managed
-        self.lent: dict[Allocation, _Lent] = {}
         self.may_not_block = False  # the program has the means to make a non-blocking stream
+        # Whether the calling thread might hear from another in a way that the front end misses.
+        self.may_overhear: Callable[[], bool] = lambda: False
+        self._numbers, self._handles = itertools.count(), itertools.count(PER_THREAD + 1)
+        self.legacy = Queue("the default stream", next(self._numbers))
         self._queues = {0: self.legacy, LEGACY: self.legacy}
+        self._external: list[Queue] = []
+        # All work so far: in any stream, in blocking ones, and in the host's memory.
+        self._all = self._blocking = self._borrowing = START
+        self._known_to_any = START
         self._own = threading.local()
-        self._busy: set[Queue] = set()
+        self._own.thread = HostThread(START)
+        self._threads = {self._own.thread}
+        self._lent: weakref.WeakKeyDictionary[Allocation, _Lent] = weakref.WeakKeyDictionary()
+        self._loans: dict[Queue, set[_Span]] = {}  # since the host last waited for that queue
+        self._current: tuple[Work, list[_Span]] | None = None
+
+    # Streams.
 
     def create(self, blocking: bool = True) -> int:
         """Returns the handle. Its name counts the streams in the order that they were made."""
         with self.lock:
-            handle = max(PER_THREAD, *self._queues) + 1
-            kind = "stream" if blocking else "non-blocking stream"
-            self._queues[handle] = Queue(f"{kind} {handle - PER_THREAD}", blocking)
+            handle = next(each for each in self._handles if each not in self._queues)
+            name = f"{'stream' if blocking else 'non-blocking stream'} {handle - PER_THREAD}"
+            self._queues[handle] = Queue(name, next(self._numbers), blocking)
         return handle
 
     def queue(self, handle: int) -> Queue:
-        """A stream that was made elsewhere is given the benefit of the doubt: it blocks."""
         if handle == PER_THREAD:
-            own: dict[str, Queue] = vars(self._own)
-            return own.setdefault("queue", Queue("a thread's own default stream"))
-        return self._queues.setdefault(handle, Queue("an external stream"))
+            if not hasattr(self._own, "queue"):
+                self._own.queue = Queue("a thread's own default stream", next(self._numbers))
+            return self._own.queue
+        if handle not in self._queues:
+            self._queues[handle] = Queue("an external stream", next(self._numbers))
+            self._external.append(self._queues[handle])
+        return self._queues[handle]
 
     def is_exposed(self, queue: Queue, allocation: Allocation) -> bool:
         """Whether anything at all could race with this queue's use of it."""
         return queue is not self.legacy or self.may_not_block or allocation in self.page_locked
 
-    def mark(self, queue: Queue, after: Clock | None = None) -> Clock:
+    def mark(self, site: Site, queue: Queue, after: Clock = START) -> Clock:
         """Record an event, or wait for one. Returns what is sure to be done by then."""
         with self.lock:
-            implicit = self._busy if queue is self.legacy else [self.legacy]
-            clocks = [other.clock for other in implicit if other.blocking and queue.blocking]
-            queue.clock = _latest([queue.clock, self.host, after or {}, *clocks])
-            self._busy.add(queue)
-            return queue.clock
+            clock = queue.clock | after | self.host
+            if queue.blocking:
+                implied = self._blocking if queue is self.legacy else self.legacy.clock
+                if self._external:
+                    self._doubt_blocking(site, queue, clock)
+                clock |= implied
+            self._set(queue, clock)
+            return clock
 
     @contextlib.contextmanager
-    def queued(
-        self, what: str, site: Site, queue: Queue, allocations: Iterable[Allocation]
-    ) -> Iterator[Work]:
+    def queued(self, what: str, site: Site, queue: Queue) -> Iterator[Work]:
+        """Around doing a piece of work."""
         with self.lock:
-            lent = [each for each in allocations if each in self.page_locked]
-            self._look_for_changes(lent, site)
             queue.length += 1
-            queue.clock = self.mark(queue) | {queue: queue.length}
+            self._set(queue, self.mark(site, queue).advanced(queue.number, queue.length))
+            work, spans = self._work(what, site, queue, queue.clock), list[_Span]()
+            self._current = work, spans
             try:
-                yield Work(what, site, queue, queue.length, queue.clock)
+                yield work
             finally:
-                for each in lent:
-                    users = self.lent[each].users if each in self.lent else {}
-                    self.lent[each] = _Lent(users | {queue: queue.length}, each.data.copy())
+                self._current = None
+                for allocation, start, stop in spans:
+                    self._lent[allocation].contents[start:stop] = allocation.data[start:stop]
+
+    def _set(self, queue: Queue, clock: Clock) -> None:
+        queue.clock = clock
+        self._all |= clock
+        if queue.blocking:
+            self._blocking |= clock
+
+    def _doubt_blocking(self, site: Site, queue: Queue, clock: Clock) -> None:
+        """A stream that was made elsewhere is taken to block. This says so where that matters."""
+        others = (
+            self._external if queue is self.legacy else [self.legacy] * (queue in self._external)
+        )
+        if not all(clock.covers(other.clock) for other in others):
+            reason = (
+                "the order of this work depends on whether an external stream waits for the "
+                "default stream, which the checker cannot ask it. Synchronize between the two"
+            )
+            self.events.emit(Undecided(site, reason))
+
+    # The host's threads. These take no lock, since a launch may hold it for long.
+
+    @property
+    def host(self) -> Clock:
+        """The calling thread's. One whose start was not seen knows all that any thread knows."""
+        thread = getattr(self._own, "thread", None)
+        return thread.clock if thread else self._known_to_any
+
+    def learn(self, clock: Clock) -> None:
+        if thread := getattr(self._own, "thread", None):
+            thread.clock |= clock
+
+    def new_thread(self) -> HostThread:
+        """One that the calling thread starts. It must then be `running`."""
+        self._threads.add(thread := HostThread(self.host))
+        return thread
+
+    @contextlib.contextmanager
+    def running(self, thread: HostThread) -> Iterator[None]:
+        outer, self._own.thread = getattr(self._own, "thread", None), thread
+        try:
+            yield
+        finally:
+            self._own.thread = outer
+            self._threads.discard(thread)
 
     def by_host(self, site: Site) -> Work:
-        return Work("the host", site, None, 0, self.host)
+        return self._work("the host", site, None, self.host)
 
-    def wait(self, site: Site, clock: Clock | None = None) -> None:
-        """The host waits for so much, or for the whole device."""
+    def wait(self, site: Site, queue: Queue | None = None, clock: Clock | None = None) -> None:
+        """The calling thread waits for so much of a queue, for all of it, or for the device."""
         with self.lock:
-            self._look_for_changes(list(self.lent), site)
-            clocks = [queue.clock for queue in self._busy] if clock is None else [clock]
-            self.host = _latest([self.host, *clocks])
-            self._busy = {queue for queue in self._busy if not self._is_done(queue.clock)}
-            self.lent = {
-                each: lent for each, lent in self.lent.items() if not self._is_done(lent.users)
-            }
-            self.events.emit(Waited(self.host))
+            if clock is None:
+                clock = self.mark(site, queue) if queue else self._all
+            waited = [queue] if queue and queue is not self.legacy else list(self._loans)
+            spans = {span for each in waited for span in self._loans.get(each, ())}
+            for span in spans:
+                self._look_for_changes(site, *span)
+            self.learn(clock)
+            self._known_to_any |= self.host | clock
+            for each in waited:
+                if self._known_to_any.of(each.number) >= each.length:
+                    self._loans.pop(each, None)
+            clocks = [thread.clock for thread in list(self._threads)]
+            self.events.emit(Waited(clocks, all(each.covers(self._all) for each in clocks)))
 
-    def _is_done(self, clock: Clock) -> bool:
-        return all(number <= self.host.get(queue, 0) for queue, number in clock.items())
+    def _work(self, what: str, site: Site, queue: Queue | None, after: Clock) -> Work:
+        heard = not self.host.covers(self._known_to_any) and self.may_overhear()
+        number = queue.length if queue else 0
+        return Work(what, site, queue, number, after, self._known_to_any, heard)
 
-    def _look_for_changes(self, allocations: list[Allocation], site: Site) -> None:
-        for each in allocations:
-            if each in self.lent:
-                contents = self.lent[each].contents
-                if len(changed := np.flatnonzero(each.data != contents)):
-                    self.events.emit(Changed(self.by_host(site), each, changed))
-                    contents[changed] = each.data[changed]
+    # The host's memory.
 
+    def on_region_reached(self, event: RegionReached) -> None:
+        self.lend(event.region.allocation, 0, len(event.region.allocation.data))
 
-def _latest(clocks: list[Clock]) -> Clock:
-    first, *rest = clocks
-    latest = dict(first)
-    for clock in rest:
-        latest.update((queue, n) for queue, n in clock.items() if n > latest.get(queue, 0))
-    return latest
+    def lend(self, allocation: Allocation, start: int, stop: int) -> None:
+        """The work that is being done is about to use these bytes."""
+        if self._current is None or allocation not in self.page_locked:
+            return
+        work, spans = self._current
+        assert work.queue
+        if allocation in self._lent:
+            self._look_for_changes(work.site, allocation, start, stop)
+        else:
+            self._lent[allocation] = _Lent(START, allocation.data.copy())
+        self._lent[allocation].users |= work.after
+        self._borrowing |= work.after
+        spans.append((allocation, start, stop))
+        self._loans.setdefault(work.queue, set()).add(spans[-1])
+
+    def is_lent(self, allocation: Allocation | None = None) -> bool:
+        """Whether work may still use it, or any such memory, for all that this thread knows."""
+        if allocation is None:
+            return not self.host.covers(self._borrowing)
+        return allocation in self._lent and not self.host.covers(self._lent[allocation].users)
+
+    def _look_for_changes(self, site: Site, allocation: Allocation, start: int, stop: int) -> None:
+        contents = self._lent[allocation].contents
+        changed = start + np.flatnonzero(allocation.data[start:stop] != contents[start:stop])
+        if len(changed):
+            self.events.emit(Changed(self.by_host(site), allocation, changed))
+            contents[changed] = allocation.data[changed]

@@ -1,9 +1,9 @@
 """The check in progress, which a program reaches with no context to pass it through."""
 
 import contextlib
+import functools
 import os
 import sys
-import threading
 import weakref
 from pathlib import Path
 from types import FrameType
@@ -13,9 +13,10 @@ import numpy as np
 from casebook.checker.frontends.numba.compiler.host import Environment
 from casebook.checker.frontends.numba.compiler.source import file_of
 from casebook.checker.runtime.session import Session
-from casebook.checker.stops import NotModelled, Relayed, Site, Stop
+from casebook.checker.stops import NotModelled, Site, Stop
 
 _OURS = str(Path(__file__).parents[3])
+_STANDARD = os.path.dirname(os.__file__) + os.sep
 _GO_BETWEENS = (_OURS, os.path.dirname(np.__file__) + os.sep, contextlib.__file__, "<frozen")
 
 sessions: list[Session] = []  # a check may run inside another, as under `pytest --casebook`
@@ -41,6 +42,13 @@ def is_ours(file: str) -> bool:
     return file.startswith(_OURS)
 
 
+@functools.lru_cache(1024)
+def is_the_programs(file: str) -> bool:
+    """The user's own code, and not an installed library's."""
+    installed = "site-packages" in file or "dist-packages" in file
+    return not (installed or file.startswith((_OURS, _STANDARD, "<frozen")))
+
+
 def caller_site() -> Site:
     """The innermost line that belongs to the program."""
     frame: FrameType = sys._getframe(1)
@@ -51,9 +59,7 @@ def caller_site() -> Site:
 
 def stopping(stop: Stop) -> Stop:
     """To raise."""
-    session().stopped = session().stopped or stop
-    session().on_change()
-    return stop if threading.get_ident() == session().main else Relayed(str(stop))
+    return session().stopping(stop)
 
 
 def not_modelled(feature: str) -> Stop:

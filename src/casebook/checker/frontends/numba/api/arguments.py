@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.frontends.numba.api import ambient, arrays, streams
+from casebook.checker.events import CopiedOneWay
+from casebook.checker.frontends.numba.api import ambient, arrays, foreign, streams
 from casebook.checker.frontends.numba.api.arrays import DeviceNDArray
 from casebook.checker.frontends.numba.api.host_arrays import plain
 from casebook.checker.frontends.numba.compiler import host
@@ -21,12 +22,26 @@ from casebook.checker.frontends.numba.compiler.values import (
 from casebook.checker.ir.arithmetic import converter
 from casebook.checker.machine.memory import Allocation, constant_copy
 
+_NOT_COPIED_IN = (
+    "cuda.Out does not copy the array to the device, and copies all of it back. If the kernel "
+    "needs or keeps the old values, use cuda.InOut."
+)
+_NOT_COPIED_BACK = "cuda.In does not copy the array back. To keep the change, use cuda.InOut."
+
 
 @dataclass(frozen=True)
-class In:
-    """A host array that is not copied back."""
+class InOut:
+    """Says which way a host array is copied. One with no such hint is copied both ways."""
 
     value: Any
+
+
+class In(InOut):
+    pass
+
+
+class Out(InOut):
+    pass
 
 
 class Arguments:
@@ -39,18 +54,25 @@ class Arguments:
 
     def add(self, value: Any, name: str) -> Hashable:
         """Returns its type."""
-        if isinstance(value, In):
-            value = arrays.to_device(value.value, self._stream)
+        hint = type(value) if isinstance(value, InOut) else InOut
+        value = foreign.adopted(value.value) if isinstance(value, InOut) else value
         if isinstance(value, np.void):
-            self.add(np.asarray(value), name)
+            self.add(hint(np.asarray(value)), name)
             return RecordType(value.dtype)
-        if isinstance(value, np.ndarray):
-            shared = arrays.shared_with_device(value)
-            value = self._borrow(value) if shared is None else shared
+        if isinstance(value, arrays.SharedArray):
+            if not value.is_original:
+                raise TypeError(
+                    f"{name} is a slice or a view of a managed or mapped array, and only the array "
+                    "itself has an address on the device. Slice cuda.as_cuda_array(array) instead"
+                )
+            value = value.on_device()
+        elif isinstance(value, np.ndarray):
+            value = self._borrow(value, hint)
         if isinstance(value, DeviceNDArray):
             self.arrays[name] = value.allocation
-            self._add_array(value.allocation, value.start, value, name)
-            return host.array_type(value)
+            self._add_array(value.alive().allocation, value.start, value, name)
+            is_record = isinstance(value, arrays.DeviceRecord)
+            return RecordType(value.dtype) if is_record else host.array_type(value)
         if (number := host.as_number(value)) is not None:
             self.values.append(number)
             return (
@@ -86,11 +108,16 @@ class Arguments:
 
     def copy_back(self) -> None:
         for device, original in self._borrowed:
-            device.bind(0).copy_to_host(original, self._stream if int(self._stream) else 0)
+            stream = self._stream if int(self._stream) else 0
+            streams.copy_in(stream).to_host(np.asarray(plain(original)), device.alive())
 
-    def _borrow(self, original: np.ndarray) -> DeviceNDArray:
-        device = arrays.to_device(plain(original), self._stream)
-        if original.flags.writeable:
+    def _borrow(self, original: np.ndarray, hint: type) -> DeviceNDArray:
+        device = arrays.to_device(original, self._stream, copy=hint is not Out)
+        if hint is Out:
+            device.allocation.why_unwritten = _NOT_COPIED_IN
+        if hint is In:
+            ambient.session().events.emit(CopiedOneWay(device.allocation, _NOT_COPIED_BACK, True))
+        elif original.flags.writeable:
             self._borrowed.append((device, original))
         return device
 

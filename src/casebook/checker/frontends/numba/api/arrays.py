@@ -1,22 +1,24 @@
-"""Device arrays, and the calls that make and copy them. These run on the host."""
+"""Device arrays, and the calls that make and copy them. These run on the host.
 
-import contextlib
+What they accept and raise follows numba-cuda's `devicearray.py` and `dummyarray.py`.
+"""
+
 import ctypes
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.lib.stride_tricks import as_strided
 
-from casebook.checker.events import Fetched
-from casebook.checker.frontends.numba.api import ambient, streams
-from casebook.checker.frontends.numba.api.copies import End, copying
-from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain, watched
-from casebook.checker.frontends.numba.api.host_memory import HostMemory, offsets_in
-from casebook.checker.frontends.numba.api.unmodelled import Modelled
+from casebook.checker.frontends.numba.api import ambient, errors, host_code, streams
+from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain, touch, watched
+from casebook.checker.frontends.numba.api.unmodelled import Modelled, member
 from casebook.checker.frontends.numba.compiler.host import OnDevice, as_dtype
 from casebook.checker.machine.memory import Allocation
-from casebook.checker.sightings import Item
+from casebook.checker.runtime import memory
+from casebook.checker.runtime.memory import View
 
 
 def dtype_of(kind: Any) -> np.dtype:
@@ -42,52 +44,75 @@ class DeviceNDArray(OnDevice, Modelled):
         self.stream = stream  # for its copies, when they name none
 
     def copy_to_host(self, ary: np.ndarray | None = None, stream: Any = 0) -> np.ndarray:
-        unknown = self.allocation.unknown
-        if unknown is not None and self._marks(unknown)[..., :1].any():
-            ambient.session().host_is_unsure = True
-        target = np.empty_like(self._items) if ary is None else plain(ary)
-        _require_alike(self, target)
-        source = self._derived(self._items.reshape(target.shape))
-        with copying(End.on_host(target), self._end, stream or self.stream):
-            target[...] = source._items
-        copy, memory = self._unwritten(), HostMemory.under(target)
-        if copy and ary is None:
-            memory = HostMemory.round(target)
-            ary = watched(memory, target)
-        if memory and (copy or memory.allocation.written is not None):
-            DeviceNDArray(memory.allocation, target)._take_marks(source)
-            memory.copy = copy or memory.copy
-        if copy:
-            ambient.session().events.emit(copy)
-        return target if ary is None else ary
+        if min(self.strides, default=0) < 0:
+            raise NotImplementedError("a copy to the host cannot have negative strides")
+        copy, source = streams.copy_in(stream or self.stream), self.alive()
+        if ary is None:
+            target = self._room_on_host()
+            followed = copy.to_host(target, source, follow=True)
+            return watched(followed, target) if followed else target
+        _require_alike(self._items, ary)
+        target = np.asarray(plain(ary))
+        if not target.flags.forc:  # numba copies the gaps too
+            target, source = _with_gaps(target), source._replace(items=_with_gaps(self._items))
+        copy.to_host(target, source)
+        host_code.watch()
+        return ary
 
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
-        _require_alike(self, ary)
-        source = ary if isinstance(ary, DeviceNDArray) else np.asarray(plain(ary))
-        self._fill(source.reshape(self.shape), stream or self.stream)
+        if not ary.size:
+            return
+        require_contiguous(self._items)
+        ary = ary.on_device() if isinstance(ary, SharedArray) else ary
+        if isinstance(ary, DeviceNDArray):
+            require_contiguous(ary._items)
+            _require_alike(self._items, ary._items)
+        else:
+            core = _core(np.asarray(plain(ary)))
+            packed = np.asarray(core, order="C" if self.is_c_contiguous() else "F")
+            _require_alike(self._items, packed)
+            if packed is not core:
+                touch("read", ary)
+            ary = packed
+        self._fill(ary.reshape(self.shape, order="A"), stream or self.stream)
 
     def getitem(self, item: Any, stream: Any = 0) -> Any:
-        part = self._part(item).bind(stream or self.stream)
-        return part if part.ndim else part.copy_to_host(np.empty((), self.dtype))[()]
+        return self._part(item)._as_item(stream or self.stream)
 
     def setitem(self, key: Any, value: Any, stream: Any = 0) -> None:
-        self._part(key)._fill(value, stream or self.stream or streams.Stream(0))
-        if not (stream or self.stream):
-            streams.wait_for(0)
+        self._part(key)._assign(value, stream or self.stream)
 
     def reshape(self, *shape: Any, order: Any = "C") -> "DeviceNDArray":
-        return self._derived(self._items.reshape(*shape, order=order)).bind(0)
+        wanted = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
+        if wanted == self.shape:
+            return self.bind(0)
+        if order not in "CFA":
+            raise ValueError("order not C|F|A")
+        order = "CF"[self.is_f_contiguous()] if order == "A" else order
+        wanted = np.broadcast_to(0, self.size).reshape(wanted).shape
+        if not self._items.flags.forc:
+            raise NotImplementedError("operation requires copying")
+        # numba lays the new shape over the bytes as they lie, whatever the old order was.
+        return self._derived(self._items.ravel("K").reshape(wanted, order=order)).bind(0)
 
     def ravel(self, order: Any = "C", stream: Any = 0) -> "DeviceNDArray":
+        if order not in "CFA":
+            raise ValueError("order not C|F|A")
         return self._derived(self._items.ravel(order)).bind(stream or self.stream)
 
     def squeeze(self, axis: Any = None, stream: Any = 0) -> "DeviceNDArray":
         return self._derived(self._items.squeeze(axis)).bind(stream or self.stream)
 
     def view(self, dtype: Any) -> "DeviceNDArray":
+        if np.dtype(dtype).itemsize != self.dtype.itemsize and not self.is_c_contiguous():
+            raise ValueError("to change the size of its items, the array must be C-contiguous")
         return self._derived(self._items.view(dtype))
 
     def transpose(self, axes: Any = None) -> "DeviceNDArray":
+        if axes and tuple(axes) == tuple(range(self.ndim)):
+            return self
+        if self.ndim != 2:
+            raise NotImplementedError("transposing a non-2D DeviceNDArray isn't supported")
         turned = self._derived(self._items.transpose(axes))
         result = device_array(turned.shape, self.dtype, stream=self.stream)  # numba copies too
         result._fill(turned, self.stream or streams.Stream(0))
@@ -98,12 +123,13 @@ class DeviceNDArray(OnDevice, Modelled):
         return self.transpose()
 
     def split(self, section: int, stream: Any = 0) -> Iterator["DeviceNDArray"]:
-        return (
-            self.getitem(slice(at, at + section), stream) for at in range(0, len(self), section)
-        )
+        if self.strides != (self.dtype.itemsize,):
+            raise ValueError("only an array of one axis, with no gaps, can be split")
+        for at in range(0, len(self), section):
+            yield self.getitem(slice(at, at + section), stream)
 
     def bind(self, stream: Any = 0) -> "DeviceNDArray":
-        return DeviceNDArray(self.allocation, self._items, stream)
+        return type(self)(self.allocation, self._items, stream)
 
     def is_c_contiguous(self) -> bool:
         return self.flags["C_CONTIGUOUS"]
@@ -115,6 +141,8 @@ class DeviceNDArray(OnDevice, Modelled):
         return len(self._items)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("`copy=False` is not supported. A copy is always created.")
         return np.asarray(self.copy_to_host(), dtype)
 
     __getitem__, __setitem__ = getitem, setitem
@@ -135,41 +163,55 @@ class DeviceNDArray(OnDevice, Modelled):
             "version": 3,
         }
 
-    @property
-    def _end(self) -> End:
-        return End(self._items, self.allocation)
+    def alive(self) -> View:
+        if memory.is_freed(ambient.session(), self.allocation):
+            why = "this array was freed when its context was closed or reset"
+            raise errors.of_driver("CUDA_ERROR_CONTEXT_IS_DESTROYED", why)
+        return View(self.allocation, self._items)
+
+    def _room_on_host(self) -> np.ndarray:
+        """It has the same strides, unless its use must be followed."""
+        if self._items.flags.forc or self.allocation.written is not None:
+            return np.empty_like(self._items)
+        room = np.zeros_like(_with_gaps(self._items))
+        return np.ndarray(self.shape, self.dtype, room, 0, self.strides)
 
     def _fill(self, value: Any, stream: Any) -> None:
         if isinstance(value, DeviceNDArray):
-            with copying(self._end, value._end, stream):
-                self._items[...] = value._items
-            self._take_marks(value)
-            return
-        source = End.on_host(np.asarray(plain(value)))
-        with copying(self._end, source, stream):
-            self._items[...] = plain(value)
-        self._mark(1, int(ambient.session().host_is_unsure))
+            streams.copy_in(stream).on_device(self.alive(), value.alive())
+        else:
+            streams.copy_in(stream).to_device(self.alive(), value)
+        host_code.watch()
 
-    def _take_marks(self, other: "DeviceNDArray") -> None:
-        source = other.allocation
-        written = 1 if source.written is None else other._marks(source.written)
-        self._mark(written, 0 if source.unknown is None else other._marks(source.unknown))
+    def _assign(self, value: Any, stream: Any) -> None:
+        """numba does this with a kernel, which has a thread for each item."""
+        value = value.on_device() if isinstance(value, SharedArray) else value
+        if not isinstance(value, DeviceNDArray):
+            require_contiguous(value := np.asarray(plain(value)))
+        if value.ndim > self.ndim:
+            raise ValueError(f"Can't assign {value.ndim}-D array to {self.ndim}-D self")
+        if np.broadcast_shapes(value.shape, self.shape) != self.shape:
+            raise ValueError(f"Can't copy shape {value.shape} to shape {self.shape}")
+        self._fill(value, stream or streams.Stream(0))
+        if not stream:
+            streams.wait_for(0)
 
-    def _unwritten(self) -> Fetched | None:
-        if self.allocation.written is None:
-            return None
-        # A record with some field written is left alone: the rest may be padding.
-        written = self._marks(self.allocation.written).any(axis=-1).ravel()
-        if written.all():
-            return None
-        first = int(offsets_in(self.allocation, self._items).flat[written.argmin()])
-        count = self.size - int(np.count_nonzero(written))
-        return Fetched(ambient.caller_site(), Item.at(self.allocation, first), count, self.size)
+    def _as_item(self, stream: Any) -> Any:
+        """With no axes left it is fetched, unless it is a record."""
+        if self.ndim:
+            return self.bind(stream)
+        if self.dtype.names:
+            return DeviceRecord(self.allocation, self._items, stream)
+        return self.copy_to_host(np.empty((), self.dtype), stream)[()]
 
     def _part(self, index: Any) -> "DeviceNDArray":
-        items = index if isinstance(index, tuple) else (index,)
-        parts = [i if isinstance(i, slice) or i is ... else operator.index(i) for i in items]
-        return self._derived(self._items[tuple(parts) if ... in parts else (*parts, ...)])
+        parts = index if isinstance(index, tuple) else (index,)
+        if any(isinstance(part, np.ndarray) and part.size > 1 for part in parts):
+            raise ValueError("a device array takes integers and slices, and no array as an index")
+        parts = tuple(
+            part if isinstance(part, slice) else int(operator.index(part)) for part in parts
+        )
+        return self._derived(self._items[(*parts, ...)])
 
     def _derived(self, items: np.ndarray) -> "DeviceNDArray":
         if items.size and not np.may_share_memory(items, self._items):
@@ -179,40 +221,47 @@ class DeviceNDArray(OnDevice, Modelled):
     @property
     def start(self) -> int:
         """In bytes from the start of its allocation."""
-        return self._items.ctypes.data - self.allocation.data.ctypes.data if self.size else 0
-
-    def _marks(self, marks: np.ndarray) -> np.ndarray:
-        """Those of its own bytes."""
-        shape, strides = (*self.shape, self.dtype.itemsize), (*self.strides, 1)
-        return np.ndarray(shape, np.uint8, marks, self.start, strides)
-
-    def _mark(self, written: Any, unknown: Any) -> None:
-        allocation = self.allocation
-        if self.nbytes == allocation.size and np.all(written):
-            allocation.written = None
-        elif allocation.written is not None or not np.all(written):
-            if allocation.written is None:
-                allocation.written = np.ones(len(allocation.data), np.uint8)
-            self._marks(allocation.written)[...] = written
-        if allocation.unknown is not None or np.any(unknown):
-            self._marks(allocation.unknown_marks())[...] = unknown
+        return View(self.allocation, self._items).start
 
 
-def _require_contiguous(items: np.ndarray) -> None:
-    core = (
-        items[tuple(0 if stride == 0 else slice(None) for stride in items.strides)]
-        if items.size
-        else items
-    )
-    if not np.asarray(core).flags.forc:
+class DeviceRecord(DeviceNDArray):
+    """One record of a device array. Its fields are read and written where they are."""
+
+    def __getattr__(self, name: str) -> Any:
+        return member("DeviceNDArray", name)
+
+    def _part(self, index: Any) -> DeviceNDArray:
+        if index not in (self.dtype.fields or ()):
+            raise KeyError(index)
+        return self._derived(self._items[index])
+
+
+def _core(items: np.ndarray) -> np.ndarray:
+    """Without the axes that it is broadcast along."""
+    if not items.size or all(items.strides):
+        return items
+    return items[(*(slice(None) if stride else 0 for stride in items.strides), ...)]
+
+
+def _with_gaps(items: np.ndarray) -> np.ndarray:
+    """All the bytes from its first item to its last."""
+    low, high = byte_bounds(items)
+    first = items[(slice(1),) * items.ndim].reshape(1).view(np.uint8)
+    return as_strided(first, (high - low,), (1,))
+
+
+def require_contiguous(items: np.ndarray) -> None:
+    if not _core(items).flags.forc:
         raise ValueError("Array contains non-contiguous buffer and cannot be transferred")
 
 
-def _require_alike(one: Any, other: Any) -> None:
+def _require_alike(one: np.ndarray, other: np.ndarray) -> None:
     if one.dtype != other.dtype:
         raise TypeError(f"incompatible dtype: {one.dtype} vs. {other.dtype}")
-    if [n for n in one.shape if n != 1] != [n for n in other.shape if n != 1]:
+    if one.squeeze().shape != other.squeeze().shape:
         raise ValueError(f"incompatible shape: {one.shape} vs. {other.shape}")
+    if one.size and one.squeeze().strides != other.squeeze().strides:
+        raise ValueError(f"incompatible strides: {one.strides} vs. {other.strides}")
 
 
 def device_array(
@@ -221,112 +270,59 @@ def device_array(
     extent = tuple(map(operator.index, shape if isinstance(shape, tuple | list) else [shape]))
     if min(extent, default=0) < 0:
         raise ValueError("negative dimensions are not allowed")
-    item = dtype_of(dtype)
-    allocation = ambient.session().heap.allocate(extent, item)
-    items = np.ndarray(extent, item, allocation.data, 0, strides, order)
-    return DeviceNDArray(allocation, items, stream)
+    view = memory.allocate(ambient.session(), extent, dtype_of(dtype), strides, order)
+    return DeviceNDArray(*view, stream)
 
 
-def _order(ary: Any) -> Any:
-    return "F" if ary.flags["F_CONTIGUOUS"] and not ary.flags["C_CONTIGUOUS"] else "C"
+def layout_like(ary: Any) -> dict[str, Any]:
+    """Packed, with its axes in the order of their strides."""
+    flags, strides = ary.flags, None
+    if not (flags["C_CONTIGUOUS"] or flags["F_CONTIGUOUS"]) and ary.ndim > 1:
+        strides, stride = [0] * ary.ndim, ary.dtype.itemsize
+        for axis in np.argsort(ary.strides, kind="stable"):
+            strides[axis], stride = stride, stride * ary.shape[axis]
+    order = "F" if flags["F_CONTIGUOUS"] and not flags["C_CONTIGUOUS"] else "C"
+    return {"shape": ary.shape, "dtype": ary.dtype, "strides": strides, "order": order}
 
 
 def device_array_like(ary: Any, stream: Any = 0) -> DeviceNDArray:
-    return device_array(ary.shape, ary.dtype, order=_order(ary), stream=stream)
+    return device_array(**layout_like(ary), stream=stream)
 
 
 def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> Any:
-    if to is None and isinstance(obj, DeviceNDArray | SharedArray):
+    if to is not None:
+        if copy:
+            to.copy_to_device(obj, stream)
+        return to
+    if isinstance(obj, DeviceNDArray | SharedArray):
         return obj
-    host = obj if isinstance(obj, DeviceNDArray) else np.asarray(plain(obj))
-    if to is None:
-        assert isinstance(host, np.ndarray)
-        _require_contiguous(host)
-        if host.dtype.hasobject:
-            raise TypeError("an array of Python objects cannot be copied to the device")
-        to = device_array_like(host, stream)
-    if copy:
-        to.copy_to_device(host, stream)
-    return to
+    host = np.asarray(plain(obj))
+    require_contiguous(host)
+    if host.dtype.hasobject:
+        raise TypeError("an array of Python objects cannot be copied to the device")
+    made = device_array_like(host if host.flags.forc else host.copy(), stream)
+    if copy and host.size:
+        made._fill(host, stream)
+    return made._as_item(stream) if isinstance(obj, np.void) else made
 
 
 class SharedArray(HostArray):
     """Managed or mapped: the host and the device see the same bytes."""
 
+    is_original = False  # numba gives a view of one no address on the device
+
     def copy_to_host(self, ary: np.ndarray | None = None, stream: Any = 0) -> np.ndarray:
-        return self._on_device().copy_to_host(ary, stream)
+        return self.on_device().copy_to_host(ary, stream)
 
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
-        self._on_device().copy_to_device(ary, stream)
+        self.on_device().copy_to_device(ary, stream)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        return self._on_device().__cuda_array_interface__
+        return self.on_device().__cuda_array_interface__
 
-    def _on_device(self) -> DeviceNDArray:
-        if (shared := shared_with_device(self)) is None:
-            raise AttributeError("a copy of a managed or mapped array is not on the device")
-        return shared
-
-
-def _page_locked(device: DeviceNDArray, kind: type[HostArray]) -> np.ndarray:
-    ambient.session().timeline.page_locked.add(device.allocation)
-    return watched(HostMemory(device.allocation), device, kind)
-
-
-def pinned_array(
-    shape: Any, dtype: Any = np.float64, strides: Any = None, order: Any = "C", *_: Any, **__: Any
-) -> np.ndarray:
-    device = device_array(shape, dtype, strides, order)
-    device.allocation.written = None
-    return _page_locked(device, HostArray)
-
-
-def managed_array(
-    shape: Any, dtype: Any = np.float64, strides: Any = None, order: Any = "C", *_: Any, **__: Any
-) -> np.ndarray:
-    """Or a mapped one."""
-    return _page_locked(device_array(shape, dtype, strides, order), SharedArray)
-
-
-def shared_with_device(array: np.ndarray) -> DeviceNDArray | None:
-    """The device's view of a managed or mapped array."""
-    if isinstance(array, SharedArray) and array.memory and array.memory.holds(array):
-        array.memory.notice_stores()
-        return DeviceNDArray(array.memory.allocation, plain(array))
-    return None
-
-
-def like(make: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
-    return lambda ary, *_, **__: make(ary.shape, ary.dtype, order=_order(ary))
-
-
-@contextlib.contextmanager
-def _registered(arrays: tuple[np.ndarray, ...]) -> Iterator[list[HostMemory]]:
-    session = ambient.session()
-    memories = [HostMemory.under(array) or HostMemory.round(plain(array)) for array in arrays]
-    new = {memory.allocation for memory in memories if not memory.page_locked}
-    session.timeline.page_locked |= new
-    try:
-        yield memories
-    finally:
-        streams.synchronize()  # the driver is trusted not to unlock pages that are in use
-        session.timeline.page_locked -= new
-
-
-@contextlib.contextmanager
-def pinned(*arrays: np.ndarray) -> Iterator[None]:
-    with _registered(tuple(array for array in arrays if array.flags.forc)):
-        yield
-
-
-@contextlib.contextmanager
-def mapped(*arrays: np.ndarray, stream: Any = 0) -> Iterator[Any]:
-    for array in arrays:
-        _require_contiguous(array)
-    with _registered(arrays) as memories:
-        views = [
-            DeviceNDArray(memory.allocation, plain(array), stream)
-            for memory, array in zip(memories, arrays, strict=True)
-        ]
-        yield views[0] if len(views) == 1 else views
+    def on_device(self) -> DeviceNDArray:
+        if not self.is_original or not self.memory:
+            raise AttributeError("a view of a managed or mapped array has no address on the device")
+        self.memory.notice_stores()
+        return DeviceNDArray(self.memory.allocation, plain(self))

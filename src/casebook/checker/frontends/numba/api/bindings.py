@@ -10,13 +10,13 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from casebook.checker.frontends.numba.api import ambient, streams
+from casebook.checker.frontends.numba.api import ambient, errors, streams
 from casebook.checker.frontends.numba.api.streams import Event, Stream
 from casebook.checker.frontends.numba.api.unmodelled import Modelled, Unmodelled
 from casebook.checker.runtime.timeline import LEGACY, PER_THREAD
 
-CUresult = enum.IntEnum("CUresult", {"CUDA_SUCCESS": 0})
-cudaError_t = enum.IntEnum("cudaError_t", {"cudaSuccess": 0})
+CUresult = enum.IntEnum("CUresult", errors.STATUSES)  # type: ignore[misc]
+cudaError_t = enum.IntEnum("cudaError_t", {"cudaSuccess": 0, "cudaErrorNotReady": 600})
 CUstream_flags = enum.IntEnum(
     "CUstream_flags", {"CU_STREAM_DEFAULT": 0, "CU_STREAM_NON_BLOCKING": 1}
 )
@@ -30,12 +30,18 @@ def _create(flags: int = 0, priority: int = 0) -> int:
     return streams.create(blocking=not int(flags) & CUstream_flags.CU_STREAM_NON_BLOCKING)
 
 
+def _create_event(flags: int = 0) -> Event:
+    return Event(timing=not int(flags) & CUevent_flags.CU_EVENT_DISABLE_TIMING)
+
+
 def _calls(prefix: str, success: Any, **own: Callable[..., Any]) -> dict[str, Any]:
     """Each returns a status, and then its result if it has one."""
 
     def with_status(call: Callable[..., Any]) -> Callable[..., tuple[Any, ...]]:
         def wrapped(*given: Any) -> tuple[Any, ...]:
             result = call(*given)
+            if isinstance(result, bool):  # the answer to a query
+                return (success if result else type(success)(600),)
             return (success,) if result is None else (success, result)
 
         return wrapped
@@ -43,11 +49,11 @@ def _calls(prefix: str, success: Any, **own: Callable[..., Any]) -> dict[str, An
     calls: dict[str, Callable[..., Any]] = {
         **dict.fromkeys(("StreamCreate", "StreamCreateWithPriority"), _create),
         **dict.fromkeys(("StreamDestroy", "EventDestroy"), lambda _: None),
-        **dict.fromkeys(
-            ("StreamSynchronize", "StreamQuery"), lambda stream: Stream(int(stream)).synchronize()
-        ),
-        **dict.fromkeys(("EventSynchronize", "EventQuery"), Event.synchronize),
-        "EventCreate": Event,
+        "StreamSynchronize": lambda stream: Stream(int(stream)).synchronize(),
+        "StreamQuery": lambda stream: streams.is_idle(Stream(int(stream))),
+        "EventSynchronize": Event.synchronize,
+        "EventQuery": Event.query,
+        "EventCreate": _create_event,
         "EventRecord": lambda event, stream: event.record(Stream(int(stream))),
         "StreamWaitEvent": lambda stream, event, flags: event.wait(Stream(int(stream))),
         **own,
@@ -67,7 +73,7 @@ _RUNTIME = {
         "cuda",
         cudaError_t(0),
         StreamCreateWithFlags=_create,
-        EventCreateWithFlags=Event,
+        EventCreateWithFlags=_create_event,
         DeviceSynchronize=streams.synchronize,
     ),
     "cudaError_t": cudaError_t,
@@ -86,7 +92,14 @@ class NumbaDriver(Modelled):
         if not name.startswith("cu") or name not in DRIVER:
             return super().__getattr__(name)
         ambient.session().timeline.may_not_block = True
-        return lambda *given: (*DRIVER[name](*given), None)[1]
+
+        def checked(*given: Any) -> Any:
+            status, *results = DRIVER[name](*given)
+            if status:
+                raise errors.of_driver(status.name, f"from {name}")
+            return results[0] if results else None
+
+        return checked
 
 
 @dataclass

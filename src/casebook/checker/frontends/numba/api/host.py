@@ -2,21 +2,21 @@
 
 import contextlib
 from collections.abc import Iterator
-from math import prod
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from casebook.checker.checks import launches
-from casebook.checker.frontends.numba.api import streams
+from casebook.checker import card
+from casebook.checker.frontends.numba.api import ambient, streams
 from casebook.checker.frontends.numba.api.unmodelled import Modelled
+from casebook.checker.runtime import memory
 
-MULTIPROCESSORS = 4  # few, so that a grid sized from it is quick to check
 TOOLKIT = (12, 9)
 
 
-def cooperative_blocks(blockdim: Any, dynsmemsize: int = 0) -> int:
-    threads = prod(blockdim) if isinstance(blockdim, tuple) else blockdim
-    return MULTIPROCESSORS * min(32, 2048 // int(threads))
+def close(*_: Any) -> None:
+    """Destroying the context frees all that is on the device."""
+    session = ambient.session()
+    memory.free(session, ambient.caller_site(), *session.heap)
 
 
 def nothing(*_: Any, **__: Any) -> None:
@@ -31,19 +31,22 @@ def no_context(*_: Any, **__: Any) -> Iterator[None]:
 class Device(Modelled):
     id = 0
     name = "casebook checker (CPU model)"
-    compute_capability = (9, 0)
+    compute_capability = card.COMPUTE_CAPABILITY
     WARP_SIZE = 32
-    MULTIPROCESSOR_COUNT = MULTIPROCESSORS
-    MAX_THREADS_PER_BLOCK = launches.MOST_THREADS
-    MAX_THREADS_PER_MULTIPROCESSOR = 2048
-    MAX_SHARED_MEMORY_PER_BLOCK = launches.MOST_SHARED_BYTES
-    MAX_BLOCK_DIM_X, MAX_BLOCK_DIM_Y, MAX_BLOCK_DIM_Z = launches.LARGEST_BLOCK
-    MAX_GRID_DIM_X, MAX_GRID_DIM_Y, MAX_GRID_DIM_Z = launches.LARGEST_GRID
+    MULTIPROCESSOR_COUNT = card.MULTIPROCESSORS
+    MAX_THREADS_PER_BLOCK = card.MOST_THREADS
+    MAX_THREADS_PER_MULTIPROCESSOR = card.THREADS_PER_MULTIPROCESSOR
+    MAX_SHARED_MEMORY_PER_BLOCK = card.USUAL_SHARED_BYTES
+    MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = card.MOST_SHARED_BYTES
+    MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = card.SHARED_BYTES_PER_MULTIPROCESSOR
+    TOTAL_CONSTANT_MEMORY = card.MOST_CONSTANT_BYTES
+    MAX_BLOCK_DIM_X, MAX_BLOCK_DIM_Y, MAX_BLOCK_DIM_Z = card.LARGEST_BLOCK
+    MAX_GRID_DIM_X, MAX_GRID_DIM_Y, MAX_GRID_DIM_Z = card.LARGEST_GRID
     COOPERATIVE_LAUNCH = 1
-    MAX_BLOCKS_PER_MULTIPROCESSOR = 32
+    MAX_BLOCKS_PER_MULTIPROCESSOR = card.BLOCKS_PER_MULTIPROCESSOR
     COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR = compute_capability
     supports_float16 = True
-    reset = streams.synchronize
+    reset = close
     release_primary_context = __exit__ = nothing
 
     def get_primary_context(self) -> "Context":
@@ -74,7 +77,7 @@ class _NothingPending(list[None]):
 
 
 class MemoryManager(Modelled):
-    reset = streams.synchronize
+    reset = close
     defer_cleanup = no_context
     deallocations = _NothingPending()
 
@@ -111,6 +114,7 @@ CALLS: dict[str, Any] = {
     "current_context": lambda devnum=None: CONTEXT,
     "list_devices": lambda: Devices([Context.device]),
     "gpus": Devices([Context.device]),
+    "close": close,
     "detect": detect,
     "MemoryInfo": MemoryInfo,
     "runtime": SimpleNamespace(get_version=lambda: TOOLKIT, is_supported_version=lambda: True),

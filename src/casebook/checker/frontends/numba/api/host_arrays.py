@@ -1,7 +1,7 @@
 """A numpy array that tells its `HostMemory` when the program reads or writes it.
 
-What goes through a raw buffer, such as `memoryview`, compiled code or `plain[:] = array`, is not
-seen. A store of that sort is noticed later, by the bytes that it changed.
+What goes through a raw buffer, such as `memoryview`, compiled code or `plain[:] = array`, it cannot
+see. `host_code` looks out for that.
 """
 
 import functools
@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.frontends.numba.api import ambient
-from casebook.checker.frontends.numba.api.host_memory import HostMemory
+from casebook.checker.runtime.host_memory import HostMemory
+from casebook.checker.stops import Site
 
 _READERS = (
     "argmax argmin argpartition argsort astype copy dot flatten nonzero round tobytes tofile "
@@ -20,13 +21,26 @@ _READERS = (
     "__reduce_ex__ __repr__ __str__"
 )
 _WRITERS = "fill partition sort"
-# numpy's functions that read no items, or touch only some of them.
-_UNSEEN = frozenset(
+# Methods that go through a ufunc, and those of a managed array.
+_OTHERS = "all any clip max mean min prod std sum var copy_to_host copy_to_device"
+SEEN_METHODS = frozenset(f"{_READERS} {_WRITERS} {_OTHERS}".split())
+# numpy's functions that read no items.
+SHAPE_ONLY = frozenset(
     """shape ndim size empty_like zeros_like ones_like full_like result_type can_cast common_type
     min_scalar_type may_share_memory shares_memory iscomplexobj isrealobj diag_indices_from
-    tril_indices_from triu_indices_from take take_along_axis compress extract choose where select
-    delete tril triu diag trace put put_along_axis putmask place fill_diagonal""".split()  # noqa: SIM905
+    tril_indices_from triu_indices_from""".split()  # noqa: SIM905
 )
+# Those that read some items, each with the position of the array.
+_PICKERS = {
+    **dict.fromkeys(("take", "take_along_axis", "delete", "tril", "triu", "diag"), 0),
+    **dict.fromkeys(("compress", "extract"), 1),
+}
+# Those that write some items of their first argument, each with the position of the values.
+_PLACERS = {
+    **dict.fromkeys(("put", "put_along_axis", "putmask", "place"), 2),
+    **dict.fromkeys(("copyto", "fill_diagonal"), 1),
+}
+_CHOOSERS = ("choose", "select", "trace", "where")
 
 
 class HostArray(np.ndarray):
@@ -39,6 +53,7 @@ class HostArray(np.ndarray):
         found = super().__getitem__(index)
         if isinstance(found, np.ndarray) and np.may_share_memory(plain(found), plain(self)):
             return found
+        touch("read", index)
         if not isinstance(found, np.void):  # which is a view, and may be about to be written
             self._touch_part("read", index)
         return plain(found)
@@ -49,56 +64,89 @@ class HostArray(np.ndarray):
         plain(self)[index] = plain(value)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        whole = method != "at" and options.get("where", True) is True
-        if whole:
-            touch("read", inputs)
-        outputs = options.get("out", ())
-        if whole:
-            touch("write", outputs)
+        outputs, mask = options.get("out", ()), options.get("where", True)
+        if method == "at":
+            for array in _arrays_in(inputs[0]):
+                array._touch_part("write", inputs[1])
+            touch("read", inputs[1:])
         else:
-            _trust((inputs, outputs))
+            touch("read", inputs, mask)
+            touch("read", mask)
+            touch("write", outputs, mask if method == "__call__" else True)
         result = getattr(ufunc, method)(*plain(inputs), **_plain_options(options))
         return outputs[0] if len(outputs) == 1 else result
 
     def __array_function__(self, function: Any, _: Any, given: Any, options: Any) -> Any:
-        name = function.__name__
-        if name == "copyto" and len(given) == 2 and "where" not in options:
-            touch("read", given[1])
-            touch("write", given[0])
-        touch("write", options.get("out"))
+        name, out = function.__name__, options.get("out")
+        touch("write", out)
         result = function(*plain(given), **_plain_options(options))
-        if name in _UNSEEN or name == "copyto":
-            return result
-        if "out" in options and options["out"] is not None:
+        if name in _PICKERS or name in _PLACERS or name in _CHOOSERS:
+            _touch_some(function, given, options)
+        elif out is not None:
             touch("read", given)
-            return options["out"]
-        return _viewed_or_read(given, result)
+        elif name not in SHAPE_ONLY:
+            return _viewed_or_read([given, list(options.values())], result)
+        return result if out is None else out
 
-    def _touch_part(self, operation: str, index: Any) -> None:
-        if self.memory is None or self.memory.quiet:
-            return
-        items, parts = plain(self), plain(index if isinstance(index, tuple) else (index,))
-        whole = isinstance(index, str) or any(part is ... for part in parts)
-        chosen = items[plain(index) if whole else (*parts, ...)]
-        if np.may_share_memory(chosen, items):
-            self.memory.touch(operation, chosen)
-        else:
-            self.memory.touch(operation, items, parts)
+    def _touch_part(self, verb: str, index: Any) -> None:
+        if self.memory and not self.memory.quiet:
+            touch_part(self.memory, ambient.caller_site(), verb, plain(self), index)
 
 
-def _watched_method(name: str, operation: str) -> Callable[..., Any]:
+def touch_part(memory: HostMemory, site: Site, verb: str, items: np.ndarray, index: Any) -> None:
+    parts = plain(index if isinstance(index, tuple) else (index,))
+    whole = isinstance(index, str) or any(part is ... for part in parts)
+    chosen = items[plain(index) if whole else (*parts, ...)]
+    if np.may_share_memory(chosen, items):
+        memory.touch(site, verb, chosen)
+    else:
+        memory.touch(site, verb, items, parts)
+
+
+def _touch_some(function: Any, given: Any, options: dict[str, Any]) -> None:
+    """To learn which items the function touches, it is run again on their numbers, or on marks."""
+    name, again = function.__name__, plain(list(given))
+    options = _plain_options({key: value for key, value in options.items() if key != "out"})
+    if name == "where":
+        touch("read", given[0])
+        for array, is_chosen in zip(given[1:], (True, False), strict=False):
+            touch("read", array, np.asarray(again[0], bool) == is_chosen)
+    elif name in _PICKERS and len(given) > (at := _PICKERS[name]):
+        touch("read", given[:at] + given[at + 1 :])
+        if isinstance(array := given[at], HostArray):
+            again[at] = np.arange(1, array.size + 1).reshape(array.shape)
+            touch("read", array, np.isin(again[at], function(*again, **options)))
+    elif name in _PLACERS and len(given) > (at := _PLACERS[name]):
+        touch("read", given[1:], options.get("where", True))
+        if isinstance(array := given[0], HostArray):
+            again[0], again[at] = np.zeros(array.shape, bool), True
+            function(*again, **options)
+            touch("write", array, again[0])
+    else:
+        for array in _arrays_in([given, list(options.values())]):
+            if array.memory:
+                verb = "write" if name in _PLACERS else "read"
+                array.memory.may_touch(ambient.caller_site(), verb, plain(array))
+
+
+def sees_function(function: Any) -> bool:
+    """Whether this function of numpy's tells a HostArray that it is called."""
+    return isinstance(function, np.ufunc | type(np.sum) | _Converter)
+
+
+def _watched_method(name: str, verb: str) -> Callable[..., Any]:
     def method(self: HostArray, *given: Any, **options: Any) -> Any:
-        if operation == "write":
-            touch(operation, self)
+        if verb == "write":
+            touch(verb, self)
         result = getattr(plain(self), name)(*given, **options)
-        return _viewed_or_read(self, result) if operation == "read" else result
+        return _viewed_or_read(self, result) if verb == "read" else result
 
     return method
 
 
-for _names, _operation in ((_READERS, "read"), (_WRITERS, "write")):
+for _names, _verb in ((_READERS, "read"), (_WRITERS, "write")):
     for _name in _names.split():
-        setattr(HostArray, _name, _watched_method(_name, _operation))
+        setattr(HostArray, _name, _watched_method(_name, _verb))
 
 
 def _arrays_in(value: Any) -> list[HostArray]:
@@ -118,17 +166,14 @@ def _plain_options(options: dict[str, Any]) -> dict[str, Any]:
     return {name: plain(value) for name, value in options.items()}
 
 
-def touch(operation: str, value: Any) -> None:
+def touch(verb: str, value: Any, mask: Any = True) -> None:
     for array in _arrays_in(value):
-        if array.memory:
-            array.memory.touch(operation, plain(array))
-
-
-def _trust(value: Any) -> None:
-    """Some items are written, and there is no telling which."""
-    for array in _arrays_in(value):
-        if array.memory:
-            array.memory.allocation.written = None
+        if not array.memory or array.memory.quiet:
+            continue
+        items, chosen = plain(array), None
+        if mask is not True:
+            items, chosen = np.broadcast_arrays(items, np.asarray(plain(mask), bool))
+        array.memory.touch(ambient.caller_site(), verb, items, chosen)
 
 
 def _viewed_or_read(given: Any, result: Any, kind: type[HostArray] | None = None) -> Any:

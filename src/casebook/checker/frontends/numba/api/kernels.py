@@ -3,41 +3,45 @@
 import contextlib
 import functools
 import linecache
+import operator
 import os
 import sys
 from collections.abc import Callable, Hashable, Sequence
+from math import prod
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
-from casebook.checker.checks.launches import MOST_THREADS
+from casebook.checker import card
+from casebook.checker.checks.launches import static_shared_bytes
 from casebook.checker.events import Refused
 from casebook.checker.frontends.numba.api import (
     ambient,
     arrays,
     foreign,
-    host,
+    host_code,
     streams,
     unmodelled,
 )
 from casebook.checker.frontends.numba.api.arguments import Arguments, parsed_signature
-from casebook.checker.frontends.numba.api.launch import dimensions, launch
 from casebook.checker.frontends.numba.compiler import prelude, signatures
 from casebook.checker.frontends.numba.compiler.builder import Refusal
 from casebook.checker.frontends.numba.compiler.host import Jitted, Signature
 from casebook.checker.frontends.numba.compiler.kernel import compile_kernel
 from casebook.checker.ir.program import Program
+from casebook.checker.runtime import launch
 from casebook.checker.stops import NotModelled
-from casebook.model.run import Launch
+from casebook.model.run import Dim3, Launch
 
 REDUCE_THREADS = 256
 
 _OPTIONS = {
     *("cache", "debug", "device", "fastmath", "forceinline", "inline", "launch_bounds"),
-    *("lineinfo", "lto", "max_registers", "opt"),
+    *("lineinfo", "lto", "max_registers", "opt", "shared_memory_carveout"),
 }
 
 
 def jit(func_or_sig: Any = None, device: bool = False, **options: Any) -> Any:
+    _require_carveout(options.get("shared_memory_carveout"))
     for name in options.keys() - _OPTIONS:
         if options[name]:
             unchecked = unmodelled.Unmodelled(f"cuda.jit({name}=...)")
@@ -47,6 +51,26 @@ def jit(func_or_sig: Any = None, device: bool = False, **options: Any) -> Any:
     given = func_or_sig if isinstance(func_or_sig, list) else [func_or_sig] if func_or_sig else []
     declared = [parsed_signature(signature) for signature in given]
     return lambda function: Kernel(function, declared, device, options)
+
+
+def _require_carveout(carveout: Any) -> None:
+    """It is a hint of how much of the cache to use as shared memory, and changes no result."""
+    if not isinstance(carveout, str | int | None):
+        raise TypeError(f"shared_memory_carveout must be str or int, got {type(carveout).__name__}")
+    named = str(carveout).lower() in ("none", "default", "maxl1", "maxshared")
+    if not named and carveout not in range(-1, 101):
+        raise ValueError('a carveout is -1 to 100, "default", "MaxL1" or "MaxShared"')
+
+
+def _dimensions(extent: Any, name: str) -> Dim3:
+    sizes = list(extent) if isinstance(extent, tuple | list) else [extent]
+    if len(sizes) > 3:
+        raise ValueError(f"{name} must be a sequence of 1, 2 or 3 integers, got {sizes!r}")
+    try:
+        x, y, z = map(operator.index, [*sizes, 1, 1, 1][:3])
+    except TypeError:
+        raise TypeError(f"{name} must be a sequence of integers, got {sizes!r}") from None
+    return x, y, z
 
 
 def _ignoring(result: Any) -> Callable[[Any], Any]:
@@ -101,7 +125,7 @@ class Kernel(Jitted, unmodelled.Modelled):
     def configure(
         self, griddim: Any, blockdim: Any, stream: Any = 0, sharedmem: int = 0
     ) -> Callable[..., None]:
-        grid, block = dimensions(griddim, "griddim"), dimensions(blockdim, "blockdim")
+        grid, block = _dimensions(griddim, "griddim"), _dimensions(blockdim, "blockdim")
         return functools.partial(
             self._launch, Launch(self.py_func.__name__, grid, block, int(sharedmem)), stream
         )
@@ -112,7 +136,7 @@ class Kernel(Jitted, unmodelled.Modelled):
         if ntasks < 0:
             raise ValueError(f"Can't create ForAll with negative task count: {ntasks}")
         # numba takes the most that the kernel allows. One that needs many registers allows fewer.
-        threads = tpb or min(self._bound or MOST_THREADS, MOST_THREADS)
+        threads = tpb or min(self._bound or card.MOST_THREADS, card.MOST_THREADS)
         return (
             self.configure(-(-ntasks // threads), threads, stream, sharedmem)
             if ntasks
@@ -131,9 +155,15 @@ class Kernel(Jitted, unmodelled.Modelled):
     def overloads(self) -> Any:
         """Programs ask an overload how large a cooperative grid may be."""
         return _AnySignature(
-            {(): SimpleNamespace(max_cooperative_grid_blocks=host.cooperative_blocks)}
+            {(): SimpleNamespace(max_cooperative_grid_blocks=self._cooperative_blocks)}
         )
 
+    def _cooperative_blocks(self, blockdim: Any, dynsmemsize: int = 0) -> int:
+        programs = [each for each in self._compiled.values() if isinstance(each, Program)]
+        static = max(map(static_shared_bytes, programs), default=0)
+        return card.resident_blocks(prod(_dimensions(blockdim, "blockdim")), static + dynsmemsize)
+
+    @host_code.paused()
     def _launch(self, request: Launch, stream: Any, *given: Any) -> None:
         code, arguments = self.py_func.__code__, Arguments(stream)
         names = [*code.co_varnames[: code.co_argcount], *(f"args[{n}]" for n in range(len(given)))]
@@ -149,7 +179,12 @@ class Kernel(Jitted, unmodelled.Modelled):
                 program = self._program(types)
             except NotModelled as stop:
                 raise ambient.stopping(stop) from None
-            launch(request, program, arguments, self._bound)
+            for captured in program.captured if program else ():
+                arguments.capture(*captured)
+            place = ambient.session(), ambient.caller_site(), arguments.queue
+            passed = launch.Arguments(arguments.values, arguments.arrays)
+            if launch.launch(*place, request, program, passed, self._bound):
+                arguments.copy_back()
         if self._debug:
             streams.wait_for(0)  # numba fetches the error code, by a plain copy
 

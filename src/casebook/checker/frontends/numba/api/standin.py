@@ -24,8 +24,11 @@ from casebook.checker.frontends.numba.api import (
     errors,
     foreign,
     host,
+    host_code,
+    host_threads,
     kernels,
     light_numba,
+    locked,
     random,
     streams,
     ufuncs,
@@ -41,7 +44,6 @@ NAME = "numba.cuda"
 
 _SUBMODULES = ("cg", "fp16", "libdevice")
 _PLACES = ("threadIdx", "blockIdx", "blockDim", "gridDim", "laneid")
-_TRANSFERS = "device_array device_array_like pinned_array managed_array mapped pinned"
 
 
 class _StandIn(ModuleType):
@@ -132,13 +134,11 @@ def _cuda_contents(numba: ModuleType) -> dict[str, Mapping[str, Any]]:
             **host.CALLS,
             **foreign.CALLS,
             **inside[""],
-            **{name: getattr(arrays, name) for name in _TRANSFERS.split()},
-            "mapped_array": arrays.managed_array,
-            "mapped_array_like": arrays.like(arrays.managed_array),
-            "pinned_array_like": arrays.like(arrays.pinned_array),
+            **locked.CALLS,
+            "device_array": arrays.device_array,
+            "device_array_like": arrays.device_array_like,
             **dict.fromkeys(("reduce", "Reduce"), kernels.Reduce),
-            **dict.fromkeys(("Out", "InOut"), lambda array: array),
-            "In": arguments.In,
+            **{hint.__name__: hint for hint in (arguments.In, arguments.Out, arguments.InOut)},
             "jit": kernels.jit,
             **ufuncs.decorators(default_target="cuda"),
             "declare_device": declaration("a function from declare_device"),
@@ -157,11 +157,12 @@ def _cuda_contents(numba: ModuleType) -> dict[str, Mapping[str, Any]]:
         f"{NAME}.cudadrv": {},
         f"{NAME}.cudadrv.runtime": {**vars(host.CALLS["runtime"]), **host.CALLS},
         f"{NAME}.cudadrv.devices": {**host.CALLS, "get_context": host.CALLS["current_context"]}
-        | {"reset": streams.synchronize},
+        | {"reset": host.close},
         f"{NAME}.cudadrv.driver": driver
         | {"Stream": streams.Stream, "Event": streams.Event, "driver": bindings.NumbaDriver()},
         f"{NAME}.cudadrv.devicearray": {
             **dict.fromkeys(("DeviceNDArray", "DeviceNDArrayBase"), arrays.DeviceNDArray),
+            "DeviceRecord": arrays.DeviceRecord,
             "is_cuda_ndarray": lambda obj: getattr(obj, "__cuda_ndarray__", False),
         },
     }
@@ -217,9 +218,15 @@ def standing_in(options: Options) -> Iterator[Session]:
     sys.meta_path.insert(0, _IMPORTER)
     ambient.sessions.append(Session(options, NUMBA))
     try:
-        with bindings.standing_in(), ufuncs.registered(numba), ambient.session().cleanup:
+        with (
+            bindings.standing_in(),
+            ufuncs.registered(numba),
+            host_threads.following(ambient.session()),
+            ambient.session().cleanup,
+        ):
             yield ambient.session()
     finally:
+        host_code.stop()
         ambient.sessions.pop()
         sys.meta_path.remove(_IMPORTER)
         for name in sys.modules.keys() - before:

@@ -1,13 +1,15 @@
-"""Streams and events. They hold no work, which is done at once, but only its order."""
+"""numba's streams and events, over the runtime's."""
 
 import contextlib
-import time
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from casebook.checker.events import Clock, Queue
-from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.events import Queue
+from casebook.checker.frontends.numba.api import ambient, errors, host_threads
 from casebook.checker.frontends.numba.api.unmodelled import Modelled
+from casebook.checker.runtime import streams
+from casebook.checker.runtime.copies import Copy
 from casebook.checker.runtime.timeline import LEGACY, PER_THREAD
 
 
@@ -21,9 +23,17 @@ def queue_of(stream: Any) -> Queue:
     return ambient.session().timeline.queue(handle_of(stream))
 
 
+def copy_in(stream: Any) -> Copy:
+    """numba-cuda makes the asynchronous call whenever it has a stream object."""
+    return Copy(ambient.session(), ambient.caller_site(), queue_of(stream), bool(stream))
+
+
 def wait_for(stream: Any) -> None:
-    timeline = ambient.session().timeline
-    timeline.wait(ambient.caller_site(), timeline.mark(queue_of(stream)))
+    ambient.session().timeline.wait(ambient.caller_site(), queue_of(stream))
+
+
+def is_idle(stream: Any) -> bool:
+    return streams.query(ambient.session().timeline, ambient.caller_site(), queue_of(stream))
 
 
 def synchronize(*_: Any) -> None:
@@ -49,42 +59,43 @@ class Stream(Modelled):
         self.synchronize()
 
     def add_callback(self, callback: Callable[..., None], arg: Any = None) -> None:
-        """The callback may tell the host that it has run, so this counts as a wait."""
-        self.synchronize()
-        callback(self, 0, arg)
-
-    async def _itself(self) -> "Stream":
-        self.synchronize()
-        return self
+        host_threads.follow_asyncio()
+        timeline = ambient.session().timeline
+        with streams.calling_back(timeline, ambient.caller_site(), queue_of(self)):
+            try:
+                callback(self, 0, arg)
+            except Exception as error:  # numba only warns too, which would hide the fault
+                ambient.session().unseen[f"a stream's callback was ended by {error!r}"] = None
+                warnings.warn(f"Exception in stream callback: {error}", stacklevel=2)
 
     def async_done(self) -> Any:
-        import asyncio  # slow to import, and seldom needed
+        from casebook.checker.frontends.numba.api.futures import Done  # asyncio is slow to import
 
-        return asyncio.ensure_future(self._itself())
+        (reached := Event()).record(self)
+        return Done(self, reached.synchronize)
 
 
 class Event(Modelled):
     def __init__(self, timing: bool = True) -> None:
-        self._time = 0.0
-        self._clock: Clock = {}
+        self._event = streams.Event(ambient.session().timeline, timing)
 
     def record(self, stream: Any = 0) -> None:
-        self._time = time.perf_counter()
-        self._clock = ambient.session().timeline.mark(queue_of(stream))
+        self._event.record(ambient.caller_site(), queue_of(stream))
 
     def wait(self, stream: Any = 0) -> None:
-        ambient.session().timeline.mark(queue_of(stream), self._clock)
+        self._event.hold_up(ambient.caller_site(), queue_of(stream))
 
     def synchronize(self) -> None:
-        ambient.session().timeline.wait(ambient.caller_site(), self._clock)
+        self._event.synchronize(ambient.caller_site())
 
     def query(self) -> bool:
-        self.synchronize()
-        return True
+        return self._event.query(ambient.caller_site())
 
     def elapsed_time(self, evtend: "Event") -> float:
-        """The checker's own time, which says nothing about a GPU's."""
-        return (evtend._time - self._time) * 1000
+        if (time := self._event.milliseconds_to(ambient.caller_site(), evtend._event)) is None:
+            why = "both events must be made with timing=True, and recorded"
+            raise errors.of_driver("CUDA_ERROR_INVALID_HANDLE", why)
+        return time
 
 
 def create(blocking: bool = True) -> int:
@@ -105,5 +116,5 @@ CALLS: dict[str, Any] = {
     "external_stream": external_stream,
     "event": Event,
     "event_elapsed_time": Event.elapsed_time,
-    **dict.fromkeys(("synchronize", "close"), synchronize),
+    "synchronize": synchronize,
 }

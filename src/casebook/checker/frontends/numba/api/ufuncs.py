@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from casebook.checker.events import CopiedOneWay
 from casebook.checker.frontends.numba.api import ambient, arrays, foreign
 from casebook.checker.frontends.numba.api.arguments import parsed_signature
 from casebook.checker.frontends.numba.api.arrays import DeviceNDArray
@@ -30,6 +31,14 @@ def kernel({names}):
         {body}
 """
 _DIMENSIONS = r"\(((?:\w+,?)*)\)"
+_INPUT = (
+    "A gufunc copies an input from the host to the device, and does not copy it back. Make the "
+    "result an output, or pass a device array and copy that back."
+)
+_OUTPUT = (
+    "An output that is on the host is not copied to the device: the gufunc writes to new memory, "
+    "all of which is copied back. To start from its old values, pass a device array."
+)
 
 
 class _Function:
@@ -170,6 +179,8 @@ class Generalized(_Function):
         for value, dtype, names in zip(inputs, dtypes, self._inputs, strict=True):
             inner = tuple(sizes[name] for name in names)
             device = _on_device(value if value.dtype == dtype else value.astype(dtype), stream)
+            if device is not value:
+                ambient.session().events.emit(CopiedOneWay(device.allocation, _INPUT, False))
             once = device.size == prod(inner)
             shape = (prod(loop), *inner)
             rows.append(_broadcast(device, shape) if once else _reshaped(device, shape))
@@ -181,6 +192,8 @@ class Generalized(_Function):
             targets.append(
                 arrays.device_array(loop + inner, dtype, stream=stream) if fresh else each
             )
+            if fresh and each is not None:
+                targets[-1].allocation.why_unwritten = _OUTPUT
             rows.append(_reshaped(targets[-1], (prod(loop), *inner)))
         kernel.forall(prod(loop), stream=stream)(*rows)
         if to_host:
@@ -239,7 +252,7 @@ def _broadcast(array: DeviceNDArray, shape: Shape) -> DeviceNDArray:
 
 
 def _reshaped(array: Any, shape: Shape) -> Any:
-    return array if array.shape == shape else array.reshape(shape)
+    return array if array.shape == shape else array._derived(array._items.reshape(shape)).bind(0)
 
 
 def _flat(array: DeviceNDArray, shape: Shape, stream: Any) -> DeviceNDArray:

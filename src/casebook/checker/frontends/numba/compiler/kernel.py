@@ -5,11 +5,14 @@ from types import FunctionType
 
 import numpy as np
 
+from casebook.checker import card
 from casebook.checker.frontends.numba.compiler import calls, host, library, source
-from casebook.checker.frontends.numba.compiler.builder import Builder, Mistyped
+from casebook.checker.frontends.numba.compiler.builder import Builder, Mistyped, Refusal
 from casebook.checker.frontends.numba.compiler.names import DeviceName
 from casebook.checker.frontends.numba.compiler.scope import Scope
-from casebook.checker.ir import tidying, verifier
+from casebook.checker.frontends.numba.compiler.values import Array
+from casebook.checker.ir import dataflow, tidying, verifier
+from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Program
 from casebook.checker.stops import Site
 
@@ -51,4 +54,30 @@ def compile_kernel(
         frozen=tuple(b.frozen.values()),
     )
     verifier.verify(program)
+    _require_room_for_constants(b, program)
     return program
+
+
+def _require_room_for_constants(b: Builder, program: Program) -> None:
+    """A global array goes to constant memory, unless every use of it can be worked out at once."""
+    tables = {
+        value.region.register: (name, array.nbytes)
+        for (name, array), value in b.captured.values()
+        if isinstance(array, np.ndarray) and isinstance(value, Array)
+    }
+    if sum(size for _, size in tables.values()) <= card.MOST_CONSTANT_BYTES:
+        return
+    flow, used = dataflow.of(program), dict[int, Site]()
+    for one in flow.operations:
+        if isinstance(one, ops.Addressing) and isinstance(one.address, ops.Subscript):
+            indices = {axis.index for axis in one.address.axes if axis.kind != "whole"}
+            for region in flow.regions(one) & tables.keys() if indices - b.constants else ():
+                used.setdefault(region, one.site)
+    if (total := sum(tables[region][1] for region in used)) > card.MOST_CONSTANT_BYTES:
+        largest = max(used, key=lambda region: tables[region][1])
+        raise Refusal(
+            f"the global arrays that this kernel names take {total:,} bytes of constant memory; "
+            f"the most is {card.MOST_CONSTANT_BYTES:,}",
+            f"Copy {tables[largest][0]} to the device, and pass it as an argument.",
+            [used[largest]],
+        )

@@ -49,6 +49,10 @@ _CONSTANT = (
     "Write the number, or name a global int. Arithmetic on a global, as in N + 1, must be done "
     "outside the kernel."
 )
+_ONE_AXIS = (
+    "A shared array whose size is chosen at the launch has one axis, and the shape 0. Work out "
+    "each index yourself, as in row * width + column."
+)
 _VECTOR_ALIASES = {
     **{"char": "i1", "short": "i2", "int": "i4", "long": "i8", "longlong": "i8", "float": "f4"},
     **{
@@ -95,7 +99,10 @@ def _declare(space: Space) -> Entry:
         extent, item = tuple(map(b.known, sizes)), _item_type_of(call, dtype)
         is_dynamic = space == "shared" and len(extent) == 1 and extent[0] <= 0
         if prod(extent) <= 0 and not is_dynamic:
-            raise b.refusal(f"a {space} array cannot have the shape {extent}")
+            raise b.refusal(
+                f"a {space} array cannot have the shape {extent}",
+                _ONE_AXIS if space == "shared" and len(extent) > 1 else "",
+            )
         # A shared array belongs to its function, and a local one to each call of it.
         calls_here = () if space == "shared" else tuple(b.callers)
         key = (call.node, extent, item, calls_here)

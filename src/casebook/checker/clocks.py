@@ -1,0 +1,56 @@
+"""A vector clock: for each stream, how many of its pieces of work are sure to have finished.
+
+A program may make thousands of streams, and each new one starts from all that the host knows. So a
+clock is a trie that never changes. Clocks share most of their nodes, and joining two takes time
+only for the nodes in which they differ.
+"""
+
+from operator import or_
+
+_WIDTH = 4
+
+
+class Clock:
+    __slots__ = ("_branches", "_count")
+
+    def __init__(self, count: int, branches: tuple["Clock", ...]) -> None:
+        self._count, self._branches = count, branches  # the count is that of the stream numbered 0
+
+    def of(self, stream: int) -> int:
+        node = self
+        while stream:
+            stream, digit = divmod(stream - 1, _WIDTH)
+            node = node._branches[digit]
+        return node._count
+
+    def advanced(self, stream: int, count: int) -> "Clock":
+        if not stream:
+            return Clock(count, self._branches)
+        rest, digit = divmod(stream - 1, _WIDTH)
+        branches = list(self._branches)
+        branches[digit] = branches[digit].advanced(rest, count)
+        return Clock(self._count, tuple(branches))
+
+    def __or__(self, other: "Clock") -> "Clock":
+        """The later of the two for each stream. It is one of them if it can be, to keep sharing."""
+        if self is other or self is START:
+            return other
+        if other is START:
+            return self
+        branches = tuple(map(or_, self._branches, other._branches))
+        if other._count >= self._count and branches == other._branches:
+            return other
+        if self._count >= other._count and branches == self._branches:
+            return self
+        return Clock(max(self._count, other._count), branches)
+
+    def covers(self, other: "Clock") -> bool:
+        if self is other or other is START:
+            return True
+        return self._count >= other._count and all(
+            map(Clock.covers, self._branches, other._branches)
+        )
+
+
+START = Clock(0, ())
+START._branches = (START,) * _WIDTH

@@ -1,0 +1,240 @@
+"""What one step of the program's Python does to memory that queued work is using.
+
+What a `HostArray` sees for itself is left to it. Where there is no telling, as when the memory is
+given to compiled code, the runtime is told that the host may touch it.
+"""
+
+import ast
+import builtins
+import contextlib
+import functools
+import sys
+import weakref
+from collections.abc import Iterator
+from types import BuiltinFunctionType, FrameType, FunctionType, MethodType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from casebook.checker.frontends.numba.api import ambient, host_arrays
+from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain
+from casebook.checker.frontends.numba.api.host_values import (
+    BUFFERS,
+    OTHER,
+    UNKNOWN,
+    VIEWS,
+    Values,
+    is_index,
+    is_numpys,
+)
+from casebook.checker.runtime.host_memory import HostMemory
+from casebook.checker.stops import Site
+
+# Functions and methods, by name, that read all of each array that they are given.
+_READERS = frozenset(
+    """all allclose any argmax argmin argsort array array_equal assert_allclose assert_array_equal
+    astype bytearray bytes clip concatenate copy count_nonzero crc32 cumsum dot flatten float hex
+    histogram hstack int isclose list max md5 mean median min nonzero norm openssl_md5 openssl_sha1
+    openssl_sha256 print prod repr round save set sort sorted stack std str sum tobytes tofile
+    tolist tuple unique unpack var vstack write""".split()  # noqa: SIM905
+)
+_WRITERS = frozenset(["fill", "partition", "sort"])  # methods
+_FILLERS = frozenset(["readinto", "recv_into", "pack_into", "shuffle"])
+# Modules of the standard library that use the bytes of what they are given.
+_BUFFER_USERS = frozenset(
+    """_ctypes _hashlib _io _socket _struct base64 binascii bz2 ctypes gzip hashlib lzma posix
+    zlib""".split()  # noqa: SIM905
+)
+_HARMLESS = host_arrays.SHAPE_ONLY | VIEWS | {"release", "setflags", "byte_bounds"}
+
+
+class _Lent(NamedTuple):
+    memory: HostMemory
+    items: np.ndarray
+    is_watched: bool  # it is a HostArray
+
+
+def _lent(value: Any) -> _Lent | None:
+    if not issubclass(type(value), BUFFERS):
+        return None
+    if isinstance(value, HostArray):
+        memory, items = value.memory, plain(value)
+    else:
+        try:
+            items = np.asarray(
+                value if isinstance(value, np.ndarray | np.void) else memoryview(value)
+            )
+        except (ValueError, TypeError):  # a released buffer, or one that numpy cannot read
+            return None
+        memory = HostMemory.under(ambient.session(), items)
+    if memory and memory.is_lent and memory.holds(items):
+        return _Lent(memory, items, isinstance(value, HostArray))
+    return None
+
+
+def _all_lent(value: Any) -> Iterator[_Lent]:
+    if (
+        type(value) in (list, tuple)
+        and value
+        and issubclass(type(value[0]), (*BUFFERS, list, tuple))
+    ):
+        for item in value:
+            yield from _all_lent(item)
+    elif lent := _lent(value):
+        yield lent
+
+
+class Uses:
+    """Of one frame."""
+
+    def __init__(self) -> None:
+        self._results: dict[ast.AST, Any] = {}
+
+    @staticmethod
+    def pair(target: ast.expr, source: ast.expr) -> None:
+        """Notes on the target of an assignment what it is given."""
+        if isinstance(target, ast.Tuple) and isinstance(source, ast.Tuple):
+            for each in zip(target.elts, source.elts, strict=False):
+                Uses.pair(*each)
+        vars(target)["source"] = source
+
+    def note_result(self, node: ast.AST | None, value: Any) -> None:
+        """An object is held weakly, so that it is freed when the program expects."""
+        if node is None or value is None or not ambient.sessions:
+            return
+        if type(value) in (int, slice, str) or isinstance(value, np.integer) or _lent(value):
+            self._results[node] = value
+        elif type(value) in (list, tuple):
+            self._results[node] = value if any(_all_lent(value)) else OTHER
+        else:
+            self._results[node] = weakref.ref(value) if type(value).__weakrefoffset__ else OTHER
+
+    def before(self, frame: FrameType, method: str, node: ast.AST) -> None:
+        if ambient.sessions:
+            self._site = Site(frame.f_code.co_filename, frame.f_lineno)
+            getattr(self, f"_{method}")(Values(frame, self._results), node)
+
+    def _read(self, values: Values, node: ast.AST, verb: str = "read") -> None:
+        lent = _lent(values.of(node))
+        if lent and not lent.is_watched:
+            lent.memory.touch(self._site, verb, lent.items)
+
+    def _evaluate(self, values: Values, node: ast.AST) -> None:
+        match node:
+            case ast.Subscript():
+                self._results.pop(node, None)
+                self._subscript(values, node, "read")
+            case ast.Call():
+                self._results.pop(node, None)
+                self._call(values, node)
+            case ast.AugAssign(target, _, value):
+                self._read(values, value)
+                self._read(values, target, "write")
+            case ast.BinOp(left, _, right) | ast.Compare(left, _, [right]):
+                self._read(values, left)
+                self._read(values, right)
+
+    def _store(self, values: Values, node: ast.AST) -> None:
+        if not isinstance(node, ast.Subscript):
+            return
+        self._subscript(values, node, "write")
+        target, source = values.of(node.value), values.of(getattr(node, "source", None))
+        takes_items = isinstance(target, BUFFERS) and not (
+            isinstance(target, np.ndarray) and target.dtype.hasobject
+        )
+        if takes_items or isinstance(node.slice, ast.Slice):
+            for lent in _all_lent(source):
+                if not (lent.is_watched and isinstance(target, HostArray)):
+                    lent.memory.touch(self._site, "read", lent.items)
+        unseen = takes_items and source is UNKNOWN and not isinstance(target, HostArray)
+        if unseen and isinstance(values.of(node), BUFFERS):
+            for _, reference in ambient.session().host_memories[:]:
+                if memory := reference():
+                    memory.may_touch(self._site, "read", memory.allocation.data)
+
+    def _subscript(self, values: Values, node: ast.Subscript, verb: str) -> None:
+        lent = _lent(values.of(node.value))
+        self._read(values, node.slice)
+        if not lent or lent.is_watched:
+            return
+        if not is_index(index := values.of(node.slice)):
+            lent.memory.may_touch(self._site, verb, lent.items)
+        elif verb == "write" or not _is_view(values.of(node), lent):
+            with contextlib.suppress(IndexError, ValueError):  # the program is about to raise it
+                host_arrays.touch_part(lent.memory, self._site, verb, lent.items, index)
+
+    def _call(self, values: Values, node: ast.Call) -> None:
+        nodes = [*node.args, *(keyword.value for keyword in node.keywords)]
+        given = [(each, lent) for each in nodes for lent in _all_lent(values.of(each))]
+        if isinstance(node.func, ast.Attribute) and (own := _lent(values.of(node.func.value))):
+            self._method(own, node.func.attr)
+        if not given:
+            return
+        function = values.of(node.func)
+        if function is OTHER or function is UNKNOWN:
+            # The method of an object that was made on the spot, such as a file.
+            for _, lent in given if getattr(node.func, "attr", "") in ("write", *_FILLERS) else ():
+                lent.memory.may_touch(self._site, "read", lent.items)
+            return
+        while isinstance(function, MethodType | functools.partial):
+            function = function.__func__ if isinstance(function, MethodType) else function.func
+        name = str(getattr(function, "__name__", ""))
+        outs = [keyword.value for keyword in node.keywords if keyword.arg == "out"]
+        outs += node.args[function.nin :] if type(function) is np.ufunc else []
+        outs += node.args[:1] if name == "copyto" else []
+        masked = any(keyword.arg == "where" for keyword in node.keywords)
+        for each, lent in given:
+            verb = "write" if each in outs or name in _FILLERS else "read"
+            if _leaves_alone(function, name, lent):
+                continue
+            known = name in _READERS or name == "copyto" or type(function) is np.ufunc
+            if known and not masked and _is_native(function):
+                lent.memory.touch(self._site, verb, lent.items)
+            else:
+                lent.memory.may_touch(self._site, verb, lent.items)
+
+    def _method(self, lent: _Lent, name: str) -> None:
+        if name in _HARMLESS or (lent.is_watched and name in host_arrays.SEEN_METHODS):
+            return
+        if name in _WRITERS or name in _READERS:
+            lent.memory.touch(self._site, "write" if name in _WRITERS else "read", lent.items)
+        else:
+            lent.memory.may_touch(self._site, "write" if name == "put" else "read", lent.items)
+
+
+def _is_view(value: Any, of: _Lent) -> bool:
+    if isinstance(value, BUFFERS) and not np.size(value):
+        return True
+    return (lent := _lent(value)) is not None and lent.memory is of.memory
+
+
+def _package(function: Any) -> str:
+    owner = function.__self__ if type(function) is BuiltinFunctionType else None
+    kind = function if owner is None or type(owner) is type(sys) else type(owner)
+    return str(getattr(kind, "__module__", None) or type(function).__module__).partition(".")[0]
+
+
+def _is_native(function: Any) -> bool:
+    """numpy's or the standard library's, so that its name says what it does."""
+    return is_numpys(function) or _package(function) in {"numpy", *sys.stdlib_module_names}
+
+
+def _leaves_alone(function: Any, name: str, lent: _Lent) -> bool:
+    """Or whatever it does is seen elsewhere."""
+    if type(function) is FunctionType and ambient.is_the_programs(function.__code__.co_filename):
+        return True
+    package = _package(function)
+    if package == "casebook":
+        return True
+    if is_numpys(function):
+        return name in _HARMLESS or (lent.is_watched and host_arrays.sees_function(function))
+    if name in _HARMLESS:
+        return _is_native(function)
+    if package in sys.stdlib_module_names:  # most of which only hold an array, or hand it on
+        uses_buffer = function in (builtins.bytes, builtins.bytearray) or package != "builtins"
+        touches = name in _READERS or name in _FILLERS or package in _BUFFER_USERS
+        return not touches or (lent.is_watched and not uses_buffer)
+    # One of the program's classes, or an object of one. Their methods are followed.
+    kind = function if isinstance(function, type) else type(function)
+    file = getattr(sys.modules.get(kind.__module__), "__file__", "<frozen")
+    return kind.__module__ == "__main__" or ambient.is_the_programs(str(file))

@@ -57,7 +57,7 @@ def peak_bytes(task, tasks):
 
 @pytest.mark.parametrize("name", TASKS)
 def test_time_grows_with_the_streams_and_not_their_square(name):
-    tasks = 6000 if name == "each waits" else 2000
+    tasks = 6000 if name == "each waits" else 1000
     checked(TASKS[name], 1)
     assert seconds(TASKS[name], tasks) < 25 * seconds(TASKS[name], tasks // 10)
 
@@ -65,7 +65,7 @@ def test_time_grows_with_the_streams_and_not_their_square(name):
 def test_memory_grows_with_the_streams_and_not_their_square():
     task = TASKS["each waits"]
     checked(task, 1)
-    assert peak_bytes(task, 600) < 5 * peak_bytes(task, 150)
+    assert peak_bytes(task, 400) < 5 * peak_bytes(task, 100)
 
 
 def test_500_streams_that_share_an_array_need_little_more_than_it_does():

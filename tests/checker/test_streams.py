@@ -284,7 +284,7 @@ CORRECT |= {
             queue.Queue().put(slot.staged); Slot(slot.staged); time.time()
         assert results[5, 0] == 6
     """,
-    "the other half is picked": "put[1, 4](mapped); late = np.arange(8) > 3; host[4:] = mapped[4:]; "
+    "the rest is picked": "put[1, 4](mapped); late = np.arange(8) > 3; host[4:] = mapped[4:]; "
     "np.take(mapped, [5]); np.where(late, mapped, 0); np.putmask(mapped, late, 1); "
     "np.add(mapped, 1, where=late, out=host); memoryview(mapped)[7]",
 }

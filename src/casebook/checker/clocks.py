@@ -2,12 +2,14 @@
 
 A program may make thousands of streams, and each new one starts from all that the host knows. So a
 clock is a trie that never changes. Clocks share most of their nodes, and joining two takes time
-only for the nodes in which they differ.
+only for the pairs of nodes that have not met lately.
 """
 
+from functools import lru_cache
 from operator import or_
 
 _WIDTH = 4
+_REMEMBERED = 2**15  # pairs of nodes
 
 
 class Clock:
@@ -37,19 +39,25 @@ class Clock:
             return other
         if other is START:
             return self
-        branches = tuple(map(or_, self._branches, other._branches))
-        if other._count >= self._count and branches == other._branches:
-            return other
-        if self._count >= other._count and branches == self._branches:
-            return self
-        return Clock(max(self._count, other._count), branches)
+        return _joined(self, other)
 
     def covers(self, other: "Clock") -> bool:
-        if self is other or other is START:
-            return True
-        return self._count >= other._count and all(
-            map(Clock.covers, self._branches, other._branches)
-        )
+        return self is other or other is START or _covers(self, other)
+
+
+@lru_cache(_REMEMBERED)
+def _joined(one: Clock, other: Clock) -> Clock:
+    branches = tuple(map(or_, one._branches, other._branches))
+    if other._count >= one._count and branches == other._branches:
+        return other
+    if one._count >= other._count and branches == one._branches:
+        return one
+    return Clock(max(one._count, other._count), branches)
+
+
+@lru_cache(_REMEMBERED)
+def _covers(one: Clock, other: Clock) -> bool:
+    return one._count >= other._count and all(map(Clock.covers, one._branches, other._branches))
 
 
 START = Clock(0, ())

@@ -27,7 +27,7 @@ def meet(first, *lanes, call="syncwarp({})"):
     return f"if i in {threads}: cuda." + call.format(sum(1 << lane for lane in lanes))
 
 
-VOTE = "ballot_sync({}, True)"
+VOTE, ON_READ = "ballot_sync({}, True)", "ballot_sync({}, x > 0)"
 MEETINGS = {
     "lanes that meet": steps((97, WRITE), meet(96, 1, 18), (114, READ)),
     "a lane that stayed away": steps((98, WRITE), meet(96, 1, 18), (114, READ), race="!"),
@@ -70,13 +70,31 @@ MEETINGS = {
     "a store to an item behind the thread's own reads": steps(
         (65, "y = a[5]"), (66, f"for _ in range(3): {ORDERED}", WRITE), race="!"
     ),
-    "a vote orders a read": steps((97, READ), meet(96, 1, 18, call=VOTE), (114, WRITE)),
-    "but not in another warp": steps(
-        (65, READ), meet(96, 1, 18, call=VOTE), (114, WRITE), race="!"
+    "a vote orders the read that went into it": steps(
+        "x = 0", (97, READ), meet(96, 1, 18, call=ON_READ), (114, WRITE)
     ),
-    "nor a lane outside it": steps((98, READ), meet(96, 1, 18, call=VOTE), (114, WRITE), race="!"),
+    "and one that chose its value": steps(
+        "x = 0", (97, "if a[5]: x = 1"), meet(96, 1, 18, call=ON_READ), (114, WRITE)
+    ),
+    "but no other read": steps((97, READ), meet(96, 1, 18, call=VOTE), (114, WRITE), race="!"),
+    "nor one in another warp": steps(
+        "x = 0", (65, READ), meet(96, 1, 18, call=ON_READ), (114, WRITE), race="!"
+    ),
+    "nor a lane outside it": steps(
+        "x = 0", (98, READ), meet(96, 1, 18, call=ON_READ), (114, WRITE), race="!"
+    ),
     "nor a read after it": steps(
-        meet(96, 1, 18, call=VOTE), (97, READ), LATER, (114, WRITE), race="!"
+        "x = 0",
+        "for _ in range(2):\n    " + meet(96, 1, 18, call=ON_READ) + "\n    if i == 97: " + READ,
+        LATER,
+        (114, WRITE),
+        race="!",
+    ),
+    "a later vote with other lanes does not undo it": steps(
+        "x = 0",
+        (97, READ),
+        "for n in range(2):\n    if i in (114, 97 + n): cuda.ballot_sync(1 << 18 | 2 << n, x > 0)",
+        (114, WRITE),
     ),
     "an older read in another warp": steps(
         (65, READ), (97, ORDERED), "cuda.syncwarp()", (98, WRITE), race="!"

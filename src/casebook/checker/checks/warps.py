@@ -33,7 +33,7 @@ class Warps(Check):
         self._masks: dict[Wave, dict[Site, np.ndarray]] = defaultdict(dict)
 
     def on_warp_call(self, event: WarpCall) -> None:
-        wave, name, site, threads, masks, _ = event
+        wave, name, site, threads, masks, *_ = event
         if name == "activemask":
             return
         if site in self._masks[wave]:
@@ -96,7 +96,7 @@ class Warps(Check):
 
     def _check_finished_lanes(self, event: WarpCall, earlier: np.ndarray) -> None:
         """A mask may name lanes that have finished, unless they made this very call without us."""
-        wave, name, site, threads, masks, present = event
+        wave, name, site, threads, masks, present, _ = event
         named = (masks & ~present) * (masks >> (threads & 31) & 1)
         short = np.flatnonzero(named)
         lanes, callers = np.arange(WARP), threads[short, None]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.ir.operations import Addressing, Atomic
+from casebook.checker.ir.operations import Addressing, Atomic, MemoryAccess
 from casebook.checker.machine.memory import Region
 from casebook.checker.stops import Site
 
@@ -30,6 +30,7 @@ class Access:
     numbers: Any = 0  # among all of the check's accesses; of the first, if they follow each other
     out_of_bounds: bool = False
     order: Any = None  # in which the threads of an atomic took their turns
+    found: Any = None  # by each of them in its turn, if that was worked out
 
     @property
     def verb(self) -> Any:
@@ -38,6 +39,10 @@ class Access:
     @property
     def site(self) -> Site:
         return self.operation.site
+
+    @property
+    def is_strong(self) -> bool:
+        return isinstance(self.operation, MemoryAccess) and self.operation.is_strong
 
     @property
     def itemsize(self) -> int:

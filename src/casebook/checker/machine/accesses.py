@@ -76,8 +76,10 @@ def _getter(registers: tuple[int, ...]) -> Callable[[list[Any]], tuple[Any, ...]
     return (lambda r: (r[registers[0]],)) if registers else lambda r: ()
 
 
-def _load(_: RunningWave, access: Access, items: np.ndarray) -> Any:
+def _load(wave: RunningWave, access: Access, items: np.ndarray) -> Any:
     access.values = items[access.cells]
+    if access.operation.order != "weak":  # type: ignore[attr-defined]
+        atomics.note_poll(wave, access, True)
     return access.values
 
 

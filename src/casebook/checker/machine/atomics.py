@@ -8,7 +8,7 @@ import numpy as np
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.arithmetic import select
 from casebook.checker.machine.access import Access, part
-from casebook.checker.machine.budget import POLL_STEPS
+from casebook.checker.machine.budget import HANDOFF_STEPS, POLL_STEPS
 from casebook.checker.machine.running_wave import RunningWave
 
 _FEW = 16  # cells that still have threads waiting; fewer are quicker to finish one at a time
@@ -46,18 +46,27 @@ def perform(wave: RunningWave, access: Access, items: np.ndarray, *operands: Any
         shuffled = [access.each(operand)[order] for operand in operands]
         old = _in_order(items, access.each(cells)[order], name, ufunc, shuffled)[np.argsort(order)]
         access.values = _COMBINE[name](old, *operands)
-    elif ufunc and not access.operation.results and not wave.execution.keeps_values:
+    elif ufunc and not (
+        access.operation.results or wave.execution.keeps_values or wave.singles_out_strong
+    ):
         ufunc.at(items, access.each(cells), access.each(operands[0]))
         return None
     else:
         old = _in_order(items, access.each(cells), name, ufunc, [*map(access.each, operands)])
         access.values = _COMBINE[name](old, *operands)
+    access.found = old
     if access.operation.results:
-        wave.execution.budget.steps += (
-            POLL_STEPS * min(count, 4) + count * (1 + 8 * wave.execution.fenced) / 4
-        )
-        wave.turns.note_atomic(access, access.values == old)
+        note_poll(wave, access, access.values == old)
     return old
+
+
+def note_poll(wave: RunningWave, access: Access, unchanged: Any) -> None:
+    """After any strong read, since its thread may be waiting for another."""
+    count = len(access.threads)
+    wave.execution.budget.steps += POLL_STEPS * min(count, 4) + count / 4
+    if wave.singles_out_strong:
+        wave.execution.budget.steps += HANDOFF_STEPS + 2 * count
+    wave.turns.note_strong_read(access, unchanged)
 
 
 def replay(

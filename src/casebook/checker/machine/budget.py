@@ -17,6 +17,7 @@ _HEADWAY = 0.1
 # Steps for the work that a block of operations does not show.
 BATCH_STEPS, EVENT_STEPS, SLOW_ACCESS_STEPS, POLL_STEPS, ROUND_STEPS = 250, 50, 800, 30, 40
 PART_STEPS = 40  # for each allocation, when one operation's pointers lead to several
+HANDOFF_STEPS = 200
 _GLANCE = 200_000  # steps between reports of progress
 
 

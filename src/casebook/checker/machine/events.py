@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from casebook.checker.ir import operations as ops
 from casebook.checker.ir.operations import Addressing, Operation, Scope
 from casebook.checker.ir.program import Program
 from casebook.checker.machine.access import Access
@@ -148,6 +149,7 @@ class WarpCall(NamedTuple):
     threads: np.ndarray
     masks: np.ndarray
     present: np.ndarray
+    operations: tuple[ops.WarpCall, ...]  # more than one if lanes meet from different lines
 
 
 class WarpStuck(NamedTuple):

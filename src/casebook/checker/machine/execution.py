@@ -73,7 +73,6 @@ class Execution:
         self.sampled = Sampled() if partial else None
         self.budget = Budget(schedule.steps, self.show_progress)
         self.memory_is_tainted = bool(partial or any(each.taint for each in self.reachable))
-        self.fenced = False
         self.dropped = self.raised = 0  # threads
         self.first_raised: tuple[BaseException, Site] | None = None
         self.first_finished: int | None = None  # a thread's id

@@ -51,8 +51,7 @@ class RunningWave(Wave):
             self.touched.append(access)
         if not access.region.watched:
             return
-        # After a fence an atomic may order other accesses, so it makes a batch of its own.
-        alone = execution.fenced and access.verb == "atomic"
+        alone = self.singles_out_strong and access.is_strong
         if alone:
             self.flush()
         self._log.append(access)

@@ -54,7 +54,20 @@ def prepared(program: Program, taints: Taints) -> list[Code]:
 def _code(program: Program, block: Block, place: int, taints: Taints) -> Code:
     cost = sum(_COSTS.get(type(operation), 0.25) for operation in block.operations)
     cost += _MEETING_COST if isinstance(block.end, _MEETINGS) else 1
-    return Code(block, place, [_watched(program, one, taints) for one in block.operations], cost)
+    steps = [_noting_group(one, _watched(program, one, taints)) for one in block.operations]
+    return Code(block, place, steps, cost)
+
+
+def _noting_group(operation: ops.Operation, step: Step) -> Step:
+    """A listener may want the registers of those who make a strong read."""
+    if not (isinstance(operation, ops.MemoryAccess) and operation.is_strong and operation.results):
+        return step
+
+    def noting(r: list[Any], group: Group, wave: RunningWave) -> None:
+        wave.running = group
+        step(r, group, wave)
+
+    return noting
 
 
 def _watched(program: Program, operation: ops.Operation, taints: Taints) -> Step:
@@ -144,7 +157,6 @@ def _special(operation: ops.Special) -> Step:
 
 def _fence(operation: ops.Fence) -> Step:
     def step(r: list[Any], group: Group, wave: RunningWave) -> None:
-        wave.execution.fenced = True
         wave.announce(Fence(wave, group.threads, operation.scope, operation.site))
 
     return step

@@ -41,7 +41,7 @@ class Turns:
         self.looping: Waiting = []
         self.polling: deque[tuple[Code, Group]] = deque()
         self.pollers = 0  # threads in `polling`
-        self.may_poll = False  # since the last jump back, an atomic has changed nothing
+        self.may_poll = False  # since the last jump back, a strong read has changed nothing
         self.in_vain = 0  # pollers woken since one last got anywhere
         self._last_polled: np.ndarray | None = None  # by thread: the cell, or -1
         self._polled_again: np.ndarray | None = None
@@ -49,7 +49,7 @@ class Turns:
 
     @property
     def may_be_waiting(self) -> bool:
-        """Some are still in a loop, and an atomic has changed nothing."""
+        """Some are still in a loop, and a strong read has changed nothing."""
         return self._last_polled is not None and bool(self.looping or self.polling)
 
     def push(self, code: Code, group: Group) -> None:
@@ -76,7 +76,7 @@ class Turns:
         code = self._code[key % self.places]
         return key - code.place, code, merged(self._ready.pop(key), code.live)
 
-    def note_atomic(self, access: Access, unchanged: Any) -> None:
+    def note_strong_read(self, access: Access, unchanged: Any) -> None:
         """A thread polls if it changes nothing twice running at one address."""
         if self._last_polled is None or self._polled_again is None:
             if not np.any(unchanged):

@@ -88,7 +88,7 @@ def _settle_whole_warps(wave: RunningWave, code: Code, group: Group) -> bool:
     wave.at_warp_call = []
     wave.turns.wake(code.targets[0], group)
     masks = _full_masks(len(threads))
-    wave.announce(WarpCall(wave, name, call.site, threads, masks, masks))
+    wave.announce(WarpCall(wave, name, call.site, threads, masks, masks, (call,)))
     return True
 
 
@@ -191,7 +191,10 @@ def _go_on(wave: RunningWave, waiting: Waiting, callers: _Callers, chosen: np.nd
             put(group, result, {taint: marks[mine] for taint, marks in tainted.items()})
         wave.turns.wake(code.targets[0], group)
     site = waiting[0][0].end.site
-    wave.announce(WarpCall(wave, name, site, callers.threads, callers.masks, callers.present))
+    calls = tuple(dict.fromkeys(_call(code) for code, _ in waiting))
+    wave.announce(
+        WarpCall(wave, name, site, callers.threads, callers.masks, callers.present, calls)
+    )
     return True
 
 

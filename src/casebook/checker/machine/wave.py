@@ -8,6 +8,7 @@ from casebook.checker.ir.program import Declaration, Program
 from casebook.checker.machine import places
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.grid import Grid, Thread
+from casebook.checker.machine.groups import Group
 from casebook.checker.machine.memory import WIDEST_ITEM, Allocation, Region, rounded_up
 
 
@@ -24,6 +25,10 @@ class Wave:
         self.alive, self.living = self.exists.copy(), blocks * self.grid.threads
         self.phases = np.zeros(blocks, np.int64)  # barriers passed
         self.unsure = np.zeros(blocks, bool)  # it lost a thread to data from a skipped block
+        # A listener sets this to get each strong access at once, in a batch of its own and with
+        # the values before and after. `running` is then the group that makes it.
+        self.singles_out_strong = False
+        self.running: Group | None = None
         self.dynamic_shared: Region | None = None
         self.regions = [*regions, *map(self._declared, program.declarations.values())]
 

@@ -3,18 +3,16 @@
 import numpy as np
 
 from casebook.checker.checks.races import stamps
-from casebook.checker.checks.races.conflicts import Conflicts
-from casebook.checker.checks.races.shadow import Shadow, Touches
+from casebook.checker.checks.races.conflicts import Batch, Conflicts
+from casebook.checker.checks.races.shadow import READ, WRITE, Shadow
 
 
-def harmless(
-    shadow: Shadow, batch: dict[str, Touches], found: list[Conflicts], first: int
-) -> list[np.ndarray]:
+def harmless(shadow: Shadow, batch: Batch, found: list[Conflicts], first: int) -> list[np.ndarray]:
     """For each conflict of `found`, a flag. `first` is the id of the wave's slot 0."""
     flags = [np.zeros(len(each.rows), bool) for each in found]
     stored: dict[tuple[int, int], int] = {}  # the number of each agreeing thread's first store
-    if stores := [at for at, each in enumerate(found) if each.operation == each.rival == "write"]:
-        writes = batch["write"]
+    if stores := [at for at, each in enumerate(found) if each.kind == each.rival == WRITE]:
+        writes = batch[WRITE]
         values, cells = writes.bits("values"), writes.cells
         distinct, inverse = np.unique(cells, return_inverse=True)
         sample = np.zeros(len(distinct), values.dtype)
@@ -41,7 +39,7 @@ def harmless(
             spoilt = set((cells[mixed] * shadow.grain).tolist())
             shadow.agreed = {pair for pair in shadow.agreed if pair[0] not in spoilt}
     for at, each in enumerate(found):
-        if {each.operation, each.rival} == {"read", "write"} and (stored or shadow.agreed):
+        if {each.kind, each.rival} == {READ, WRITE} and (stored or shadow.agreed):
             flags[at] = _reads_its_own(shadow, batch, each, first, stored)
     shadow.agreed.update(stored)
     return flags
@@ -53,19 +51,19 @@ def _pairs(shadow: Shadow, cells: np.ndarray, threads: np.ndarray) -> list[tuple
 
 def _reads_its_own(
     shadow: Shadow,
-    batch: dict[str, Touches],
+    batch: Batch,
     each: Conflicts,
     first: int,
     stored: dict[tuple[int, int], int],
 ) -> np.ndarray:
     """Whether both threads have stored the agreed value, the reader before it read."""
-    later = batch[each.operation]
+    later = batch[each.kind]
     cells = later.cells[each.rows]
     readers, writers = later.slots[each.rows] + first, stamps.thread_of(each.stamps)
     read_at = later.numbers[each.rows]
-    if each.operation == "write":
+    if each.kind == WRITE:
         readers, writers = writers, readers
-        read_at = 0 * read_at if each.rival_rows is None else batch["read"].numbers[each.rival_rows]
+        read_at = 0 * read_at if each.rival_rows is None else batch[READ].numbers[each.rival_rows]
     sides = zip(
         _pairs(shadow, cells, readers),
         _pairs(shadow, cells, writers),

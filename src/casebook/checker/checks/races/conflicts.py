@@ -5,125 +5,155 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casebook.checker.checks.races import stamps
-from casebook.checker.checks.races.handoffs import Handoffs
-from casebook.checker.checks.races.ordering import Ordering
-from casebook.checker.checks.races.shadow import Shadow, Touches
+from casebook.checker.checks.races import log, stamps
+from casebook.checker.checks.races.arrays import ranges
+from casebook.checker.checks.races.shadow import WRITE, History, Kind, Shadow, Touches
+from casebook.checker.checks.races.verdicts import RACE, UNFENCED, Judge
+from casebook.checker.stops import LimitReached
 
-RIVALS = {
-    "read": ("write", "atomic"),
-    "write": ("write", "read", "atomic"),
-    "atomic": ("write", "read"),
-}
-_ENOUGH = 64  # races in a batch, after which no more chains of hand-offs are searched
+Batch = dict[Kind, Touches]
+_MOST_PAIRS = 2**18  # judged in one step
 
 
 class Conflicts(NamedTuple):
-    """Accesses of one operation, each with an earlier one of another, or of the same."""
+    """Accesses of one kind, each with an earlier one of another kind, or of the same."""
 
-    operation: str
-    rows: np.ndarray  # of the batch's Touches for that operation
-    rival: str
+    kind: Kind
+    rows: np.ndarray  # of the batch's Touches for that kind
+    rival: Kind
     stamps: np.ndarray  # of the earlier accesses
     rival_rows: np.ndarray | None  # None if they are from before the batch
-    superseded: bool = False  # for a rival write: another value has been stored there since
+    superseded: np.ndarray | bool = False  # of a rival store: its value has been replaced since
     unfenced: bool = False
 
 
-def with_history(
-    shadow: Shadow, batch: dict[str, Touches], ordering: Ordering, handoffs: Handoffs
+def with_history(shadow: Shadow, batch: Batch, judge: Judge) -> Iterator[Conflicts]:
+    """For each access, at least one rival from each instruction that has any."""
+    for kind, touches in batch.items():
+        for rival, history in shadow.histories.items():
+            if kind.safe_within(rival) == "device":
+                continue
+            suspects = _suspects(history, touches, judge)
+            if suspects is not None:
+                yield from _judged(shadow, kind, touches, rival, suspects, judge)
+
+
+def _suspects(history: History, touches: Touches, judge: Judge) -> np.ndarray | None:
+    """The rows that have a witness which no barrier of a whole warp or block orders."""
+    found = []
+    for table in history.witnesses:
+        earlier = table[touches.cells]
+        if not earlier.any():
+            break
+        if len(rows := judge.ordering.unordered(earlier, touches.slots, by_lanes=False)):
+            if len(rows) == len(earlier):
+                return rows
+            found.append(rows)
+    return np.unique(np.concatenate(found)) if found else None
+
+
+def _judged(
+    shadow: Shadow, kind: Kind, touches: Touches, rival: Kind, suspects: np.ndarray, judge: Judge
 ) -> Iterator[Conflicts]:
-    for operation, touches in batch.items():
-        for rival in RIVALS[operation]:
-            for level, table in enumerate(shadow.latest[rival]):
-                earlier = table[touches.cells]
-                if not earlier.any():
-                    break
-                rows = ordering.unordered(earlier, touches.slots, rival == "read")
-                found = Conflicts(operation, rows, rival, earlier[rows], None, superseded=level > 0)
-                parts = (
-                    _not_handed_over(found, touches, ordering, handoffs) if handoffs else [found]
-                )
-                yield from (part for part in parts if len(part.rows))
+    history, cells = shadow.histories[rival], touches.cells[suspects]
+    found: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+
+    def verdicts_on(rows: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        verdicts = judge.verdicts(kind, touches, rows, rival, earlier)
+        if len(bad := verdicts.nonzero()[0]):
+            found.append((rows[bad], earlier[bad], verdicts[bad]))
+        return verdicts
+
+    verdicts_on(suspects, history.witnesses[0][cells])
+    for part, positions, groups in history.log.groups(cells):
+        rows, starts, stops = suspects[positions], part.bounds[groups], part.bounds[groups + 1]
+        width = 1
+        while len(rows):  # ever more of each group, until one of its accesses races
+            width = min(width, 1 + _MOST_PAIRS // len(rows))
+            stops, ends = np.maximum(starts, stops - width), stops
+            owners, entries = ranges(stops, ends)
+            going = stops > starts
+            going[owners[verdicts_on(rows[owners], part.stamps[entries]) == RACE]] = False
+            rows, starts, stops, width = rows[going], starts[going], stops[going], 8 * width
+    if history.log.lost is not None and len(history.witnesses) > 1:
+        lost = history.log.lost[cells] & (history.witnesses[1][cells] != 0)
+        for table in history.witnesses[1:]:
+            verdicts_on(suspects[lost], table[cells[lost]])
+        racing = [rows[verdicts == RACE] for rows, _, verdicts in found]
+        if len(unsure := np.setdiff1d(suspects[lost], np.concatenate([cells[:0], *racing]))):
+            raise LimitReached(
+                f"to tell whether this access races, the checker needs earlier accesses of its "
+                f"array, and it keeps only {log.MOST_ACCESSES:,}. Try a smaller input",
+                touches.source(unsure[0]).site,
+            )
+    if not found:
+        return
+    count = sum(len(rows) for rows, _, _ in found)
+    if kind == rival == WRITE and shadow.superseded is not None:
+        verdicts_on(suspects, shadow.superseded[cells])
+    rows, earlier, verdicts = (np.concatenate(column) for column in zip(*found, strict=True))
+    superseded = np.arange(len(rows)) >= count
+    for verdict in (RACE, UNFENCED):
+        if (chosen := verdicts == verdict).any():
+            yield Conflicts(
+                kind,
+                rows[chosen],
+                rival,
+                earlier[chosen],
+                None,
+                superseded[chosen],
+                unfenced=verdict == UNFENCED,
+            )
 
 
-def _not_handed_over(
-    found: Conflicts, touches: Touches, ordering: Ordering, handoffs: Handoffs
-) -> list[Conflicts]:
-    """Those that race, and the reads that a hand-off would order if the reader had a fence."""
-    if not len(found.rows):
-        return []
-    wave, region = ordering.wave, touches.accesses[0].region
-    decided = touches.repeated([handoffs.may_order(each.operation) for each in touches.accesses])
-    resets = (found.operation, found.rival) == ("write", "atomic")
-    racing: list[int] = []
-    unfenced: list[int] = []
-    for at, (row, stamp) in enumerate(zip(found.rows.tolist(), found.stamps.tolist(), strict=True)):
-        slot, other, time = int(touches.slots[row]), stamps.thread_of(stamp), stamps.time_of(stamp)
-        thread, offset = wave.first + slot, int(touches.cells[row]) * touches.grain
-        # The last block to count itself in may reset the counter.
-        if decided[row] and resets and handoffs.came_last(region, offset, thread):
-            continue
-        if not decided[row] or not handoffs.precedes(other, time, thread):
-            racing.append(at)
-            if len(racing) == _ENOUGH:
-                break
-        elif found.operation == "read":
-            fence = handoffs.last_fence(wave, slot, other)
-            unfenced += [] if handoffs.precedes(other, time, thread, fence) else [at]
-    return [
-        found._replace(
-            rows=found.rows[chosen], stamps=found.stamps[chosen], unfenced=chosen is unfenced
-        )
-        for chosen in (racing, unfenced)
-    ]
-
-
-def within(shadow: Shadow, batch: dict[str, Touches]) -> Iterator[Conflicts]:
-    """Call it once the shadow has the batch's writes and atomics. Nothing in a batch is ordered."""
+def within(shadow: Shadow, batch: Batch, block_slots: int) -> Iterator[Conflicts]:
+    """Call it once the shadow has the batch's changes. Nothing in a batch is ordered."""
     contested = _contested(shadow, batch)
     if contested is None:
         return
     chosen = {
-        op: np.flatnonzero(np.isin(touches.cells, contested)) for op, touches in batch.items()
+        kind: np.flatnonzero(np.isin(touches.cells, contested)) for kind, touches in batch.items()
     }
     for rival, earlier in batch.items():
         sources = stamps.instruction_of(earlier.stamps[chosen[rival]])
         for source in np.unique(sources):
             candidates = chosen[rival][sources == source]
-            for operation, touches in batch.items():
-                if rival in RIVALS[operation]:
+            for kind, touches in batch.items():
+                if (safe := kind.safe_within(rival)) != "device":
+                    size = block_slots if safe == "block" else 1
                     rows, rival_rows = _latest_by_another(
-                        touches, chosen[operation], earlier, candidates
+                        touches, chosen[kind], earlier, candidates, size
                     )
                     if len(rows):
-                        yield Conflicts(
-                            operation, rows, rival, earlier.stamps[rival_rows], rival_rows
-                        )
+                        yield Conflicts(kind, rows, rival, earlier.stamps[rival_rows], rival_rows)
 
 
-def _contested(shadow: Shadow, batch: dict[str, Touches]) -> np.ndarray | None:
+def _contested(shadow: Shadow, batch: Batch) -> np.ndarray | None:
     """Cells that the batch may race on: one thread's access meets another's recent change."""
     cells = []
-    for operation, touches in batch.items():
-        for rival in ("write", "atomic"):
-            if rival not in batch or rival not in RIVALS[operation]:
+    for rival, changes in batch.items():
+        if rival.verb == "read" or len(shadow.histories[rival].witnesses) == len(batch) == 1:
+            continue
+        for kind, touches in batch.items():
+            if kind.safe_within(rival) == "device":
                 continue
-            since = stamps.time_of(batch[rival].stamps.min()) << stamps.TIME_SHIFT
-            for table in shadow.latest[rival][:2]:
+            for table in shadow.histories[rival].witnesses[:2]:
                 found = table[touches.cells]
-                if not (different := (found ^ touches.stamps) >> stamps.THREAD_SHIFT).any():
+                if not (different := stamps.thread_of(found ^ touches.stamps)).any():
                     continue
-                theirs = (found >= since) & (different & (1 << stamps.THREAD_BITS) - 1 != 0)
-                if theirs.any():
+                since = stamps.time_of(changes.stamps.min()) << stamps.TIME_SHIFT
+                if (theirs := (found >= since) & (different != 0)).any():
                     cells.append(touches.cells[theirs])
     return np.unique(np.concatenate(cells)) if cells else None
 
 
 def _latest_by_another(
-    touches: Touches, rows: np.ndarray, earlier: Touches, candidates: np.ndarray
+    touches: Touches, rows: np.ndarray, earlier: Touches, candidates: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Those rows that follow a candidate of another thread's on their cell, and the latest such."""
+    """Those rows that follow another's candidate on their cell, and the latest such.
+
+    Another is a thread outside the row's own group of `size` slots.
+    """
     if not len(rows):
         return rows, rows
     origin = min(touches.numbers.min(), earlier.numbers.min())
@@ -133,12 +163,12 @@ def _latest_by_another(
         return of.cells[chosen] * span + (of.numbers[chosen] - origin)
 
     candidates = candidates[np.argsort(keys(earlier, candidates))]
-    slots = earlier.slots[candidates]
+    slots = earlier.slots[candidates] // size
     latest = np.searchsorted(keys(earlier, candidates), keys(touches, rows)) - 1
-    # Step back over the run of the thread's own accesses.
+    # Step back over the run of its own group's accesses.
     runs = np.maximum.accumulate(np.arange(len(slots)) * (np.diff(slots, prepend=-1) != 0))
     latest = np.where(
-        (latest >= 0) & (slots[latest] == touches.slots[rows]), runs[latest] - 1, latest
+        (latest >= 0) & (slots[latest] == touches.slots[rows] // size), runs[latest] - 1, latest
     )
     found = (latest >= 0) & (earlier.cells[candidates[latest]] == touches.cells[rows])
     return rows[found], candidates[latest[found]]

@@ -1,86 +1,158 @@
-"""Which accesses an atomic's result decides. Only those can be ordered by it.
+"""What the values that a kernel reads go on to decide, whatever its input.
 
-An access is decided if the result chooses whether it is made, or where, or ends a loop that waits
+A strong read acquires only if its result decides some access, and it orders only such accesses. An
+access is decided if the result chooses whether it is made, or where, or ends a loop that waits
 before it. The result may get there through variables, memory, shuffles and votes.
 """
 
 from collections import defaultdict
-from functools import reduce
+from functools import cached_property, reduce
 from operator import and_
 
+from casebook.checker.checks.races import waits
 from casebook.checker.ir import dataflow
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Program
 
 
 class Decisions:
-    def __init__(self, program: Program) -> None:
-        flow, self._blocks = dataflow.of(program), program.blocks
-        places = {block: place for place, block in enumerate(self._blocks)}
-        self._after = [[places[target] for target in block.targets] for block in self._blocks]
-        self._inevitable = self._post_dominators()
-        # A node is a register, the memory of a region (~register), or the id of an access.
-        self._edges: dict[int, list[int]] = defaultdict(list)
-        for result, sources in flow.sources.items():
-            for source in sources:
-                self._edges[source].append(result)
-        self._awaited: set[int] = set()  # the nodes in or after a loop that waits on an atomic
-        accesses = [one for one in flow.operations if isinstance(one, ops.MemoryAccess)]
-        for one in accesses:
-            self._follow_memory(one, flow.regions(one))
-        self._follow_branches(flow)
-        reached = {
-            id(one): dataflow.reach(one.results, self._edges.__getitem__).intersection(
-                map(id, accesses)
-            )
-            for one in accesses
-            if isinstance(one, ops.Atomic)
-        }
-        self._deciding = {atomic for atomic, decided in reached.items() if decided}
-        self._decided = set().union(*reached.values())
+    """Each answer is worked out when it is first needed, and most kernels need none."""
 
-    def decides(self, atomic: ops.Addressing) -> bool:
-        return id(atomic) in self._deciding
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        every = list(program.operations())
+        self._accesses = [one for one in every if isinstance(one, ops.MemoryAccess)]
+        self._strong = [one for one in self._accesses if one.is_strong]
+        self.fences = [one for one in every if isinstance(one, ops.Fence)]
+        self.has_warp_calls = any(isinstance(one, ops.WarpCall) for one in every)
+        self.has_block_scope = any(
+            one.scope == "block" for ones in (self._strong, self.fences) for one in ones
+        )
+        self.has_releasing_write = any(one.order in ("release", "acq_rel") for one in self._strong)
+        self.has_release = bool(self.fences) or self.has_releasing_write
+        self._sent: dict[ops.WarpCall, list[ops.Load]] = {}
+
+    @cached_property
+    def has_handoffs(self) -> bool:
+        """Whether a strong read may order anything."""
+        reads = [one for one in self._strong if one.results]
+        return any(
+            (self.has_release or self.shares_memory_with_weak(one)) and self.decides(one)
+            for one in reads
+        )
+
+    def decides(self, read: ops.Addressing, access: ops.Addressing | None = None) -> bool:
+        """That access, or else any."""
+        decided = self._decided_by.get(read, set())
+        return id(access) in decided if access else bool(decided)
 
     def is_decided(self, access: ops.Addressing) -> bool:
         return id(access) in self._decided
 
     def is_awaited(self, access: ops.Addressing) -> bool:
-        return id(access) in self._awaited
+        """Whether it is in or after a loop that waits on a strong read."""
+        return any(one.results for one in self._strong) and id(access) in self._graph.awaited
+
+    def shares_memory_with_weak(self, access: ops.Addressing) -> bool:
+        return access in self._beside_weak
+
+    def reads_sent_by(self, call: ops.WarpCall) -> list[ops.Load]:
+        """Those whose values go into a shuffle or a vote, and not by way of shared memory."""
+        if call not in self._sent:
+            causes, declared = self._graph.causes, self._program.declarations
+            local = {~region for region, each in declared.items() if each.space == "local"}
+            nodes = dataflow.reach(
+                call.operands, lambda node: causes[node] if node >= 0 or node in local else ()
+            )
+            self._sent[call] = [
+                one for one in self._accesses if isinstance(one, ops.Load) and one.result in nodes
+            ]
+        return self._sent[call]
+
+    @cached_property
+    def tests(self) -> dict[ops.Operation, waits.Test]:
+        return waits.tests_in(self._program)
+
+    @cached_property
+    def _flow(self) -> dataflow.Dataflow:
+        return dataflow.of(self._program)
+
+    @cached_property
+    def _graph(self) -> "_Graph":
+        return _Graph(self._program, self._flow)
+
+    @cached_property
+    def _beside_weak(self) -> set[ops.Addressing]:
+        regions = self._flow.regions
+        weak = {region for one in self._accesses if not one.is_strong for region in regions(one)}
+        return {one for one in self._strong if not weak.isdisjoint(regions(one))}
+
+    @cached_property
+    def _decided_by(self) -> dict[ops.Addressing, set[int]]:
+        accesses = set(map(id, self._accesses))
+        return {
+            one: dataflow.reach(one.results, self._graph.effects.__getitem__) & accesses
+            for one in self._strong
+        }
+
+    @cached_property
+    def _decided(self) -> set[int]:
+        return set().union(*self._decided_by.values())
+
+
+class _Graph:
+    """What depends on what. A node is a register, a region's memory (~register) or an access."""
+
+    def __init__(self, program: Program, flow: dataflow.Dataflow) -> None:
+        self._blocks = program.blocks
+        places = {block: place for place, block in enumerate(self._blocks)}
+        self._after = [[places[target] for target in block.targets] for block in self._blocks]
+        self._inevitable = self._post_dominators()
+        self.effects: dict[int, list[int]] = defaultdict(list)
+        self.causes: dict[int, list[int]] = defaultdict(list)  # but for loops that wait
+        self.awaited: set[int] = set()
+        for result, sources in flow.sources.items():
+            for source in sources:
+                self.effects[source].append(result)
+        for one in flow.operations:
+            if isinstance(one, ops.MemoryAccess):
+                self._follow_memory(one, flow.regions(one))
+        self._follow_branches(flow)
 
     def _follow_memory(self, access: ops.Addressing, regions: set[int]) -> None:
         memory = [~region for region in regions]
         for register in access.address.registers:
-            self._edges[register].append(id(access))
-        self._edges[id(access)] += [*access.results, *(memory if access.stored else ())]
+            self.effects[register].append(id(access))
+        self.effects[id(access)] += [*access.results, *(memory if access.stored else ())]
         for register in access.stored:
-            self._edges[register] += memory
+            self.effects[register] += memory
         for node in memory:
-            self._edges[node] += access.results
+            self.effects[node] += access.results
 
     def _follow_branches(self, flow: dataflow.Dataflow) -> None:
         loops = []
         for place, block in enumerate(self._blocks):
             if isinstance(block.end, ops.Branch):
                 condition, chosen = block.end.condition, self._chosen_by(place)
-                self._edges[condition] += self._nodes(chosen)
+                self.effects[condition] += self._nodes(chosen)
                 if place in chosen:
                     loops.append((place, condition, chosen))
-        causes: dict[int, list[int]] = defaultdict(list)
-        for node, effects in self._edges.items():
+        for node, effects in self.effects.items():
             for effect in effects:
-                causes[effect].append(node)
+                self.causes[effect].append(node)
         # A loop waits only for what it looks at again. One that just counts orders nothing.
         for place, condition, body in loops:
-            tested = dataflow.reach([condition], causes.__getitem__)
+            tested = dataflow.reach([condition], self.causes.__getitem__)
             later = self._nodes(dataflow.reach([place], self._after.__getitem__))
             for one in (one for at in body for one in self._blocks[at].operations):
-                if isinstance(one, ops.Atomic) and tested.intersection(one.results):
-                    self._edges[one.results[0]] += later
-                    self._awaited.update(later)
-                elif isinstance(one, ops.Load) and tested.intersection(one.results):
+                if not isinstance(one, ops.MemoryAccess) or tested.isdisjoint(one.results):
+                    continue
+                if one.is_strong:
+                    self.effects[one.results[0]] += later
+                    self.awaited.update(later)
+                else:
                     for region in flow.regions(one):
-                        self._edges[~region] += later
+                        self.effects[~region] += later
 
     def _nodes(self, places: set[int]) -> list[int]:
         instructions = (one for at in places for one in self._blocks[at].operations)

@@ -1,21 +1,22 @@
-"""Ordering by a fence and then an atomic that another thread's atomic follows, as in a lock.
+"""Ordering by release and acquire, as in a lock or a flag. See section 8.8 of the PTX ISA.
 
-An atomic *gives* to its cell's channel all that its thread has fenced, and *takes* what others have
-given. What a thread has taken, its block shares at the next barrier. An agent is a thread's id, or
-the complement of a block's number. Moments count these steps across the whole launch.
+A release is a strong write that follows a fence, or that has the order `release` itself. An acquire
+is a strong read that a fence follows, or that has the order `acquire`. All that came before the
+release then comes before all that follows the acquire. Threads pool their clocks at a barrier, so
+the fence and the strong access may be made by different threads.
 """
 
-import math
-from bisect import bisect_right
-from collections import defaultdict, deque
-from collections.abc import Hashable, Iterator
-from operator import itemgetter
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import repeat
 
 import numpy as np
 
+from casebook.checker.checks.races import clocks, stamps
+from casebook.checker.checks.races.arrays import ends_of, latest_where, starts_of
+from casebook.checker.checks.races.clocks import epoch
 from casebook.checker.checks.races.decisions import Decisions
-from casebook.checker.checks.races.ordering import Ordering, Synced
+from casebook.checker.checks.races.ordering import Ordering, meetings_of
+from casebook.checker.checks.races.releases import Releases, Turns
 from casebook.checker.ir import operations as ops
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.events import Fence, WarpCall
@@ -23,239 +24,248 @@ from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.memory import Region
 from casebook.checker.machine.wave import Wave
 
-
-class _Fence(NamedTuple):
-    time: int
-    moment: int
-    synced: Synced
+_VALUES_TRIED = 16  # the earlier values of an item, on which a read's test is worked out
 
 
-class _Shown(NamedTuple):
-    """By slot, the time of the latest fence that its block, or its warp, has met it after."""
+class Threads:
+    """The vector clocks of a wave's threads, by slot."""
 
-    to_block: np.ndarray
-    to_warp: np.ndarray
+    def __init__(self, count: int, scopes: tuple[str, ...]) -> None:
+        def empty() -> np.ndarray:
+            return np.zeros(count, np.int64)
 
+        self.acquired = empty()
+        # What a fence of each scope would make `acquired`, given the strong reads so far.
+        self.seen = {scope: empty() for scope in scopes}
+        # What a strong write would release to each scope, given the fences so far.
+        self.fenced = {scope: empty() for scope in scopes}
+        # Strong writes that its strong reads followed. These are ordered with no fence.
+        self.observed = empty()
 
-class _Gift(NamedTuple):
-    moment: int
-    first: int  # the id of its wave's slot 0
-    slot: int
-    fence: _Fence | None  # the giver's own
-    shown: _Shown | None
-
-    def covers(self, thread: int, time: int) -> bool:
-        """For a thread of the giver's block."""
-        slot, fence = thread - self.first, self.fence
-        if fence and (
-            time < fence.time if slot == self.slot else fence.synced.precedes(slot, time, self.slot)
-        ):
-            return True
-        return self.shown is not None and bool(
-            time < self.shown.to_block[slot]
-            or (slot >> 5 == self.slot >> 5 and time < self.shown.to_warp[slot])
-        )
-
-
-class _Bound(NamedTuple):
-    learnt: float  # by the agent
-    taken: float  # by whoever made the atomic
-
-
-_EVER = _Bound(math.inf, math.inf)
-
-
-class _Channel:
-    def __init__(self) -> None:
-        self.gifts: list[_Gift] = []
-        self.latest = 0  # the moment of its latest atomic
-
-
-class _WaveFences:
-    def __init__(self, wave: Wave) -> None:
-        count = len(wave.alive)
-        self.showing = np.zeros(wave.blocks, bool)  # whether a block has anything in `shown`
-        self.latest = {scope: np.full(count, None) for scope in ("device", "block")}
-        # The moment of the latest fence by each thread, or by one that it has met since.
-        self.behind = {scope: np.zeros(count, np.int64) for scope in self.latest}
-        self.times = np.zeros(count, np.int64)  # of each thread's latest fence for the device
-        self.shown = _Shown(self.times.copy(), self.times.copy())
-
-
-Taken = dict[_Channel, list[tuple[int, int]]]  # since which moment, and what it held at which
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter([self.acquired, *self.seen.values(), *self.fenced.values(), self.observed])
 
 
 class Handoffs:
-    def __init__(self, slots: int) -> None:
-        self._slots, self._moment = slots, 0
-        self._decisions: Decisions | None = None
-        self._channels: dict[Region, dict[Hashable, _Channel]] = defaultdict(dict)
-        self._fences: dict[Wave, _WaveFences] = {}
-        self._given: dict[int, dict[_Channel, list[_Gift]]] = defaultdict(dict)
-        self._taken: dict[int, Taken] = defaultdict(dict)
-        self._news: dict[int, dict[_Channel, int]] = defaultdict(dict)  # taken, and not yet shared
+    def __init__(self, decisions: Decisions) -> None:
+        self.decisions, self.clocks = decisions, clocks.Clocks()
+        self._scopes = ("block", "device") if decisions.has_block_scope else ("device",)
+        self._threads: dict[Wave, Threads] = {}
+        self._releases: dict[Region, Releases] = {}
+        # For each region: the agent for its byte 0, and by byte the strong writes so far.
+        self._writes: dict[Region, tuple[int, np.ndarray]] = {}
+        self._agents = 0
+        # By region and scope, then by byte and thread: what a write of order `release` released.
+        self._own: dict[tuple[Region, str], dict[int, int]] = {}
+        # For advice: the latest clock that a read found, and that its test did not wait for.
+        self.not_waited_for: dict[ops.Addressing, int] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self._taken)
-
-    def fence(self, event: Fence, ordering: Ordering) -> None:
-        if event.wave not in self._fences:
-            self._fences[event.wave] = _WaveFences(event.wave)
-        fences, synced = self._fences[event.wave], ordering.synced
-        if synced.lanes is not None:
-            synced = synced._replace(lanes=synced.lanes.copy())
-        self._moment += 1
-        boxed = np.full(1, None)
-        boxed[0] = _Fence(ordering.clock, self._moment, synced)
-        for scope in {"block", event.scope}:
-            fences.latest[scope][event.threads] = boxed
-            fences.behind[scope][event.threads] = self._moment
-        if event.scope == "device":
-            fences.times[event.threads] = ordering.clock
-
-    def block_barrier(self, wave: Wave, blocks: np.ndarray, threads: np.ndarray) -> None:
-        self._show(wave, threads, "to_block")
-        for block in (blocks + wave.ordinal).tolist() if self._news else ():
-            self._learn(~block, self._news.pop(~block, {}))
-
-    def warp_barrier(self, call: WarpCall) -> None:
-        self._show(call.wave, call.threads, "to_warp")
-        ids = (call.threads + call.wave.first).tolist() if self._news else []
-        told = [
-            (at, self._news.pop(thread)) for at, thread in enumerate(ids) if thread in self._news
-        ]
-        for at, news in told:
-            for lane in range(WARP):
-                if call.present[at] >> lane & 1:
-                    other = ids[at] - ids[at] % WARP + lane
-                    if (learnt := self._learn(other, news)) and call.present[at] != 2**WARP - 1:
-                        self._news[other] |= learnt
+    def of(self, wave: Wave) -> Threads:
+        if wave not in self._threads:
+            self._threads[wave] = Threads(len(wave.alive), self._scopes)
+        return self._threads[wave]
 
     def forget(self, wave: Wave) -> None:
-        self._fences.pop(wave, None)
+        self._threads.pop(wave, None)
+        for region in wave.regions:
+            if region.space == "shared":
+                self._releases.pop(region, None)
+                self._writes.pop(region, None)
 
-    def exchange(self, wave: Wave, access: Access) -> None:
-        """An atomic whose result decides nothing takes nothing."""
-        fences, channels = self._fences.get(wave), self._channels[access.region]
-        if not fences and not channels:
+    def fence(self, event: Fence, ordering: Ordering) -> None:
+        threads, slots = self.of(event.wave), event.threads
+        scopes = self._within(event.scope)
+        threads.acquired[slots] = seen = threads.seen[scopes[-1]][slots]
+        past = self._past(ordering, slots)
+        for scope in scopes:
+            threads.seen[scope][slots], threads.fenced[scope][slots] = seen, past
+
+    def block_barrier(self, wave: Wave, blocks: np.ndarray) -> None:
+        """A thread that has finished counts as having arrived."""
+        if wave in self._threads:
+            size = wave.grid.slots
+            slots = (blocks[:, None] * size + np.arange(size)).ravel()
+            self._pool(wave, slots // size, slots)
+
+    def warp_barrier(self, call: WarpCall) -> None:
+        if call.wave in self._threads:
+            meetings = meetings_of(call.threads, call.present)
+            order = np.argsort(meetings, kind="stable")
+            self._pool(call.wave, meetings[order], call.threads[order])
+
+    def weak_store(self, access: Access) -> None:
+        """It ends the item's release sequence."""
+        if releases := self._releases.get(access.region):
+            releases.latest[access.covered(1)] = 0
+
+    def strong_access(self, access: Access, ordering: Ordering) -> None:
+        operation, region, wave = access.operation, access.region, ordering.wave
+        assert isinstance(operation, ops.MemoryAccess)
+        slots, turns = _turns(wave, access)
+        acquires = self.decisions.decides(operation)
+        if self.decisions.shares_memory_with_weak(operation):
+            self._observe(wave, access, slots, turns.offsets, acquires)
+        if not self.decisions.has_release or not (acquires or turns.writes.any()):
             return
-        if self._decisions is None:
-            self._decisions = Decisions(wave.program)
-        order = slice(None) if access.order is None else access.order
-        offsets = (access.each(access.cells) * access.unit)[order].tolist()
-        for slot, offset in zip(access.threads[order].tolist(), offsets, strict=True):
-            self._moment += 1
-            thread = wave.first + slot
-            block = thread // self._slots
-            for scope, key in (("device", offset), ("block", (offset, block))):
-                if fences and (gift := self._gift(fences, scope, wave.first, slot)):
-                    self._give(channels.get(key) or channels.setdefault(key, _Channel()), gift)
-                if channel := channels.get(key):
-                    channel.latest = self._moment
-                    if self._decisions.decides(access.operation):
-                        news = self._learn(thread, {channel: self._moment})
-                        self._news[thread] |= news
-                        self._news[~block] |= news
+        if region not in self._releases:
+            self._releases[region] = Releases(self.clocks, len(region.allocation.data))
+        releases, released = self._releases[region], {}
+        if turns.writes.any():
+            released = self._released(ordering, operation, region, slots, turns.offsets)
+        versions = releases.write(turns, released, access.verb == "write")
+        if acquires and versions.any():
+            versions = self._waited_for(wave, operation, releases, slots, turns, versions)
+            self._acquire(self.of(wave), operation, releases, slots, turns, versions)
 
-    def may_order(self, access: ops.Addressing) -> bool:
-        return self._decisions is not None and self._decisions.is_decided(access)
+    def last_write(self, region: Region, offsets: np.ndarray) -> np.ndarray | None:
+        """The latest strong write of each item, as a step for a clock to cover."""
+        if region not in self._writes:
+            return None
+        first, counts = self._writes[region]
+        return epoch(clocks.ITEM, first + offsets, np.maximum(counts[offsets] - 1, 0))
 
-    def last_fence(self, wave: Wave, slot: int, other: int) -> int:
-        """The moment of the latest fence that this thread is behind, wide enough for `other`."""
-        if (fences := self._fences.get(wave)) is None:
-            return 0
-        near = other // self._slots == (wave.first + slot) // self._slots
-        return int(fences.behind["block" if near else "device"][slot])
+    def _within(self, scope: ops.Scope) -> tuple[str, ...]:
+        """The scopes that this one includes, the widest last. There is only one device."""
+        return ("block",) if scope == "block" else self._scopes
 
-    def precedes(self, other: int, time: int, thread: int, taken_by: float = math.inf) -> bool:
-        """Whether what `other` did at `time` was handed to `thread`, through any chain of gifts.
+    def _pool(self, wave: Wave, groups: np.ndarray, slots: np.ndarray) -> None:
+        for by_slot in self._threads[wave]:
+            by_slot[slots] = self.clocks.pool(groups, by_slot[slots])
 
-        The chain's last atomic must have come by the moment `taken_by`.
+    def _past(self, ordering: Ordering, slots: np.ndarray) -> np.ndarray:
+        """A clock for each of these threads, of all that comes before its next step."""
+        wave, synced, threads = ordering.wave, ordering.synced, self.of(ordering.wave)
+        ids, blocks = wave.first + slots.astype(np.int64), slots // synced.slots
+        lanes = 0 if synced.lanes is None else WARP
+        parents, epochs = np.zeros((2, len(slots), lanes + 3), np.int64)
+        if synced.lanes is not None:
+            others, times = (ids & -WARP)[:, None] + np.arange(WARP), synced.lanes[slots]
+            epochs[:, :WARP] = epoch(clocks.THREAD, others, times) * (times != 0)
+        if (times := synced.warps[slots >> 5]).any():
+            epochs[:, -3] = epoch(clocks.WARP, ids >> 5, times)
+        if (times := synced.blocks[blocks]).any():
+            epochs[:, -2] = epoch(clocks.BLOCK, ids // synced.slots, times)
+        epochs[:, -1] = epoch(clocks.THREAD, ids, ordering.clock)
+        parents[:, -2], parents[:, -1] = threads.observed[slots], threads.acquired[slots]
+        kept = (epochs | parents) != 0
+        owners = kept.nonzero()[0]
+        return self.clocks.accumulate(starts_of(owners), parents[kept], epochs[kept])[
+            ends_of(owners)
+        ]
+
+    def _released(
+        self,
+        ordering: Ordering,
+        write: ops.MemoryAccess,
+        region: Region,
+        slots: np.ndarray,
+        offsets: np.ndarray,
+    ) -> dict[str, np.ndarray]:
+        """What each of these threads' writes releases, by scope."""
+        threads, scopes = self.of(ordering.wave), self._within(write.scope)
+        released = {
+            scope: threads.fenced[scope][slots] * (scope in scopes) for scope in self._scopes
+        }
+        is_release = write.order in ("release", "acq_rel")
+        if not is_release and not self._own:
+            return released
+        keys = (offsets << stamps.THREAD_BITS | ordering.wave.first + slots).tolist()
+        if is_release:
+            ordering.tick(slots, write.site)
+            released |= dict.fromkeys(scopes, self._past(ordering, slots))
+        for scope in scopes:
+            # A release also holds for the thread's later strong writes of the same item.
+            own = self._own.setdefault((region, scope), {})
+            if is_release:
+                own.update(zip(keys, released[scope].tolist(), strict=True))
+            else:
+                earlier = np.fromiter(map(own.get, keys, repeat(0)), np.int64)
+                released[scope] = np.maximum(released[scope], earlier)  # the newer includes both
+        return released
+
+    def _waited_for(
+        self,
+        wave: Wave,
+        read: ops.MemoryAccess,
+        releases: Releases,
+        slots: np.ndarray,
+        turns: Turns,
+        versions: np.ndarray,
+    ) -> np.ndarray:
+        """The earliest version at which each thread's test would have gone the same way.
+
+        This is only for reads that change nothing, of an item that only rises or only falls. With
+        a lock or a semaphore, an earlier value would have changed what the other threads did.
         """
-        opened: dict[_Channel, int] = defaultdict(int)
-        own = _Bound(math.inf, taken_by)
-        waiting = deque([iter([(thread, own), (~(thread // self._slots), own)])])
-        while waiting:
-            for agent, bound in waiting.popleft():
-                if taken := self._taken.get(agent):
-                    if self._holds(taken, bound, other, time):
-                        return True
-                    waiting.append(self._givers(taken, bound, opened))
-        return False
-
-    def came_last(self, region: Region, offset: int, thread: int) -> bool:
-        """Whether the latest atomic on this item was the thread's, or one that it has heard of."""
-        channel = self._channels[region].get(offset)
-        return channel is not None and any(
-            _held_at(self._taken.get(agent, {}), channel, _EVER) >= channel.latest
-            for agent in (thread, ~(thread // self._slots))
+        if (test := self.decisions.tests.get(read)) is None or turns.writes.all():
+            return versions
+        history, values = releases.earlier(
+            versions * ~turns.writes, turns.before.dtype, _VALUES_TRIED
         )
+        if not len(values):
+            return versions
+        outcomes = test.outcomes(wave, slots, np.vstack([turns.before, values]))
+        steps = np.logical_and.accumulate((outcomes[1:] == outcomes[0]) & (history[:-1] != 0))
+        if steps[0].any():
+            self.not_waited_for[read] = int(releases.versions["device"][versions[steps[0]]].max())
+        return np.where(steps[0], history[steps.sum(axis=0), np.arange(len(slots))], versions)
 
-    def _show(self, wave: Wave, threads: np.ndarray, audience: str) -> None:
-        if fences := self._fences.get(wave):
-            size = self._slots if audience == "to_block" else WARP
-            for behind in fences.behind.values():
-                behind[threads] = behind.reshape(-1, size).max(axis=1)[threads // size]
-            times = getattr(fences.shown, audience)
-            if (times[threads] != fences.times[threads]).any():
-                times = times.copy()
-                times[threads] = fences.times[threads]
-                fences.shown = fences.shown._replace(**{audience: times})
-                fences.showing[threads[times[threads] > 0] // self._slots] = True
+    def _acquire(
+        self,
+        threads: Threads,
+        read: ops.MemoryAccess,
+        releases: Releases,
+        slots: np.ndarray,
+        turns: Turns,
+        versions: np.ndarray,
+    ) -> None:
+        join = self.clocks.join
+        found = releases.versions["device"][versions] * np.int64(read.scope != "block")
+        if "block" in self._scopes:
+            near = releases.released_in_block(turns, versions)
+            found = join(found, near)
+            near = found if read.order in ("acquire", "acq_rel") else near
+            threads.seen["block"][slots] = join(threads.seen["block"][slots], near)
+        threads.seen["device"][slots] = join(threads.seen["device"][slots], found)
+        if read.order in ("acquire", "acq_rel"):
+            threads.acquired[slots] = join(threads.acquired[slots], found)
 
-    def _gift(self, fences: _WaveFences, scope: str, first: int, slot: int) -> _Gift | None:
-        fence = fences.latest[scope][slot]
-        if scope == "block":
-            narrower = fence is not fences.latest["device"][slot]
-            return _Gift(self._moment, first, slot, fence, None) if narrower else None
-        shown = fences.shown if fences.showing[slot // self._slots] else None
-        return _Gift(self._moment, first, slot, fence, shown) if fence or shown else None
-
-    def _give(self, channel: _Channel, gift: _Gift) -> None:
-        thread = gift.first + gift.slot
-        earlier = self._given[thread].get(channel)
-        if earlier and earlier[-1].fence is gift.fence and earlier[-1].shown is gift.shown:
-            return
-        channel.gifts.append(gift)
-        for agent in (thread, ~(thread // self._slots)):
-            self._given[agent].setdefault(channel, []).append(gift)
-
-    def _learn(self, agent: int, news: dict[_Channel, int]) -> dict[_Channel, int]:
-        """Returns what was new to it."""
-        if not news:
-            return news
-        self._moment += 1
-        taken = self._taken[agent]
-        fresh = {c: moment for c, moment in news.items() if moment > _held_at(taken, c, _EVER)}
-        for channel, moment in fresh.items():
-            taken.setdefault(channel, []).append((self._moment, moment))
-        return fresh
-
-    def _holds(self, taken: Taken, bound: _Bound, other: int, time: int) -> bool:
-        for agent in (other, ~(other // self._slots)):
-            given = self._given.get(agent, {})
-            for channel in reversed(given if len(given) < len(taken) else taken):
-                held = _held_at(taken, channel, bound)
-                gifts = reversed(given.get(channel, ()))
-                if held and any(gift.moment < held and gift.covers(other, time) for gift in gifts):
-                    return True
-        return False
-
-    def _givers(
-        self, taken: Taken, bound: _Bound, opened: dict[_Channel, int]
-    ) -> Iterator[tuple[int, _Bound]]:
-        """Who gave what was taken by then, and up to when they passed things on."""
-        for channel in reversed(taken):
-            start, held = opened[channel], _held_at(taken, channel, bound)
-            opened[channel] = end = max(start, bisect_right(channel.gifts, held, key=itemgetter(0)))
-            for at in reversed(range(start, end)):
-                gift = channel.gifts[at]
-                fenced = gift.moment if gift.shown or not gift.fence else gift.fence.moment
-                yield gift.first + gift.slot, _Bound(fenced, math.inf)
-                yield ~((gift.first + gift.slot) // self._slots), _Bound(fenced, math.inf)
+    def _observe(
+        self, wave: Wave, access: Access, slots: np.ndarray, offsets: np.ndarray, reads: bool
+    ) -> None:
+        """A strong read comes after the strong writes of its item: PTX's observation order."""
+        if access.region not in self._writes:
+            size = len(access.region.allocation.data)
+            self._writes[access.region] = self._agents, np.zeros(size, np.int64)
+            self._agents += size
+        first, counts = self._writes[access.region]
+        times = counts[offsets]
+        if access.verb != "read":
+            times += 1 + np.arange(len(offsets)) - latest_where(starts_of(offsets))
+            counts[offsets] = times
+        if reads:
+            observed = self.of(wave).observed
+            epochs = epoch(clocks.ITEM, first + offsets, times)
+            observed[slots] = self.clocks.add(observed[slots], epochs)
 
 
-def _held_at(taken: Taken, channel: _Channel, bound: _Bound) -> int:
-    history = taken.get(channel, ())
-    count = min(bisect_right(history, bound[at], key=itemgetter(at)) for at in (0, 1))
-    return history[count - 1][1] if count else 0
+def _turns(wave: Wave, access: Access) -> tuple[np.ndarray, Turns]:
+    """The threads' slots, and their turns.
+
+    An atomic that changes nothing releases nothing, since no reader can tell that it was made.
+    """
+    offsets = access.each(access.cells) * np.int64(access.unit)
+    order = np.arange(len(offsets)) if access.order is None else access.order
+    order = order[np.argsort(offsets[order], kind="stable")]
+    slots, offsets, after = access.threads[order], offsets[order], access.each(access.values)[order]
+    replaced = {"read": access.values, "write": access.before, "atomic": access.found}[access.verb]
+    before = access.each(replaced)[order]
+    if access.verb == "write":  # of several stores to one item, one is left
+        left = access.region.items(after.dtype)[offsets // after.itemsize]
+        stayed = np.flatnonzero((after == left) | (after != after))
+        writes = np.zeros(len(offsets), bool)
+        writes[stayed[ends_of(offsets[stayed])]] = True
+    else:
+        writes = (after != before) & (access.verb == "atomic")
+    blocks = (wave.first + slots.astype(np.int64)) // wave.grid.slots
+    return slots, Turns(offsets, blocks, before, after, writes)

@@ -1,20 +1,54 @@
 """Who has touched each cell of a region.
 
-A cell remembers its latest write, and the latest whose value did not stay.
-Of its many reads, and of its atomics, it remembers the latest,
-and the latest by another thread, warp and block than that one. A barrier orders a whole warp or a
-whole block, so if those four come before a write, all the rest do too.
+For each kind of access, a cell has up to four *witnesses*: the latest access, and the latest by
+another thread, warp and block than that one. If barriers of whole warps and blocks put those four
+before an access, they put all the rest there too. That settles most accesses at little cost. For
+the others there is a log, which has every access but the latest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from casebook.checker.checks.races import stamps
+from casebook.checker.checks.races.log import Log
+from casebook.checker.ir.operations import Addressing, MemoryAccess
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.memory import Region
+
+
+class Kind(NamedTuple):
+    """All that decides whether two accesses of one cell may race."""
+
+    verb: str
+    scope: str | None = None  # None if it is weak
+    size: int = 0  # in bytes, if it is strong
+
+    @classmethod
+    def of(cls, operation: Addressing) -> "Kind":
+        assert isinstance(operation, MemoryAccess)
+        if not operation.is_strong:
+            return READ if operation.verb == "read" else WRITE
+        scope = "block" if operation.scope == "block" else "device"
+        return cls(operation.verb, scope, operation.dtype.itemsize)
+
+    def safe_within(self, other: "Kind") -> str:
+        """The threads that cannot race by these two: a "thread", a "block" or the "device".
+
+        Two strong accesses are safe if they are *morally strong*: each one's scope includes the
+        other's thread, and they are of just the same bytes.
+        """
+        if self.verb == other.verb == "read":
+            return "device"
+        if not self.scope or not other.scope or self.size != other.size:
+            return "thread"
+        return "block" if "block" in (self.scope, other.scope) else "device"
+
+
+READ, WRITE = Kind("read"), Kind("write")
 
 
 class Touches:
@@ -77,61 +111,109 @@ class Touches:
         return column
 
 
-class Shadow:
-    def __init__(self, region: Region, block_slots: int) -> None:
-        self.region, self.grain = region, 8  # bytes in a cell; the smallest item seen so far
+# Given rows of some Touches and older accesses, whether each row comes after its older access.
+Follows = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+class History:
+    """The accesses of one kind."""
+
+    def __init__(self, cells: int, block_slots: int, needs_log: bool) -> None:
         self._circles = (1, WARP, block_slots)
-        self.latest: dict[str, list[np.ndarray]] = {"read": [], "write": [], "atomic": []}
-        # Reads cost nothing until something is changed. Each list comes with its wave's stamps.
+        self.witnesses = [np.zeros(cells, np.int64)]  # by cell; there may be up to four
+        self.log = Log(cells, needs_log)
+        self.is_empty = True
+
+    def remember(self, touches: Touches, follows: Follows | None = None) -> np.ndarray | None:
+        """Returns the latest access that each row's cell had before, unless there were none."""
+        cells, offered, latest = touches.cells, touches.stamps, self.witnesses[0]
+        replaced, self.is_empty = None if self.is_empty else latest[cells], False
+        latest[cells] = offered
+        lost = latest[cells] != offered
+        if replaced is not None:
+            differs = (replaced ^ offered) & stamps.WHO_AND_WHERE != 0
+            if len(rows := np.flatnonzero(differs & (replaced != 0) & ~lost)):
+                self._displace(cells[rows], replaced[rows], rows, follows)
+        if lost.any():
+            self._displace(cells[lost], offered[lost])
+        return replaced
+
+    def _displace(
+        self,
+        cells: np.ndarray,
+        older: np.ndarray,
+        rows: np.ndarray | None = None,
+        follows: Follows | None = None,
+    ) -> None:
+        newer = self.witnesses[0][cells]
+        if rows is None or follows is None:
+            self.log.add(cells, older)
+        else:
+            # Whatever races with an access also races with one that comes after it. So under a
+            # lock, each access retires the one before it by the same instruction.
+            retired = stamps.instruction_of(newer ^ older) == 0
+            if retired.any():
+                retired[retired] = follows(rows[retired], older[retired])
+            if not retired.all():
+                self.log.add(cells[~retired], older[~retired])
+        ones, others = stamps.thread_of(newer), stamps.thread_of(older)
+        for level, size in enumerate(self._circles, 1):
+            apart = np.flatnonzero(ones != others if size == 1 else ones // size != others // size)
+            if not len(apart):
+                return
+            if len(apart) < len(cells):
+                cells, older, ones, others = (each[apart] for each in (cells, older, ones, others))
+            if level == len(self.witnesses):
+                self.witnesses.append(np.zeros(len(self.witnesses[0]), np.int64))
+            self.witnesses[level][cells] = older
+
+
+class Shadow:
+    def __init__(self, region: Region, block_slots: int, needs_log: bool) -> None:
+        self.region, self.grain = region, 8  # bytes in a cell; the smallest item seen so far
+        self._block_slots, self._needs_log = block_slots, needs_log
+        self.histories: dict[Kind, History] = {}
+        self.has_changed = False
+        self.superseded: np.ndarray | None = None  # the latest weak store whose value did not stay
+        # Weak reads cost nothing until something is changed. Each list has its wave's stamps.
         self.unfiled: list[tuple[list[Access], np.ndarray]] = []
         self.unfiled_count = 0
         self.agreed: set[tuple[int, int]] = set()  # bytes, and threads that stored one value there
 
     def refine(self, grain: int) -> None:
         if grain < self.grain:
-            for tables in self.latest.values():
-                tables[:] = [table.repeat(self.grain // grain) for table in tables]
-            self.grain = grain
+            factor, self.grain = self.grain // grain, grain
+            for history in self.histories.values():
+                history.witnesses = [table.repeat(factor) for table in history.witnesses]
+                history.log.refine(factor)
+            if self.superseded is not None:
+                self.superseded = self.superseded.repeat(factor)
 
-    def remember(self, operation: str, touches: Touches) -> None:
-        cells, offered = touches.cells, touches.stamps
-        was_empty, latest = not self.latest[operation], self._table(operation, 0)
-        if operation == "write":
-            self._keep_superseded(touches, None if was_empty else latest[cells])
-            latest[cells] = offered
-            return
-        replaced = None if was_empty else latest[cells]
-        latest[cells] = offered
-        if replaced is not None and len(kept := np.flatnonzero(replaced)):
-            cells, offered = np.append(cells[kept], cells), np.append(replaced[kept], offered)
-        winners, others = stamps.thread_of(latest[cells]), stamps.thread_of(offered)
-        for level, size in enumerate(self._circles, 1):
-            apart = np.flatnonzero(
-                winners != others if size == 1 else winners // size != others // size
-            )
-            if not len(apart):
-                return
-            cells, offered, winners, others = (
-                each[apart] for each in (cells, offered, winners, others)
-            )
-            self._table(operation, level)[cells] = offered
+    def remember(self, kind: Kind, touches: Touches, follows: Follows | None = None) -> None:
+        if kind not in self.histories:
+            self.histories[kind] = History(self._cells, self._block_slots, self._needs_log)
+        replaced = self.histories[kind].remember(touches, follows)
+        self.has_changed |= kind.verb != "read"
+        if kind == WRITE:
+            self._keep_superseded(touches, replaced)
+
+    @property
+    def _cells(self) -> int:
+        return -(-len(self.region.allocation.data) // self.grain)
 
     def _keep_superseded(self, writes: Touches, replaced: np.ndarray | None) -> None:
-        earlier = replaced is not None and replaced.any()
-        if not earlier and len(writes.accesses) == 1:
+        if replaced is not None and not replaced.any():
+            replaced = None
+        if replaced is None and len(writes.accesses) == 1:
             return
         now = self.region.items(np.dtype(f"u{self.grain}"))[writes.cells]
-        if (
-            replaced is not None
-            and earlier
-            and (lost := (replaced != 0) & (writes.bits("before") != now)).any()
-        ):
-            self._table("write", 1)[writes.cells[lost]] = replaced[lost]
-        if len(writes.accesses) > 1 and (lost := writes.bits("values") != now).any():
-            self._table("write", 1)[writes.cells[lost]] = writes.stamps[lost]
+        if replaced is not None:
+            self._supersede(writes, replaced, (replaced != 0) & (writes.bits("before") != now))
+        if len(writes.accesses) > 1:
+            self._supersede(writes, writes.stamps, writes.bits("values") != now)
 
-    def _table(self, operation: str, level: int) -> np.ndarray:
-        tables = self.latest[operation]
-        if level == len(tables):
-            tables.append(np.zeros(len(self.region.allocation.data) // self.grain, np.int64))
-        return tables[level]
+    def _supersede(self, writes: Touches, stores: np.ndarray, lost: np.ndarray) -> None:
+        if lost.any():
+            if self.superseded is None:
+                self.superseded = np.zeros(self._cells, np.int64)
+            self.superseded[writes.cells[lost]] = stores[lost]

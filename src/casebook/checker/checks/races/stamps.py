@@ -8,6 +8,7 @@ from casebook.checker.stops import LimitReached
 _INSTRUCTION_BITS, THREAD_BITS, TIME_BITS = 14, 27, 22
 THREAD_SHIFT = _INSTRUCTION_BITS
 TIME_SHIFT = THREAD_SHIFT + THREAD_BITS
+WHO_AND_WHERE = (1 << TIME_SHIFT) - 1
 
 
 def thread_of(stamps: Any) -> Any:
@@ -20,6 +21,11 @@ def time_of(stamps: Any) -> Any:
 
 def instruction_of(stamps: Any) -> Any:
     return stamps & (1 << _INSTRUCTION_BITS) - 1
+
+
+def pairs_of(ones: Any, others: Any) -> Any:
+    """A number for each pair of instructions."""
+    return instruction_of(ones) << _INSTRUCTION_BITS | instruction_of(others)
 
 
 class Instructions:
@@ -38,7 +44,7 @@ class Instructions:
             if number == len(self.known):
                 if number >> _INSTRUCTION_BITS:
                     raise LimitReached(
-                        f"a kernel may have {number:,} accesses at most", instruction.site
+                        f"a kernel's source may have {number:,} accesses at most", instruction.site
                     )
                 self.known.append(instruction)
             self._by_identity[instruction] = number

@@ -1,0 +1,124 @@
+"""What has been released on each item of a region, for a strong read of it to acquire.
+
+Each strong write that changes an item adds a *version*. An atomic carries on the release sequence
+of the version before it, and so its clock includes that one's. A store begins a new sequence.
+"""
+
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from casebook.checker.checks.races.arrays import Table, ends_of, latest_where, starts_of
+from casebook.checker.checks.races.clocks import Clocks
+from casebook.checker.checks.races.stamps import THREAD_BITS
+
+_ROSE, _FELL = 1, 2
+
+
+class Turns(NamedTuple):
+    """One operation's accesses, sorted by item, and for each item in the order they were made."""
+
+    offsets: np.ndarray  # in bytes
+    blocks: np.ndarray
+    before: np.ndarray  # the item's values
+    after: np.ndarray
+    writes: np.ndarray  # whether it makes a version
+
+
+class Releases:
+    def __init__(self, clocks: Clocks, size: int) -> None:
+        self._clocks = clocks
+        self.latest = np.zeros(size, np.int32)  # by byte: the version of the item that starts there
+        self.versions = Table(
+            previous=np.int32,
+            replaced=np.uint64,  # the bits of the value before it
+            trend=np.uint8,  # whether the item has ever risen, and ever fallen
+            first=np.int32,  # of its release sequence
+            device=np.int32,  # what that sequence has released to every thread
+            # These two are only for kernels that have an operation of block scope.
+            block=np.int32,  # what it has released to the writer's own block
+            previous_in_block=np.int32,
+        )
+        self._latest_by_block: dict[int, int] = {}
+
+    def write(self, turns: Turns, released: dict[str, np.ndarray], is_store: bool) -> np.ndarray:
+        """Takes what each turn releases, by scope. Returns the version that each one found."""
+        table, offsets = self.versions, turns.offsets
+        oldest = self.latest[offsets].astype(np.int64)
+        if not len(rows := np.flatnonzero(turns.writes)):
+            return oldest
+        new = table.extend(len(rows), replaced=_bits(turns.before[rows]))
+        made = np.zeros(len(offsets), np.int64)
+        made[rows] = new
+        found = _found(offsets, made, oldest)
+        oldest, starts = oldest[rows], starts_of(offsets[rows])
+        table["previous"][new] = found[rows]
+        trend = np.where(turns.after[rows] > turns.before[rows], _ROSE, _FELL)
+        trend = np.bitwise_or.reduceat(trend, np.flatnonzero(starts))[starts.cumsum() - 1]
+        table["trend"][new] = table["trend"][oldest] | trend
+        carried = oldest * (not is_store)
+        table["first"][new] = np.where(carried, table["first"][carried], new[latest_where(starts)])
+        table["device"][new] = self._carry_on(
+            starts, table["device"][carried], released["device"][rows]
+        )
+        if "block" in released:
+            keys = offsets[rows] << THREAD_BITS | turns.blocks[rows]
+            order = np.argsort(keys, kind="stable")
+            self._write_for_blocks(keys[order], new[order], released["block"][rows[order]])
+        last = ends_of(offsets[rows])
+        self.latest[offsets[rows[last]]] = new[last]
+        return found
+
+    def released_in_block(self, turns: Turns, versions: np.ndarray) -> np.ndarray:
+        """What each reader's own block has released to it, by the version that it read."""
+        table = self.versions
+        own = self._by_block(turns.offsets << THREAD_BITS | turns.blocks)
+        while (later := own > versions).any():
+            own[later] = table["previous_in_block"][own[later]]
+        return table["block"][own * (own >= table["first"][versions])].astype(np.int64)
+
+    def earlier(
+        self, versions: np.ndarray, dtype: np.dtype, most: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of versions, from these back, and from the second row on their values.
+
+        The rows stop changing at an item's first value, or at once if it has both risen and fallen.
+        """
+        table = self.versions
+        rows = [versions * (table["trend"][versions] != _ROSE | _FELL)]
+        while len(rows) <= most and rows[-1].any():
+            rows.append(table["previous"][rows[-1]])
+        history = np.array(rows)
+        return history, table["replaced"][history[:-1]].astype(f"u{dtype.itemsize}").view(dtype)
+
+    def _write_for_blocks(self, keys: np.ndarray, new: np.ndarray, clocks: np.ndarray) -> None:
+        table, oldest = self.versions, self._by_block(keys)
+        table["previous_in_block"][new] = _found(keys, new, oldest)
+        carried = oldest * (oldest >= table["first"][new])
+        table["block"][new] = self._carry_on(starts_of(keys), table["block"][carried], clocks)
+        self._latest_by_block.update(zip(keys.tolist(), new.tolist(), strict=True))
+
+    def _by_block(self, keys: np.ndarray) -> np.ndarray:
+        return np.fromiter(map(self._latest_by_block.get, keys.tolist(), repeat(0)), np.int64)
+
+    def _carry_on(self, starts: np.ndarray, held: np.ndarray, added: np.ndarray) -> np.ndarray:
+        """For each row, the union of what its item `held` and of what the rows so far `added`."""
+        if not added.any():
+            return held
+        places = np.arange(len(starts)) + starts.cumsum()  # with a gap before each item's rows
+        gaps = places[starts] - 1
+        parents, begins = np.zeros(places[-1] + 1, np.int64), np.zeros(places[-1] + 1, bool)
+        parents[places], parents[gaps], begins[gaps] = added, held[starts], True
+        return self._clocks.accumulate(begins, parents)[places]
+
+
+def _found(keys: np.ndarray, made: np.ndarray, oldest: np.ndarray) -> np.ndarray:
+    """For each row, the latest version that an earlier row with its key made, or else `oldest`."""
+    starts, found = starts_of(keys), oldest.copy()
+    found[1:] = np.where(starts[1:], oldest[1:], made[:-1])
+    return found[latest_where(starts | (found != 0))]
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    return values.view(f"u{values.itemsize}")

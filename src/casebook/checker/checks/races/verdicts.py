@@ -1,0 +1,100 @@
+"""Whether an earlier access comes before a later one, by every rule that there is."""
+
+import numpy as np
+
+from casebook.checker.checks.races import clocks, stamps
+from casebook.checker.checks.races.clocks import epoch
+from casebook.checker.checks.races.decisions import Decisions
+from casebook.checker.checks.races.handoffs import Handoffs
+from casebook.checker.checks.races.ordering import Ordering
+from casebook.checker.checks.races.shadow import Kind, Touches
+from casebook.checker.ir import operations as ops
+from casebook.checker.machine.grid import WARP
+
+# An unfenced read would be ordered by a hand-off, if its thread had a fence after the strong read.
+ORDERED, UNFENCED, RACE = range(3)
+_AGENTS = np.array([[clocks.THREAD], [clocks.WARP], [clocks.BLOCK]])
+
+
+class Judge:
+    """For accesses that one wave is making just now."""
+
+    def __init__(
+        self,
+        ordering: Ordering,
+        handoffs: Handoffs | None,
+        decisions: Decisions,
+        instructions: stamps.Instructions,
+    ) -> None:
+        self.ordering, self._handoffs = ordering, handoffs
+        self._decisions, self._instructions = decisions, instructions
+
+    def verdicts(
+        self, kind: Kind, touches: Touches, rows: np.ndarray, rival: Kind, earlier: np.ndarray
+    ) -> np.ndarray:
+        """One for each of these rows, against its earlier access."""
+        ordering, slots = self.ordering, touches.slots[rows]
+        verdicts, left = np.zeros(len(rows), np.int8), ordering.unordered(earlier, slots)
+        if kind.safe_within(rival) == "block":
+            others, size = stamps.thread_of(earlier[left]), ordering.synced.slots
+            left = left[others // size != (ordering.wave.first + slots[left]) // size]
+        if rival.verb == "read":
+            left = left[~ordering.were_sent(earlier[left], slots[left], self._sources)]
+        verdicts[left] = RACE
+        if self._handoffs and len(left):
+            decided = [self._decisions.is_decided(each.operation) for each in touches.accesses]
+            if not all(decided):
+                left = left[touches.repeated(decided)[rows[left]] != 0]
+            if len(left):
+                verdicts[left] = self._by_handoffs(kind, touches, rows[left], rival, earlier[left])
+        return verdicts
+
+    def surely_follows(self, touches: Touches, rows: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        """Whether each row's thread has acquired its earlier access. It may miss that one has."""
+        assert self._handoffs is not None
+        acquired = self._handoffs.of(self.ordering.wave).acquired[touches.slots[rows]]
+        return self._handoffs.clocks.surely_cover(acquired, self._steps(earlier))
+
+    def read_that_did_not_wait(
+        self, later: ops.Addressing, earlier: np.ndarray
+    ) -> ops.Addressing | None:
+        """A strong read that would have ordered the two, with a stricter test."""
+        if self._handoffs:
+            for read, clock in self._handoffs.not_waited_for.items():
+                covered = self._handoffs.clocks.cover(np.array([clock]), self._steps(earlier))
+                if covered.all() and self._decisions.decides(read, later):
+                    return read
+        return None
+
+    def _by_handoffs(
+        self, kind: Kind, touches: Touches, rows: np.ndarray, rival: Kind, earlier: np.ndarray
+    ) -> np.ndarray:
+        assert self._handoffs is not None
+        cover, threads = self._handoffs.clocks.cover, self._handoffs.of(self.ordering.wave)
+        slots, steps = touches.slots[rows], self._steps(earlier)
+        verdicts, left = np.zeros(len(rows), np.int8), np.arange(len(rows))
+        if rival.scope and rival.verb != "read" and not kind.scope:
+            # The last thread to count itself in may read the counter, or reset it.
+            offsets = touches.cells[rows] * touches.grain // rival.size * rival.size
+            last = self._handoffs.last_write(touches.accesses[0].region, offsets)
+            if last is not None:
+                left = np.flatnonzero(~cover(threads.observed[slots], last[None]))
+                slots, steps = slots[left], np.vstack([steps, last])[:, left]
+                if not len(left):
+                    return verdicts
+        pairs = stamps.pairs_of(touches.stamps[rows[left]], earlier[left])
+        # A store cannot be made before the read that decides it, so only a read needs the fence.
+        seen, acquired = threads.seen["device"][slots], threads.acquired[slots]
+        covered = cover(seen, steps, pairs)
+        verdicts[left[~covered]] = RACE
+        if kind.verb == "read" and len(at := np.flatnonzero(covered & (seen != acquired))):
+            verdicts[left[at[~cover(acquired[at], steps[:, at], pairs[at])]]] = UNFENCED
+        return verdicts
+
+    def _steps(self, accesses: np.ndarray) -> np.ndarray:
+        """Each access as a step of its thread, of its warp and of its block."""
+        sizes = np.array([[1], [WARP], [self.ordering.synced.slots]])
+        return epoch(_AGENTS, stamps.thread_of(accesses) // sizes, stamps.time_of(accesses))
+
+    def _sources(self, call: ops.WarpCall) -> list[int]:
+        return [*map(self._instructions.number, self._decisions.reads_sent_by(call))]

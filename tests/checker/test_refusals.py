@@ -33,6 +33,20 @@ REFUSALS = [
     ("pair(1, z=2)", "pair cannot be given z=", ""),
     ("pair(**{})", "cannot pass `**` arguments", ""),
     ("declared(a)", "by its signature, does not take a 1-D array of int32", "Add a signature"),
+    ("np.dtype('f4')(1)", ".dtype cannot be called", ".dtype.type"),
+    ("np.dtype(a.dtype)", "np.dtype does not take int32", "needs no call"),
+    ("np.dtype('nonsense')", "'nonsense' names no type", ""),
+    ("a.dtype == int32", "`==` does not take int32 and int32", "Only two dtypes"),
+    ("a.dtype != b.dtype", "`!=` does not take", "Only two dtypes"),
+    ("np.ndindex((2, t))", "cannot be used as a shape here", ""),
+    ("np.ndindex(2.0)", "np.ndindex does not take a float64", ""),
+    ("np.ndenumerate((1, 2))", "does not take a tuple of 2", ""),
+    ("np.count_nonzero((1, 2))", "does not take a tuple of 2", ""),
+    ("np.count_nonzero(a, 0)", "needs memory to be allocated", ""),
+    ("zip(a, t)", "an int32 cannot be looped over", "range()"),
+    ("(lambda y: y)(y=1)", "only for a parameter with a default", "by position"),
+    ("float('x')", "'x' is not a number", ""),
+    ("raise int", "int is not an exception", ""),
     ("t(1)", "an int32 cannot be called", ""),
     ("a.dtype(1)", ".dtype cannot be called", ".dtype.type"),
     ("abs(t, x=1)", "abs cannot be called so", ""),
@@ -143,10 +157,36 @@ def test_a_kernel_is_refused_for_a_line_that_no_thread_reaches(check):
 
 
 def test_a_branch_that_a_constant_rules_out_is_not_compiled(check):
-    for condition in ("N > 4", "N & 2", "N % 2", "not N + 1"):
+    for condition in ("N > 4", "N & 2", "N % 2", "N is None", "a.ndim - 1"):
         check(f"if {condition}:\n    a[0.5] = 1", before="N = 4")
-    for condition in ("N % 2 == 1", "N & t"):
-        check(f"if {condition}:\n    a[0.5] = 1{MARK}", before="N = 4")
+        check(f"x = {condition}; y = x\nif t and y:\n    a[0.5] = 1", before="N = 4")
+    check("if not N + 1:\n    a[0.5] = 1", before="N = 4")
+    kept = "N % 2 == 1", "N & t", "(N > 4) == True", "a is None", "isinstance(t, float)"
+    for condition in (*kept, "T[0] == 1", "len(T) == 1", "a.dtype == np.dtype('f4')"):
+        check(f"if {condition}:\n    a[0.5] = 1{MARK}", before="N, T = 4, (2, 3)")
+    check(f"x = not N\nif x:\n    a[0.5] = 1{MARK}", before="N = 4")
+
+
+def test_a_test_for_none_drops_a_branch_only_for_a_constant(check):
+    before = "@cuda.jit(device=True)\ndef f(a, x):\n    if x is None: a[0.5] = 1"
+    check("f(a, 1)", before=before)
+    check(f"f(a, t){MARK}", before=before + MARK)
+
+
+def chain(count):
+    arms = (f"elif i == {n}: b[i] = {n}" for n in range(count, 0, -1))
+    return "\n".join(["if i < 0: pass", *arms])
+
+
+def test_long_chains_and_sums_are_checked(check):
+    check(chain(500), after="assert b[63] == 63")
+    check("b[i] = " + " + ".join(["t"] * 1000), after="assert b[2] == 2000")
+
+
+def test_code_that_nests_too_deep_is_refused_by_name(check):
+    run = check("b[i] = " + " + ".join(["t"] * 2100), ending="unsupported")
+    assert "nests over 2,000 deep" in run.error
+    assert "nest over 40 deep" in check("def g(): return g()\ng()", ending="unsupported").error
 
 
 @pytest.mark.parametrize(
@@ -170,6 +210,14 @@ def test_any_sequence_that_numba_takes_is_taken(check):
     [
         ("n = t + 3\nn /= 2\nb[i] = n * 2.0", 3),
         ("if t < 9:\n    n = 0\n    for j in range(4): n += j\n    n /= 4\n    b[i] = n * 2.0", 3),
+        ("n = t + 3\nn /= 2\ncuda.syncthreads()\nb[i] = n * 2.0", 3),
+        ("n = t + 3\nn /= 2\nr = range(0, 1, a[0])\nb[i] = a[:2].sum() * 1.0 * n", 3),
+        ("for j, n in np.ndindex(2, t + 3): b[i] = b[i] * 2 + j * n", 4),
+        ("for _ in np.ndindex(): b[i] += 1\nfor _ in np.ndindex((3, 0)): b[i] += 5", 1),
+        ("for (j, n), x in np.ndenumerate(a[:6].reshape(2, 3).T): b[i] += x * (j * 10 + n)", 63),
+        ("b[i] = np.count_nonzero(a[::2]) + np.count_nonzero(t)", 32),
+        ("s = cuda.local.array(1, np.dtype(np.int16))\nb[i] = s.itemsize", 2),
+        ("b[i] = np.dtype('u1').type(259) + (a.dtype == np.dtype('i4'))", 4),
         ("s = cuda.shared.array(1, 'f4')\ns[0] = 1.5\nb[i] = 2 * s[0]", 3),
         ("s = cuda.local.array(1, 'double')\nb[i] = s.itemsize", 8),
         ("s = cuda.local.array(1, 'i4,f4')\ns[0].f0 = 3\nb[i] = s[0].f0", 3),

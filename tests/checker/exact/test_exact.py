@@ -24,7 +24,6 @@ NOT_CHECKED = {
     "show(out, keyword_only(n))",
     "show(out, keyword_only(n, y=1))",
     "show(out, (n, n + 1).index(4))",
-    "for x in np.ndindex(2, 2): show(out, x[1])",
     "about(out, f.std())",
     "about(out, cmath.tanh(complex(f[0])).real); about(out, cmath.rect(f[1], f[0]).real)",
     "print(cuda.blockDim)",

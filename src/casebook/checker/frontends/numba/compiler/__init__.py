@@ -3,6 +3,7 @@
     program = compile_kernel(function, [ArrayType(np.dtype("f4"), 1, "C")])
 
 It raises `Refusal` where numba-cuda would refuse the kernel, and `NotModelled` where it cannot
-tell. Device functions are inlined. `rules` and `library` hold the tables; `statements`, `loops`,
-`expressions`, `subscripts` and `calls` walk the syntax; `builder` collects what they emit.
+tell. Device functions are inlined. `rules` and `library` hold the tables. `statements`, `loops`,
+`expressions` and `calls` walk the syntax, and import each other since it nests; no other module
+imports them but `kernel`. `builder` collects what they emit.
 """

@@ -75,7 +75,7 @@ class Builder:
         self.frozen: dict[tuple[str, Site], Frozen] = {}
         self.files: set[str] = set()
         self._pool: dict[tuple[np.dtype, bytes], Scalar] = {}
-        self._floats: dict[tuple[int, Block], Scalar] = {}  # what each mistyped register holds
+        self._floats: dict[Block, dict[int, Scalar]] = {}  # what each mistyped register holds
 
     def place(self) -> tuple[Site, tuple[Site, ...]]:
         """The program's own line that is in hand, and the calls that lead to it."""
@@ -152,7 +152,9 @@ class Builder:
     def _converted(self, value: Scalar, dtype: np.dtype) -> Scalar:
         if value.dtype == dtype:
             return Scalar(dtype, value.register)
-        if dtype == rules.FLOAT64 and (real := self._floats.get((value.register, self.block))):
+        if dtype == rules.FLOAT64 and (
+            real := self._floats.get(self.block, {}).get(value.register)
+        ):
             return real
         if value.register in self.constants:
             convert = arithmetic.converter(value.dtype, dtype)
@@ -160,13 +162,19 @@ class Builder:
         return self.value(dtype, ops.Cast, value.register, value.dtype, dtype)
 
     def mistyped(self, real: Scalar, refusal: Refusal) -> Scalar:
-        """A float64 that numba takes for an integer, and so can only turn into a float64 at once.
+        """A float64 that numba takes for an integer, and so can only turn into a float64, before
+        the next branch.
 
         Any other use keeps the operation alive, and the kernel is refused for it.
         """
         result = self.value(rules.INT64, Mistyped, refusal)
-        self._floats[result.register, self.block] = real
+        self._floats.setdefault(self.block, {})[result.register] = real
         return result
+
+    def went_on_from(self, earlier: Block) -> None:
+        """The source has no branch between that block and this one, so numba has them as one."""
+        if earlier in self._floats:
+            self._floats[self.block] = self._floats[earlier] | self._floats.get(self.block, {})
 
     def start(self, block: Block) -> None:
         self.block = block
@@ -181,8 +189,10 @@ class Builder:
 
     def meet(self, kind: Callable[..., ops.Terminator], **fields: Any) -> None:
         """An operation at which threads wait for each other, and so the end of a block."""
+        before = self.block
         self.end(kind, [after := Block()], **fields)
         self.start(after)
+        self.went_on_from(before)
 
     def fork(self, condition: Scalar) -> tuple[Block, Block]:
         """Two open ends: for true, and for false."""
@@ -204,9 +214,11 @@ class Builder:
 
     def throw_if(self, condition: Scalar, error: BaseException) -> None:
         if self.known(condition) is not False:
+            before = self.block
             self.block, others = self.fork(condition)
             self.throw(error)
             self.resume(others)
+            self.went_on_from(before)
 
     def merge(self, paths: Sequence[Path]) -> dict[str, Value]:
         """Go on from where these paths meet, and return the variables there."""

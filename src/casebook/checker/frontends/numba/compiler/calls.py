@@ -2,10 +2,10 @@
 
 import ast
 import contextlib
+import functools
 import inspect
 import sysconfig
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -26,7 +26,8 @@ from casebook.checker.frontends.numba.compiler import (
     subscripts,
 )
 from casebook.checker.frontends.numba.compiler.builder import Unreachable
-from casebook.checker.frontends.numba.compiler.scope import Scope
+from casebook.checker.frontends.numba.compiler.scope import Scope, result_of
+from casebook.checker.frontends.numba.compiler.source import spelling
 from casebook.checker.frontends.numba.compiler.values import (
     NONE,
     Array,
@@ -36,13 +37,14 @@ from casebook.checker.frontends.numba.compiler.values import (
     Static,
     Tuple,
     Value,
+    computed,
     describe,
     type_of,
     unwrapped,
 )
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_DEEPEST = 40  # calls within calls; Python's own stack would not take many more
+_DEEPEST = 40  # calls within calls
 
 
 class Closure(NamedTuple):
@@ -64,14 +66,15 @@ def call_node(scope: Scope, node: ast.Call) -> Value:
             raise library.unknown_method(scope.b, callee.owner, callee.name)
         entry, arguments = library.METHODS[callee.name], [callee.owner, *arguments]
     elif isinstance(callee, ItemType):
-        raise scope.b.refusal("an array's .dtype cannot be called", "Call its .dtype.type.")
+        raise scope.b.refusal("a .dtype cannot be called", "Call its .dtype.type.")
     elif isinstance(callee, Static) and callee != NONE:
         if (found := library.find(callee.value)) is None:
             return _call_function(scope, callee, arguments, keywords)
         entry = found
     else:
         raise scope.b.refusal(f"{describe(callee)} cannot be called")
-    call = library.Call(scope, node, ast.unparse(node.func) if keywords else _name(node.func))
+    name = ast.unparse(node.func) if keywords else _name(node.func)
+    call = library.Call(scope, node, name, functools.partial(call_ours, scope))
     return library.invoke(entry, call, arguments, keywords)
 
 
@@ -112,6 +115,9 @@ def store(scope: Scope, owner: Value, index: Value, value: Value, name: str | No
 
 def run_body(scope: Scope) -> None:
     node = scope.node
+    if source.depth(node) > source.DEEPEST:
+        scope.at(node)
+        raise scope.b.unmodelled(source.TOO_DEEP)
     with contextlib.suppress(Unreachable):
         if isinstance(node, ast.Lambda):
             statements.give_back(scope, expressions.evaluate(scope, node.body))
@@ -149,7 +155,7 @@ def defaults_of(scope: Scope) -> list[Value]:
 
 
 def _name(node: ast.expr) -> str:
-    return expressions.spelling(node) or getattr(node, "attr", "this function")
+    return spelling(node) or getattr(node, "attr", "this function")
 
 
 def _call_function(
@@ -161,9 +167,16 @@ def _call_function(
         inner = Scope(b, scope.environment, outer.function, function.node, outer.file, scope, outer)
         defaults = [expressions.evaluate(outer, each) for each in function.node.args.defaults]
         inner.variables = bind(inner, arguments, keywords, defaults)
+        if function.node.args.vararg:
+            raise b.unmodelled("`*` parameters of a function that is defined")
+        if len(arguments) + len(defaults) < len(inner.variables):
+            raise b.refusal(
+                "a kernel's inner function takes a keyword only for a parameter with a default",
+                "Pass it by position.",
+            )
         with _called_from(scope):
             run_body(inner)
-            return expressions.result_of(inner, inner.returns)
+            return result_of(inner, inner.returns)
     if isinstance(function, type) and hasattr(function, "_fields"):
         try:
             made = function(*arguments, **keywords)
@@ -217,22 +230,24 @@ def _inline(
     if jitted.declared:
         bound, result = signatures.applied(b, jitted, bound)
     if not jitted.inlined:
-        bound = {n: value.map(lambda s: replace(s, fixed=False)) for n, value in bound.items()}
+        bound = {n: computed(value) for n, value in bound.items()}
         inner.arguments = list(bound.values())
     inner.variables, inner.identity = bound, (function, *map(type_of, bound.values()))
-    if len(b.callers) > _DEEPEST:
-        raise b.unmodelled(f"calls that nest over {_DEEPEST} deep")
     with _called_from(scope):
-        return recursion.call(inner, result)
+        return recursion.call(inner, run_body, result)
 
 
 @contextlib.contextmanager
 def _called_from(scope: Scope) -> Iterator[None]:
     b = scope.b
     site, depth = b.line, len(b.callers)
+    if depth > _DEEPEST:
+        raise b.unmodelled(f"calls that nest over {_DEEPEST} deep")
+    before = b.block
     b.callers.append(site)
     try:
         yield
+        b.went_on_from(before)
     finally:
         b.line = site
         del b.callers[depth:]

@@ -6,18 +6,26 @@ import operator
 from dataclasses import replace
 from typing import Any
 
-from casebook.checker.frontends.numba.compiler import attributes, calls, host, operators, subscripts
+from casebook.checker.frontends.numba.compiler import (
+    attributes,
+    calls,
+    host,
+    operators,
+    prelude,
+    subscripts,
+)
 from casebook.checker.frontends.numba.compiler.builder import Path, Unreachable
-from casebook.checker.frontends.numba.compiler.scope import Scope
+from casebook.checker.frontends.numba.compiler.scope import RESULT, Scope, result_of
 from casebook.checker.frontends.numba.compiler.sequences import contains
+from casebook.checker.frontends.numba.compiler.source import spelling
 from casebook.checker.frontends.numba.compiler.values import (
     NONE,
-    Clash,
+    ItemType,
     Scalar,
     Static,
     Tuple,
     Value,
-    describe,
+    computed,
 )
 
 OPERATORS: dict[type, str] = {
@@ -27,7 +35,6 @@ OPERATORS: dict[type, str] = {
     **{ast.USub: "neg", ast.UAdd: "pos", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt"},
     **{ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne", ast.Not: "not_"},
 }
-RESULT = "<result>"  # a variable that carries an expression's value to where its paths meet
 _MOST_FOLDED_BITS, _MOST_FOLDED_ITEMS = 128, 256  # as in CPython
 
 
@@ -46,11 +53,12 @@ def evaluate(scope: Scope, node: ast.expr) -> Value:
         case ast.Subscript():
             owner, index = evaluate(scope, node.value), evaluate(scope, node.slice)
             scope.at(node)
-            return subscripts.get(b, owner, index, spelling(node.value))
+            item = subscripts.get(b, owner, index, spelling(node.value))
+            return computed(item) if isinstance(owner, Tuple) else item
         case ast.Call():
             return calls.call_node(scope, node)
         case ast.UnaryOp(op=ast.Not()):
-            return _negated(scope, evaluate(scope, node.operand))
+            return operators.negation(b, evaluate(scope, node.operand))
         case ast.BinOp(op=ast.MatMult()):
             raise operators.needs_heap(b, "`@`")
         case ast.BinOp() | ast.UnaryOp():
@@ -59,7 +67,8 @@ def evaluate(scope: Scope, node: ast.expr) -> Value:
             parts = [node.left, node.right] if isinstance(node, ast.BinOp) else [node.operand]
             operands = [evaluate(scope, part) for part in parts]
             scope.at(node)
-            return operators.apply(b, OPERATORS[type(node.op)], *operands)
+            outcome = operators.apply(b, OPERATORS[type(node.op)], *operands)
+            return _pruning(scope, outcome, *operands) if operands[1:] else outcome
         case ast.Compare():
             return _comparisons(scope, node, evaluate(scope, node.left), 0)
         case ast.BoolOp():
@@ -110,14 +119,6 @@ def branch(scope: Scope, node: ast.expr) -> tuple[list[Path], list[Path]]:
     """The paths on which a condition is true, and those on which it is false."""
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
         return branch(scope, node.operand)[::-1]
-    if isinstance(node, ast.BinOp) and type(node.op) in OPERATORS and _folded(node) is None:
-        # numba drops a branch that one operator on two constants rules out, as in `if MODE & 2`.
-        operands = evaluate(scope, node.left), evaluate(scope, node.right)
-        scope.at(node)
-        outcome = operators.apply(scope.b, OPERATORS[type(node.op)], *operands)
-        if isinstance(outcome, Scalar) and all(map(_is_fixed, operands)):
-            outcome = replace(outcome, fixed=scope.b.known(outcome) is not None)
-        return fork(scope, outcome)
     if not isinstance(node, ast.BoolOp):
         return fork(scope, evaluate(scope, node))
     deciding = int(isinstance(node.op, ast.And))
@@ -134,33 +135,10 @@ def branch(scope: Scope, node: ast.expr) -> tuple[list[Path], list[Path]]:
 
 def fork(scope: Scope, value: Value) -> tuple[list[Path], list[Path]]:
     condition = operators.truth(scope.b, value)
-    if _is_fixed(value):
+    if _is_fixed(value) or getattr(value, "prunes", False):
         return ([scope.path], []) if scope.b.known(condition) else ([], [scope.path])
     yes, no = (Path(block, dict(scope.variables)) for block in scope.b.fork(condition))
     return [yes], [no]
-
-
-def result_of(scope: Scope, ends: list[Path]) -> Value:
-    scope.enter(ends)
-    value = scope.variables.pop(RESULT)
-    if isinstance(value, Clash):
-        if all(isinstance(getattr(each, "value", 0), str) for each in (value.first, value.second)):
-            raise scope.b.unmodelled("a choice between strings")
-        raise scope.b.refusal(
-            f"this gives {describe(value.first)} on one path and {describe(value.second)} on "
-            "another",
-            "Give both the same type.",
-        )
-    return value
-
-
-def spelling(node: ast.expr) -> str | None:
-    """The name that a subscript or a field goes by in a message."""
-    if isinstance(node, ast.Subscript):
-        return ast.unparse(node)
-    if isinstance(node, ast.Attribute):
-        return f"{owner}.{node.attr}" if (owner := spelling(node.value)) else None
-    return node.id if isinstance(node, ast.Name) else None
 
 
 def giving(paths: list[Path], value: Value) -> list[Path]:
@@ -188,16 +166,14 @@ def _comparisons(scope: Scope, node: ast.Compare, left: Value, position: int) ->
     scope.at(node)
     outcome: Value
     if isinstance(op, ast.In | ast.NotIn):
-        outcome = contains(scope, right, left)
+        outcome = contains(b, right, left) or calls.call_ours(scope, prelude.contains, right, left)
     elif isinstance(op, ast.Is | ast.IsNot):
         outcome = operators.is_same(b, left, right)
     else:
         outcome = operators.apply(b, OPERATORS[type(op)], left, right)
-    prunable = (_is_fixed(left) and _is_fixed(right)) or NONE in (left, right)
-    if prunable and isinstance(outcome, Scalar) and b.known(outcome) is not None:
-        outcome = replace(outcome, fixed=True)
     if isinstance(op, ast.NotIn | ast.IsNot):
-        outcome = _negated(scope, outcome)
+        outcome = operators.negation(b, outcome)
+    outcome = _pruning(scope, outcome, left, right)
     if position + 1 == len(node.ops):
         return outcome
     going_on, stopping = fork(scope, outcome)
@@ -209,12 +185,20 @@ def _comparisons(scope: Scope, node: ast.Compare, left: Value, position: int) ->
     return result_of(scope, ends)
 
 
-def _negated(scope: Scope, value: Value) -> Scalar:
-    return replace(operators.negation(scope.b, value), fixed=_is_fixed(value))
+def _pruning(scope: Scope, outcome: Value, left: Value, right: Value) -> Value:
+    """numba drops a branch that one operator on two constants rules out, as in `if MODE & 2`."""
+    constants = _is_fixed(left) and _is_fixed(right)
+    if NONE in (left, right):  # with which it also compares an argument that is a literal
+        constants |= any(getattr(each, "literal", False) for each in (left, right))
+    if constants and isinstance(outcome, Scalar) and scope.b.known(outcome) is not None:
+        return replace(outcome, prunes=True)
+    return outcome
 
 
 def _is_fixed(value: Value) -> bool:
-    return isinstance(value, Static) or (isinstance(value, Scalar) and value.fixed)
+    if isinstance(value, Static):
+        return not isinstance(value, ItemType)
+    return isinstance(value, Scalar) and value.fixed
 
 
 def _folded(node: ast.expr) -> Any:

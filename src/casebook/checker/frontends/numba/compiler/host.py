@@ -15,6 +15,7 @@ from casebook.checker.frontends.numba.compiler.names import UnmodelledName
 from casebook.checker.frontends.numba.compiler.values import (
     Array,
     ArrayType,
+    ItemType,
     Record,
     RecordType,
     Scalar,
@@ -144,5 +145,7 @@ def frozen(b: Builder, value: Any, name: str, literal: bool = True) -> Value:
             f"{name} is a {type(value).__name__}, which a kernel cannot use",
             "Make it a tuple or a numpy array.",
         )
+    if isinstance(value, np.dtype):
+        return ItemType(value, name)
     dtype = as_dtype(value)
     return Static(value if dtype is None else np.dtype(dtype), name)

@@ -1,6 +1,9 @@
 """The compiler's way in."""
 
-from collections.abc import Hashable, Sequence
+import contextlib
+import sys
+import threading
+from collections.abc import Hashable, Iterator, Sequence
 from types import FunctionType
 
 import numpy as np
@@ -17,6 +20,22 @@ from casebook.checker.ir.program import Program
 from casebook.checker.stops import Site
 
 DEVICE_NAMES = [key.name for key in library.FUNCTIONS if isinstance(key, DeviceName)]
+
+_FRAMES_A_LEVEL = 4  # that the compiler takes for each level of a function's syntax
+_one_at_a_time = threading.RLock()
+
+
+@contextlib.contextmanager
+def _room_to_recurse(b: Builder) -> Iterator[None]:
+    with _one_at_a_time:  # the limit is the whole process's
+        usual = sys.getrecursionlimit()
+        sys.setrecursionlimit(usual + _FRAMES_A_LEVEL * source.DEEPEST)
+        try:
+            yield
+        except RecursionError:  # deep functions have called each other
+            raise b.unmodelled(source.TOO_DEEP) from None
+        finally:
+            sys.setrecursionlimit(usual)
 
 
 def compile_kernel(
@@ -35,7 +54,7 @@ def compile_kernel(
         b.library.add(file)
     b.files.add(b.site.file)
     scope = Scope(b, environment, function, node, file)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), _room_to_recurse(b):
         arguments = [host.parameter(b, kind) for kind in types]
         scope.variables = calls.bind(scope, arguments, {}, calls.defaults_of(scope))
         calls.run_body(scope)

@@ -8,6 +8,7 @@ from casebook.checker.frontends.numba.compiler import expressions, sequences, st
 from casebook.checker.frontends.numba.compiler.builder import Path, Refusal, Unreachable
 from casebook.checker.frontends.numba.compiler.rules import BOOL, INT64
 from casebook.checker.frontends.numba.compiler.scope import LoopExits, Scope, assigned, mentions
+from casebook.checker.frontends.numba.compiler.source import spelling
 from casebook.checker.frontends.numba.compiler.values import (
     UNSET,
     Clash,
@@ -40,7 +41,7 @@ def _over(scope: Scope, node: ast.For, source: Value) -> tuple[list[Path], list[
     scope.at(node)
     if isinstance(source, sequences.Unrolled):
         return _unrolled(scope, node, source.items)
-    length, item = sequences.iteration(scope.b, source, expressions.spelling(node.iter))
+    length, item = sequences.iteration(scope.b, source, spelling(node.iter))
 
     def test(turn: Scalar) -> tuple[list[Path], list[Path]]:
         going_on, finished = expressions.fork(scope, scope.b.compute("lt", BOOL, turn, length))

@@ -10,6 +10,7 @@ from casebook.checker.frontends.numba.compiler.rules import BOOL, Case, Table
 from casebook.checker.frontends.numba.compiler.values import (
     NONE,
     Array,
+    ItemType,
     Maybe,
     Scalar,
     Static,
@@ -167,6 +168,11 @@ def _on_others(b: Builder, name: str, values: list[Value]) -> Value:
         if name in ("lt", "le", "gt", "ge"):
             return _in_order(b, name, left, right)
         raise mismatch(b, f"`{SYMBOLS[name]}`", values)
+    if name in ("eq", "ne") and all(map(_is_type_or_function, values)):
+        if name == "ne" or not all(isinstance(value, ItemType) for value in values):
+            advice = "Only two dtypes can be compared, by `==`: `not a.dtype == np.dtype(float32)`."
+            raise mismatch(b, f"`{SYMBOLS[name]}`", values, advice)
+        return b.constant(left.value == right.value, BOOL)  # type: ignore[attr-defined]
     if name in ("eq", "ne") and (isinstance(left, Static) or isinstance(right, Static)):
         return b.constant((left == right) == (name == "eq"), BOOL)
     if any(isinstance(value, Array) for value in values):
@@ -174,6 +180,12 @@ def _on_others(b: Builder, name: str, values: list[Value]) -> Value:
     if any(isinstance(value, Static) and value != NONE for value in values):
         raise b.unmodelled(f"`{SYMBOLS[name]}` on {describe(left)} and {describe(right)}")
     raise mismatch(b, f"`{SYMBOLS[name]}`", values)
+
+
+def _is_type_or_function(value: Value) -> bool:
+    return isinstance(value, Static) and (
+        isinstance(value.value, np.dtype) or callable(value.value)
+    )
 
 
 def _in_order(b: Builder, name: str, left: Tuple, right: Tuple) -> Scalar:

@@ -53,6 +53,14 @@ def product(items: Any, start: Any) -> Any:
     return start
 
 
+def nonzero(items: Any) -> int:
+    count = 0
+    for item in items:
+        if item != 0:
+            count += 1
+    return count
+
+
 def any_true(items: Any) -> bool:
     for item in items:  # noqa: SIM110
         if item:

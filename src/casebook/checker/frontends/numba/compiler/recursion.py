@@ -1,13 +1,13 @@
 """A function that calls itself is compiled once, and saves its registers round each such call."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from casebook.checker.frontends.numba.compiler import calls, expressions
 from casebook.checker.frontends.numba.compiler.builder import Path, Unreachable, registers
 from casebook.checker.frontends.numba.compiler.rules import BOOL, INT64
-from casebook.checker.frontends.numba.compiler.scope import Scope
+from casebook.checker.frontends.numba.compiler.scope import RESULT, Scope, result_of
 from casebook.checker.frontends.numba.compiler.values import (
     UNSET,
     Scalar,
@@ -20,6 +20,8 @@ from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Block
 
 _MOST_PASSES = 20
+
+Body = Callable[[Scope], None]  # emits a function's statements
 
 
 class _CallsItself(Exception):
@@ -37,7 +39,7 @@ class _Recursion:
     resumptions: list[Block] = field(default_factory=list)
 
 
-def call(scope: Scope, result_type: np.dtype | None) -> Value:
+def call(scope: Scope, body: Body, result_type: np.dtype | None) -> Value:
     """Emit the function of `scope`, whose variables are its arguments."""
     outer = scope.caller
     while outer and outer.identity != scope.identity:
@@ -49,7 +51,7 @@ def call(scope: Scope, result_type: np.dtype | None) -> Value:
     b, arguments = scope.b, dict(scope.variables)
     start, count, length = b.block, len(b.blocks), len(b.block.operations)
     try:
-        return _body(scope, result_type)
+        return _body(scope, body, result_type)
     except _CallsItself as found:
         if found.scope is not scope:
             raise
@@ -57,27 +59,31 @@ def call(scope: Scope, result_type: np.dtype | None) -> Value:
     for _ in range(_MOST_PASSES):
         b.rewind(start, count)
         del start.operations[length:]
-        wider = _emit(scope, arguments, result, result_type)
+        wider = _emit(scope, body, arguments, result, result_type)
         if type_of(wider) == type_of(result):
             return scope.recursion.result
         result = wider
     raise b.unmodelled("a recursion whose result never settles on a type")
 
 
-def _body(scope: Scope, result_type: np.dtype | None) -> Value:
+def _body(scope: Scope, body: Body, result_type: np.dtype | None) -> Value:
     b = scope.b
     scope.returns, scope.loops = [], []
-    calls.run_body(scope)
+    body(scope)
     if result_type is not None:  # each is cast by itself, and not to a common type first
         for at, path in enumerate(scope.returns):
             b.block = path.block
-            value = b.cast(path.variables[expressions.RESULT], result_type)
-            scope.returns[at] = Path(path.block, {expressions.RESULT: value})
-    return expressions.result_of(scope, scope.returns)
+            value = b.cast(path.variables[RESULT], result_type)
+            scope.returns[at] = Path(path.block, {RESULT: value})
+    return result_of(scope, scope.returns)
 
 
 def _emit(
-    scope: Scope, arguments: dict[str, Value], result: Value, result_type: np.dtype | None
+    scope: Scope,
+    body: Body,
+    arguments: dict[str, Value],
+    result: Value,
+    result_type: np.dtype | None,
 ) -> Value:
     """One pass, which takes the result to be as given. Returns what it turned out to be."""
     b = scope.b
@@ -89,7 +95,7 @@ def _emit(
     b.assign(parameters | {"<caller>": state.caller}, arguments)
     b.end(ops.Jump, [state.entry])
     b.start(state.entry)
-    value = _body(scope, result_type)
+    value = _body(scope, body, result_type)
     wider = varying(join(result, value))
     if type_of(wider) == type_of(result):
         b.assign({"": placed}, {"": value})

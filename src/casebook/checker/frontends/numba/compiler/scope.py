@@ -15,6 +15,8 @@ from casebook.checker.frontends.numba.compiler.source import Definition
 from casebook.checker.frontends.numba.compiler.values import UNSET, Clash, Static, Value, describe
 from casebook.checker.stops import Site
 
+RESULT = "<result>"  # a variable that carries an expression's value to where its paths meet
+
 
 @dataclass
 class LoopExits:
@@ -108,3 +110,17 @@ def _collect(node: ast.AST, names: dict[str, None]) -> None:
 @functools.lru_cache(1024)
 def mentions(node: ast.AST) -> Counter[str]:
     return Counter(part.id for part in ast.walk(node) if isinstance(part, ast.Name))
+
+
+def result_of(scope: Scope, ends: list[Path]) -> Value:
+    scope.enter(ends)
+    value = scope.variables.pop(RESULT)
+    if isinstance(value, Clash):
+        if all(isinstance(getattr(each, "value", 0), str) for each in (value.first, value.second)):
+            raise scope.b.unmodelled("a choice between strings")
+        raise scope.b.refusal(
+            f"this gives {describe(value.first)} on one path and {describe(value.second)} on "
+            "another",
+            "Give both the same type.",
+        )
+    return value

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 
-from casebook.checker.frontends.numba.compiler import calls, operators, prelude, subscripts
+from casebook.checker.frontends.numba.compiler import operators, subscripts
 from casebook.checker.frontends.numba.compiler.builder import Builder
 from casebook.checker.frontends.numba.compiler.rules import BOOL, INT64
-from casebook.checker.frontends.numba.compiler.scope import Scope
 from casebook.checker.frontends.numba.compiler.values import (
     Array,
     Flat,
@@ -27,6 +26,10 @@ class Zipped(Tuple):
 
 class Enumerated(Tuple):
     """A sequence, and the first number."""
+
+
+class Indices(Tuple):
+    """The lengths that `np.ndindex` was given."""
 
 
 class Unrolled(Tuple):
@@ -55,9 +58,12 @@ def iteration(
         case Enumerated(items=(inner, Scalar() as first)):
             length, item = iteration(b, inner)
             return length, lambda turn: Tuple((b.compute("add", INT64, first, turn), item(turn)))
+        case Indices():
+            shape = source.scalars()
+            return subscripts.product(b, shape), lambda turn: subscripts.unravelled(b, shape, turn)
         case Flat(items=(Array() as array,)):
             return subscripts.size(b, array), lambda turn: subscripts.get(
-                b, array, subscripts.unravelled(b, array, turn), name
+                b, array, subscripts.unravelled(b, array.shape, turn), name
             )
         case Array(shape=(length, *_)):
             return length, lambda turn: subscripts.get(b, source, turn, name)
@@ -82,14 +88,14 @@ def unpacked(b: Builder, value: Value, count: int) -> list[Value]:
     return [item(b.constant(position)) for position in range(count)]
 
 
-def contains(scope: Scope, source: Value, wanted: Value) -> Value:
+def contains(b: Builder, source: Value, wanted: Value) -> Value | None:
+    """None if it takes a loop to tell."""
     if isinstance(source, Static) and isinstance(source.value, str):
         if not (isinstance(wanted, Static) and isinstance(wanted.value, str)):
-            raise operators.mismatch(scope.b, "`in`", [wanted, source])
-        return scope.b.constant(wanted.value in source.value, BOOL)
+            raise operators.mismatch(b, "`in`", [wanted, source])
+        return b.constant(wanted.value in source.value, BOOL)
     if type(source) is not Tuple:
-        return calls.call_ours(scope, prelude.contains, source, wanted)
-    b = scope.b
+        return None
     if isinstance(wanted, Static) and isinstance(wanted.value, str):
         return b.constant(wanted in source.items, BOOL)
     subscripts.require_alike(b, source, "searched")

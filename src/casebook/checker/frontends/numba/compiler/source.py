@@ -12,6 +12,9 @@ from casebook.checker.stops import NotModelled, Site
 
 Definition = ast.FunctionDef | ast.Lambda
 
+DEEPEST = 2000  # Python's own compiler gives up at about 3,000
+TOO_DEEP = f"code that nests over {DEEPEST:,} deep, such as a longer sum or chain of `elif`,"
+
 
 class Found(NamedTuple):
     node: Definition
@@ -40,6 +43,24 @@ def definition(function: FunctionType, executed: Sequence[str]) -> Found:
                 return Found(node, file)
     where = Site(code.co_filename, code.co_firstlineno)
     raise NotModelled(f"a function whose source it cannot read, as with {code.co_name}", where)
+
+
+def spelling(node: ast.expr) -> str | None:
+    """The name that a subscript or a field goes by in a message."""
+    if isinstance(node, ast.Subscript):
+        return ast.unparse(node)
+    if isinstance(node, ast.Attribute):
+        return f"{owner}.{node.attr}" if (owner := spelling(node.value)) else None
+    return node.id if isinstance(node, ast.Name) else None
+
+
+@functools.lru_cache(1024)
+def depth(node: ast.AST) -> int:
+    """Each `elif` lies within the one before, and so does each term of a sum."""
+    level, count = [node], 0
+    while level:
+        level, count = [part for each in level for part in ast.iter_child_nodes(each)], count + 1
+    return count
 
 
 class _Tree:

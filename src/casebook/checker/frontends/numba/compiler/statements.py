@@ -12,8 +12,9 @@ from casebook.checker.frontends.numba.compiler import (
     subscripts,
 )
 from casebook.checker.frontends.numba.compiler.builder import Path, Refusal, Unreachable
-from casebook.checker.frontends.numba.compiler.scope import Scope, assigned
+from casebook.checker.frontends.numba.compiler.scope import RESULT, Scope, assigned
 from casebook.checker.frontends.numba.compiler.sequences import unpacked
+from casebook.checker.frontends.numba.compiler.source import spelling
 from casebook.checker.frontends.numba.compiler.values import (
     NONE,
     Array,
@@ -75,7 +76,7 @@ class _Place:
     def __init__(self, scope: Scope, node: ast.Subscript | ast.Attribute) -> None:
         self.scope, self.node = scope, node
         self.owner = expressions.evaluate(scope, node.value)
-        self.name = expressions.spelling(node.value)
+        self.name = spelling(node.value)
         if isinstance(node, ast.Subscript):
             self.index = expressions.evaluate(scope, node.slice)
 
@@ -160,7 +161,7 @@ def give_back(scope: Scope, value: Value) -> None:
             "a device function can return an array only if it is one of its arguments",
             "Make the array or the slice in the caller, and pass it in.",
         )
-    scope.returns.append(Path(b.block, {expressions.RESULT: value}))
+    scope.returns.append(Path(b.block, {RESULT: value}))
 
 
 def _update(scope: Scope, node: ast.AugAssign) -> None:
@@ -180,6 +181,8 @@ def _exception(scope: Scope, node: ast.expr | None) -> BaseException:
     kind = expressions.evaluate(scope, named) if named else Tuple(())
     if not (isinstance(kind, Static) and isinstance(kind.value, type)):
         raise scope.b.unmodelled("this form of `raise`")
+    if not issubclass(kind.value, BaseException):
+        raise scope.b.refusal(f"{kind.name} is not an exception, and cannot be raised")
     error: BaseException = kind.value(*_constants(scope, getattr(node, "args", [])))
     return error
 

@@ -53,7 +53,7 @@ def target(
     """The array, and for each of its axes an integer or a slice."""
     owner, index = unwrapped(owner), unwrapped(index)
     if isinstance(owner, Flat) and isinstance(array := owner.items[0], Array) and array.shape:
-        first, *others = unravelled(b, array, b.cast(_axis(b, index, name), INT64)).scalars()
+        first, *others = unravelled(b, array.shape, b.cast(_axis(b, index, name), INT64)).scalars()
         return array, [b.cast(first, rules.UINT64), *others]  # which does not count from the end
     if not isinstance(owner, Array):
         raise b.refusal(f"{name or 'this'} is {describe(owner)}, which cannot be indexed")
@@ -175,15 +175,19 @@ def c_strides(b: Builder, shape: Sequence[Scalar], dtype: np.dtype) -> tuple[Sca
 
 
 def size(b: Builder, array: Array) -> Scalar:
-    return reduce(lambda so_far, n: b.compute("mul", INT64, so_far, n), array.shape, b.constant(1))
+    return product(b, array.shape)
 
 
-def unravelled(b: Builder, array: Array, position: Scalar) -> Tuple:
+def product(b: Builder, shape: Sequence[Scalar]) -> Scalar:
+    return reduce(lambda so_far, n: b.compute("mul", INT64, so_far, n), shape, b.constant(1))
+
+
+def unravelled(b: Builder, shape: Sequence[Scalar], position: Scalar) -> Tuple:
     index: list[Value] = []
-    for length in reversed(array.shape[1:]):
+    for length in reversed(shape[1:]):
         index.insert(0, b.compute("mod", INT64, position, length))
         position = b.compute("floordiv", INT64, position, length)
-    return Tuple((position, *index)[: len(array.shape)])
+    return Tuple((position, *index)[: len(shape)])
 
 
 def require_alike(b: Builder, items: Tuple, done: str) -> None:

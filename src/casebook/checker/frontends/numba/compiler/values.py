@@ -32,6 +32,7 @@ class Scalar(Value):
     literal: bool = False  # numba knows its value while typing, so it can size an array
     fixed: bool = False  # numba drops a branch that it rules out, before typing
     member: type[enum.Enum] | None = None  # IntEnum or Enum, if it is a member of one
+    prunes: bool = False  # a branch on it is dropped too, but not one on what is made from it
 
     def map(self, change: "Callable[[Scalar], Scalar]") -> "Scalar":
         return change(self)
@@ -108,7 +109,7 @@ class Static(Value):
 
 
 class ItemType(Static):
-    """An array's `.dtype`. It names a type as `float32` does, but cannot be called."""
+    """A `.dtype` or a `np.dtype`. It names a type as `float32` does, but cannot be called."""
 
 
 @dataclass(frozen=True)
@@ -182,6 +183,11 @@ def describe(value: Value) -> str:
         case _:
             return getattr(value, "name", "") or "an object"
     return f"{'an' if name[0] == 'i' else 'a'} {name}"
+
+
+def computed(value: Value) -> Value:
+    """The same numbers, which numba no longer takes for constants when it drops branches."""
+    return value.map(lambda scalar: replace(scalar, fixed=False, prunes=False))
 
 
 def varying(value: Value) -> Value:

@@ -1,5 +1,6 @@
-"""Python's built-in functions, `operator`, and the methods of numbers."""
+"""Python's built-in functions, `operator`, numpy's iterators, and the methods of numbers."""
 
+import ast
 import operator
 from dataclasses import replace
 from functools import reduce
@@ -7,8 +8,6 @@ from functools import reduce
 import numpy as np
 
 from casebook.checker.frontends.numba.compiler import (
-    calls,
-    host,
     operators,
     prelude,
     rules,
@@ -36,6 +35,7 @@ from casebook.checker.frontends.numba.compiler.values import (
     NONE,
     Array,
     Flat,
+    ItemType,
     Range,
     Scalar,
     Static,
@@ -105,7 +105,10 @@ def _int(call: Call, value: Value, /) -> Value:
 @implements(float)
 def _float(call: Call, value: Value, /) -> Value:
     if isinstance(value, Static) and isinstance(value.value, str):
-        return call.b.constant(float(value.value), FLOAT64)
+        try:
+            return call.b.constant(float(value.value), FLOAT64)
+        except ValueError:
+            raise call.b.refusal(f"{value.value!r} is not a number") from None
     given = _plain(call, value, "iuf")
     return given if given.dtype.kind == "f" else call.b.cast(given, FLOAT64)
 
@@ -136,14 +139,17 @@ def _isinstance(call: Call, value: Value, classes: Value, /) -> Value:
     ):
         raise call.b.unmodelled("isinstance on anything but numbers")
     matches = any(value.dtype == (k if isinstance(k, np.dtype) else _CLASSES[k]) for k in kinds)
-    return host.frozen(call.b, matches, call.name)
+    return call.b.constant(matches, BOOL)
 
 
 @implements(len)
 def _len(call: Call, value: Value, /) -> Value:
     value = unwrapped(value)
     if type(value) is Tuple:
-        return replace(call.b.constant(len(value.items)), fixed=True)
+        # numba drops branches by the length of an argument, and not of a global or a shape.
+        given = getattr(call.node, "args", [None])[0]
+        is_local = isinstance(given, ast.Name) and given.id in call.scope.variables
+        return replace(call.b.constant(len(value.items)), fixed=is_local)
     if isinstance(value, Range):
         return call.b.cast(sequences.iteration(call.b, value)[0], value.scalars()[0].dtype)
     if isinstance(value, Flat):
@@ -168,12 +174,55 @@ def _range(call: Call, *bounds: Value) -> Value:
 @implements(enumerate)
 def _enumerate(call: Call, items: Value, start: Value | None = None, /) -> Value:
     first = call.b.constant(0) if start is None else call.b.cast(number(call, start, "iu"), INT64)
-    return sequences.Enumerated((items, first))
+    return sequences.Enumerated((_iterable(call, items), first))
 
 
 @implements(zip)
 def _zip(call: Call, first: Value, /, *others: Value) -> Value:
-    return sequences.Zipped((first, *others))
+    return sequences.Zipped(tuple(_iterable(call, each) for each in (first, *others)))
+
+
+def _iterable(call: Call, value: Value) -> Value:
+    if isinstance(value, Scalar):
+        raise call.b.refusal(
+            f"{describe(value)} cannot be looped over", "Use range(), an array or a tuple."
+        )
+    return value
+
+
+@implements(np.ndindex)
+def _ndindex(call: Call, /, *given: Value) -> Value:
+    b, lengths = call.b, given
+    if len(given) == 1 and type(shape := given[0]) is Tuple:
+        subscripts.require_alike(b, shape, "used as a shape here")
+        lengths = shape.items
+
+    def turns(length: Value) -> Scalar:
+        """numba goes once round an axis whose length is negative."""
+        whole = b.cast(number(call, length, "iu"), INT64)
+        negative = b.compute("lt", BOOL, whole, b.constant(0))
+        return b.compute("select", INT64, negative, b.constant(1), whole)
+
+    return sequences.Indices(tuple(map(turns, lengths)))
+
+
+@implements(np.ndenumerate)
+def _ndenumerate(call: Call, array: Value, /) -> Value:
+    if type(array := unwrapped(array)) is not Array:
+        raise call.mismatch(array)
+    return sequences.Zipped((sequences.Indices(array.shape), Flat((array,))))
+
+
+@implements(np.dtype)
+def _dtype(call: Call, dtype: Value, align: Value = NONE, copy: Value = NONE) -> Value:
+    named = dtype.value if type(dtype) is Static else None
+    if not isinstance(named, str | np.dtype):
+        advice = "Give it a type such as float32, or text such as 'f4'. A dtype needs no call."
+        raise call.mismatch(dtype, advice=advice)
+    try:
+        return ItemType(made := np.dtype(named), str(made))
+    except (TypeError, ValueError, SyntaxError):
+        raise call.b.refusal(f"{named!r} names no type") from None
 
 
 @implements("literal_unroll")
@@ -203,7 +252,7 @@ def _round(call: Call, value: Value, digits: Value | None = None, /) -> Value:
     dtype, (real,) = operators.matched(b, _ROUND, call.name, [value])
     if digits is None:
         return b.cast(b.compute("rint", FLOAT64, b.cast(real, FLOAT64)), INT64)
-    return b.cast(calls.call_ours(call.scope, prelude.rounded, real, b.cast(digits, INT64)), dtype)
+    return b.cast(call.inline(prelude.rounded, real, b.cast(digits, INT64)), dtype)
 
 
 @implements(sum)
@@ -211,17 +260,19 @@ def _sum(call: Call, iterable: Value, start: Value | None = None) -> Value:
     start = start or call.b.constant(0)
     if type(iterable) is Tuple:  # its items may differ, but the total has one type throughout
         iterable = sequences.Unrolled(iterable.items)
-        total = calls.call_ours(call.scope, prelude.total, iterable, start)
+        total = call.inline(prelude.total, iterable, start)
         start = call.b.cast(start, total.dtype) if isinstance(total, Scalar) else start
-    return calls.call_ours(call.scope, prelude.total, iterable, start)
+    return call.inline(prelude.total, iterable, start)
 
 
 def _extreme(op: str, builtin: object) -> Entry:
     def entry(call: Call, first: Value, /, *others: Value) -> Value:
-        if not others and isinstance(first, Range | sequences.Zipped | sequences.Enumerated):
+        if not others and isinstance(
+            first, Range | sequences.Zipped | sequences.Enumerated | sequences.Indices
+        ):
             raise call.b.unmodelled(f"{call.name} of {describe(first)}")
         if not others and isinstance(first, Array | Flat):
-            return calls.call_ours(call.scope, prelude.extreme, first, Static(builtin, call.name))
+            return call.inline(prelude.extreme, first, Static(builtin, call.name))
         given = (first, *others) if others else first.items if type(first) is Tuple else ()
         if not given:
             raise call.mismatch(first)

@@ -10,8 +10,6 @@ import numpy as np
 
 from casebook.checker.frontends.numba.compiler import (
     attributes,
-    calls,
-    expressions,
     prelude,
     rules,
     subscripts,
@@ -24,6 +22,7 @@ from casebook.checker.frontends.numba.compiler.library.registry import (
     method,
 )
 from casebook.checker.frontends.numba.compiler.rules import BOOL, INT32, INT64, REAL, UINT32, UINT64
+from casebook.checker.frontends.numba.compiler.source import spelling
 from casebook.checker.frontends.numba.compiler.values import (
     NONE,
     Array,
@@ -150,7 +149,7 @@ def _item(call: Call, array: Value, index: Value) -> tuple[Array, list[Scalar], 
         )
     indices = [call.b.cast(number(call, each, "biuf"), INT64) for each in given]
     first = call.node.args[0] if isinstance(call.node, ast.Call) else None
-    return array, indices, expressions.spelling(first) if first else None
+    return array, indices, spelling(first) if first else None
 
 
 def _atomic(call: Call, name: str, ary: Value, idx: Value, *values: Value) -> Value:
@@ -259,7 +258,7 @@ def _reshape(call: Call, value: Value, /, *shape: Value) -> Value:
 
 @method("fill")
 def _fill(call: Call, array: Value, value: Value, /) -> Value:
-    return calls.call_ours(call.scope, prelude.fill, _array(call, array), value)
+    return call.inline(prelude.fill, _array(call, array), value)
 
 
 @method("transpose")

@@ -16,6 +16,7 @@ class Call(NamedTuple):
     scope: Scope
     node: ast.AST
     name: str  # as the source spells the function
+    inline: Callable[..., Value]  # emits a function of the prelude, given it and its arguments
 
     @property
     def b(self) -> Builder:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from casebook.checker.frontends.numba.compiler import calls, operators, prelude, rules, subscripts
+from casebook.checker.frontends.numba.compiler import operators, prelude, rules, subscripts
 from casebook.checker.frontends.numba.compiler.library.core import number
 from casebook.checker.frontends.numba.compiler.library.registry import Call, Entry, implements
 from casebook.checker.frontends.numba.compiler.rules import BOOL, INT64
@@ -54,7 +54,7 @@ def _entry(ufunc: np.ufunc) -> Entry:
         if not out.shape or any(len(array.shape) > len(out.shape) for array in arrays):
             raise b.unmodelled(f"{call.name} with an output of too few axes")
         function, types = Static(ufunc, call.name), Tuple(tuple(map(Static, dtypes)))
-        return calls.call_ours(call.scope, prelude.each_item, function, types, out, *inputs)
+        return call.inline(prelude.each_item, function, types, out, *inputs)
 
     return entry
 

@@ -20,7 +20,7 @@ THREAD, WARP, BLOCK, ITEM = range(4)  # the kinds of agent
 MOST_ENTRIES = 2**25
 _TIME_BITS = 26
 _NEAR_DEPTH, _NEAR_ENTRIES = 5, np.arange(3)  # how far a quick search looks
-_MOST_FLAT = 16  # clocks that are kept written out
+_MOST_FLAT_BYTES = 2**25  # of the clocks that are kept written out
 _ENOUGH = 64  # clocks that lack an epoch, for one label
 
 
@@ -42,13 +42,18 @@ class _Flat(NamedTuple):
     entries: np.ndarray  # whether it includes each entry, up to its own
     epochs: np.ndarray  # the latest of each agent, sorted
 
+    @property
+    def size(self) -> int:
+        return self.entries.nbytes + self.epochs.nbytes + 512
+
 
 class Clocks:
     """Each method takes and gives whole arrays of clocks."""
 
     def __init__(self) -> None:
         self._table = Table(first=np.int32, parent=np.int32, epoch=np.int64)
-        self._flat: dict[int, _Flat] = {}
+        self._flat: dict[int, _Flat] = {}  # the least recently used first
+        self._flat_bytes = 0
 
     def accumulate(self, starts: np.ndarray, parents: Any, epochs: Any = 0) -> np.ndarray:
         """For each row, the union of the rows so far. It begins afresh at each of `starts`."""
@@ -144,9 +149,12 @@ class Clocks:
         return covered, settled
 
     def _look_up(self, clock: int, steps: np.ndarray) -> np.ndarray:
-        self._flat[clock] = flat = self._flat.pop(clock, None) or self._flatten(clock)
-        if len(self._flat) > _MOST_FLAT:
-            del self._flat[next(iter(self._flat))]
+        if (flat := self._flat.pop(clock, None)) is None:
+            flat = self._flatten(clock)
+            self._flat_bytes += flat.size
+            while self._flat and self._flat_bytes > _MOST_FLAT_BYTES:
+                self._flat_bytes -= self._flat.pop(next(iter(self._flat))).size
+        self._flat[clock] = flat
         following = flat.epochs.take(flat.epochs.searchsorted(steps, "right"), mode="clip")
         return _covers(following, steps).any(axis=0)
 
@@ -155,7 +163,9 @@ class Clocks:
         reached[0] = True
         found, ends = [np.zeros(1, np.int64)], np.array([clock])
         while True:
-            for known in self._flat.keys() & ends.tolist():
+            for known in sorted(self._flat.keys() & ends.tolist(), reverse=True):
+                if reached[known]:
+                    continue
                 reached[: known + 1] |= self._flat[known].entries
                 found.append(self._flat[known].epochs)
             if not len(ends := np.sort(ends[~reached[ends]])):

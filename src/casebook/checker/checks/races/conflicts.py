@@ -1,6 +1,7 @@
 """The pairs of accesses that race, in a batch or between a batch and what came before it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from casebook.checker.checks.races import log, stamps
 from casebook.checker.checks.races.arrays import ranges
 from casebook.checker.checks.races.shadow import WRITE, History, Kind, Shadow, Touches
-from casebook.checker.checks.races.verdicts import RACE, UNFENCED, Judge
+from casebook.checker.checks.races.verdicts import ORDERED, RACE, UNFENCED, Judge
 from casebook.checker.stops import LimitReached
 
 Batch = dict[Kind, Touches]
 _MOST_PAIRS = 2**18  # judged in one step
+_MANY_PAIRS = 256  # for one access
 
 
 class Conflicts(NamedTuple):
@@ -59,7 +61,7 @@ def _judged(
     found: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
     def verdicts_on(rows: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-        verdicts = judge.verdicts(kind, touches, rows, rival, earlier)
+        verdicts = judge.verdicts(kind, touches, rows, earlier, rival)
         if len(bad := verdicts.nonzero()[0]):
             found.append((rows[bad], earlier[bad], verdicts[bad]))
         return verdicts
@@ -67,14 +69,16 @@ def _judged(
     verdicts_on(suspects, history.witnesses[0][cells])
     for part, positions, groups in history.log.groups(cells):
         rows, starts, stops = suspects[positions], part.bounds[groups], part.bounds[groups + 1]
-        width = 1
-        while len(rows):  # ever more of each group, until one of its accesses races
-            width = min(width, 1 + _MOST_PAIRS // len(rows))
-            stops, ends = np.maximum(starts, stops - width), stops
-            owners, entries = ranges(stops, ends)
-            going = stops > starts
-            going[owners[verdicts_on(rows[owners], part.stamps[entries]) == RACE]] = False
-            rows, starts, stops, width = rows[going], starts[going], stops[going], 8 * width
+        if (stops - starts).sum() > _MANY_PAIRS * len(rows):
+            # Threads of a block that have the same clocks are judged together first.
+            alike = np.vstack([groups, judge.standing(touches, rows)])
+            _, ones, which = np.unique(alike, axis=1, return_index=True, return_inverse=True)
+            for_all = partial(judge.verdicts, kind, touches, rival=rival, for_its_block=True)
+            worst = _worst(for_all, rows[ones], part.stamps, starts[ones], stops[ones])
+            rows, starts, stops = (
+                x[worst[which.ravel()] != ORDERED] for x in (rows, starts, stops)
+            )
+        _worst(verdicts_on, rows, part.stamps, starts, stops)
     if history.log.lost is not None and len(history.witnesses) > 1:
         lost = history.log.lost[cells] & (history.witnesses[1][cells] != 0)
         for table in history.witnesses[1:]:
@@ -104,6 +108,27 @@ def _judged(
                 superseded[chosen],
                 unfenced=verdict == UNFENCED,
             )
+
+
+def _worst(
+    verdicts_on: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    rows: np.ndarray,
+    logged: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+) -> np.ndarray:
+    """Judges each row against ever more of its range of logged accesses, until one races."""
+    worst, going, width = np.zeros(len(rows), np.int8), np.arange(len(rows)), 4
+    while len(going):
+        width = min(width, 1 + _MOST_PAIRS // len(going))
+        stops, ends = np.maximum(starts, stops - width), stops
+        owners, entries = ranges(stops, ends)
+        verdicts = verdicts_on(rows[going[owners]], logged[entries])
+        for verdict in (UNFENCED, RACE):
+            worst[going[owners[verdicts == verdict]]] = verdict
+        more = (stops > starts) & (worst[going] != RACE)
+        going, starts, stops, width = going[more], starts[more], stops[more], 16 * width
+    return worst
 
 
 def within(shadow: Shadow, batch: Batch, block_slots: int) -> Iterator[Conflicts]:

@@ -129,6 +129,12 @@ class Ordering:
             ~self.synced.precedes(others[positions], times, slots[positions], by_lanes)
         ]
 
+    def unordered_for_block(self, earlier: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        """Like `unordered`, where only barriers of the block count."""
+        blocks, size = slots // self.synced.slots, self.synced.slots
+        is_own = (stamps.thread_of(earlier) - self.wave.first) // size == blocks
+        return np.flatnonzero(~(is_own & (stamps.time_of(earlier) < self.synced.blocks[blocks])))
+
     def were_sent(
         self, reads: np.ndarray, slots: np.ndarray, sources: Callable[[ops.WarpCall], list[int]]
     ) -> np.ndarray:

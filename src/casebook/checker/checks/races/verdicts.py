@@ -30,15 +30,25 @@ class Judge:
         self._decisions, self._instructions = decisions, instructions
 
     def verdicts(
-        self, kind: Kind, touches: Touches, rows: np.ndarray, rival: Kind, earlier: np.ndarray
+        self,
+        kind: Kind,
+        touches: Touches,
+        rows: np.ndarray,
+        earlier: np.ndarray,
+        rival: Kind,
+        for_its_block: bool = False,
     ) -> np.ndarray:
-        """One for each of these rows, against its earlier access."""
+        """One for each of these rows, against its earlier access.
+
+        `for_its_block` leaves out the rules that do not hold for all rows of the same `standing`.
+        """
         ordering, slots = self.ordering, touches.slots[rows]
-        verdicts, left = np.zeros(len(rows), np.int8), ordering.unordered(earlier, slots)
+        unordered = ordering.unordered_for_block if for_its_block else ordering.unordered
+        verdicts, left = np.zeros(len(rows), np.int8), unordered(earlier, slots)
         if kind.safe_within(rival) == "block":
             others, size = stamps.thread_of(earlier[left]), ordering.synced.slots
             left = left[others // size != (ordering.wave.first + slots[left]) // size]
-        if rival.verb == "read":
+        if rival.verb == "read" and not for_its_block:
             left = left[~ordering.were_sent(earlier[left], slots[left], self._sources)]
         verdicts[left] = RACE
         if self._handoffs and len(left):
@@ -48,6 +58,16 @@ class Judge:
             if len(left):
                 verdicts[left] = self._by_handoffs(kind, touches, rows[left], rival, earlier[left])
         return verdicts
+
+    def standing(self, touches: Touches, rows: np.ndarray) -> np.ndarray:
+        """A column for each row: its instruction, its block and its thread's clocks."""
+        slots = touches.slots[rows]
+        place = stamps.instruction_of(touches.stamps[rows]), slots // self.ordering.synced.slots
+        if not self._handoffs:
+            return np.array(place)
+        threads = self._handoffs.of(self.ordering.wave)
+        known = threads.acquired, threads.seen["device"], threads.observed
+        return np.array([*place, *(by_slot[slots] for by_slot in known)])
 
     def surely_follows(self, touches: Touches, rows: np.ndarray, earlier: np.ndarray) -> np.ndarray:
         """Whether each row's thread has acquired its earlier access. It may miss that one has."""

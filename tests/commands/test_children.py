@@ -160,6 +160,19 @@ def test_joblibs_workers_are_checked(process):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("work", "status", "said"),
+    [
+        ("cuda.jit(lambda a: None)[1, 2000](np.zeros(1))", 1, "p.py:19: error: invalid-launch"),
+        ("cuda.compile_ptx(fill, ())", 2, "does not model"),
+    ],
+)
+def test_what_a_joblib_worker_makes_for_itself(process, work, status, said):
+    found, text = process(f"{KERNELS}work = lambda _: {work}\n{JOBS.format(8)}")
+    assert found == status and said in text, text
+
+
+@pytest.mark.slow
 def test_joblib_in_a_notebook_after_its_workers_were_started(tmp_path):
     import joblib
 

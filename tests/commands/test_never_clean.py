@@ -98,6 +98,12 @@ def test_a_worker_that_is_killed_in_a_launch(process):
         ("threading.Thread(target=work, args=(9, 0.2)).start()", 1, OVERRUN),
         ("threading.Thread(target=work, args=(8, 0.2)).start()", 0, "in 2 launches"),
         ("pool = ThreadPoolExecutor(); pool.submit(work, 9, 0.2)", 1, OVERRUN),
+        (
+            "main = threading.current_thread()\n"
+            "threading.Thread(target=lambda: (main.join(), work(9 + main.is_alive()))).start()",
+            1,
+            "once",
+        ),
         ("atexit.register(work, 9)", 1, OVERRUN),
         ("atexit.register(work, 9); atexit.unregister(work)", 0, "clean"),
         ("atexit.register(work, 'x')", 2, "an atexit handler was ended by TypeError"),

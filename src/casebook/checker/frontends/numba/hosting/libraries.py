@@ -19,6 +19,7 @@ from casebook.checker.frontends.numba.hosting import commands
 from casebook.checker.frontends.numba.hosting.patching import (
     callers_globals,
     is_the_programs,
+    replaced,
     wrapped,
 )
 from casebook.model import foreign
@@ -65,8 +66,7 @@ def _torch(torch: Any, note: Note) -> Iterator[None]:
                 wrapper = functools.partial(asking, f"torch.{part}.{name}()")
                 stack.enter_context(wrapped(getattr(torch, part), name, wrapper))
         for getter in (is_cuda, device):
-            setattr(torch.Tensor, getter.__name__, property(getter))
-            stack.callback(delattr, torch.Tensor, getter.__name__)
+            stack.enter_context(replaced(torch.Tensor, getter.__name__, property(getter)))
         yield
 
 

@@ -26,6 +26,7 @@ class Lifetime:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._main = threading.current_thread()
+        self._over = threading.Event()  # a thread may wait for the main one to end
         self._threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
         self._executors: weakref.WeakSet[Any] = weakref.WeakSet()
         self._pools: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -40,6 +41,8 @@ class Lifetime:
             earlier.shutdown()
         with (
             wrapped(threading.Thread, "start", self._start),
+            wrapped(self._main, "is_alive", lambda _: not self._over.is_set()),
+            wrapped(self._main, "join", lambda _, timeout=None: self._over.wait(timeout)),
             wrapped(threading, "excepthook", self._thread_failed),
             wrapped(atexit, "register", self._register),
             wrapped(atexit, "unregister", self._unregister),
@@ -48,6 +51,7 @@ class Lifetime:
 
     def finish(self) -> None:
         """Do for the program what Python does at exit."""
+        self._over.set()
         while threads := self.awaited():
             for executor in list(self._executors):
                 executor.shutdown()

@@ -24,11 +24,19 @@ def wrapped(owner: Any, name: str, wrapper: Callable[..., Any]) -> Iterator[None
 
     if isinstance(owner, ModuleType):  # so that pickle finds it by name
         call.__module__, call.__qualname__ = owner.__name__, name
-    setattr(owner, name, call)
+    with replaced(owner, name, call):
+        yield
+
+
+@contextlib.contextmanager
+def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    """The owner may only inherit the attribute, and then it does so again afterwards."""
+    own = {name: vars(owner)[name]} if name in vars(owner) else {}
+    setattr(owner, name, value)
     try:
         yield
     finally:
-        setattr(owner, name, real)
+        setattr(owner, name, own[name]) if own else delattr(owner, name)
 
 
 def is_the_programs(namespace: Mapping[str, Any]) -> bool:

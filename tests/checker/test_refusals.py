@@ -3,6 +3,7 @@
 That numba-cuda refuses these kinds is held by exact/test_exact.py.
 """
 
+import numpy as np
 import pytest
 
 BEFORE = """
@@ -173,6 +174,11 @@ def test_a_test_for_none_drops_a_branch_only_for_a_constant(check):
     check(f"f(a, t){MARK}", before=before + MARK)
 
 
+def test_print_shows_the_bits_of_an_integer_divided_in_place(check, capsys):
+    check("n = t + 7\nn /= 2\nprint(n)", "[1, 1]")
+    assert int(capsys.readouterr().out) == np.float64(3.5).view(np.int64)
+
+
 def chain(count):
     arms = (f"elif i == {n}: b[i] = {n}" for n in range(count, 0, -1))
     return "\n".join(["if i < 0: pass", *arms])
@@ -181,6 +187,13 @@ def chain(count):
 def test_long_chains_and_sums_are_checked(check):
     check(chain(500), after="assert b[63] == 63")
     check("b[i] = " + " + ".join(["t"] * 1000), after="assert b[2] == 2000")
+
+
+def test_calls_that_multiply_are_refused_by_name(check, monkeypatch):
+    monkeypatch.setattr("casebook.checker.frontends.numba.compiler.calls.MOST_CALLS", 1000)
+    twice = [f"@cuda.jit\ndef f{n + 1}(x): return f{n}(x) + f{n}(x)" for n in range(30)]
+    before = "\n".join(["f0 = cuda.jit(lambda x: x)", *twice])
+    assert "over 1,000 calls" in check("f30(t)", before=before, ending="unsupported").error
 
 
 def test_code_that_nests_too_deep_is_refused_by_name(check):

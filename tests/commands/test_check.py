@@ -27,6 +27,8 @@ from casebook.hardware import gpu
         ("b[i] = [1] + 'a'", "assert b[0] == 1", [], 1, "error: does-not-compile"),
         ("pass", "k[1, 2000](a, b); 1 / 0", [], 1, "error: invalid-launch"),
         ("pass", "import pytest; pytest.importorskip('absent')", [], 2, "Skipped: could not"),
+        ("pass", "cuda.device_array(2**57, 'u1')", [], 2, "use a smaller input"),
+        pytest.param("t" + " + t" * 20000, "", [], 2, "Python itself cannot", id="too long"),
         ("pass", "def (", [], 2, "SyntaxError"),
         ("pass", "k[9, 1](a, b)", ["--blocks", "2"], 0, "partial"),
         ("pass", "", ["--blocks", "0"], 2, "at least 2"),

@@ -64,6 +64,7 @@ class Builder:
         self.library: set[str] = set()  # the files of that code
         self.debug, self.may_allocate = debug, may_allocate
         self.callers: list[Site] = []
+        self.calls_inlined = 0
         self.block = Block()
         self.blocks = [self.block]
         self.registers: list[Any] = []
@@ -170,6 +171,11 @@ class Builder:
         result = self.value(rules.INT64, Mistyped, refusal)
         self._floats.setdefault(self.block, {})[result.register] = real
         return result
+
+    def as_printed(self, value: Scalar) -> Scalar:
+        """`print` takes a mistyped float64 too, and shows its bits."""
+        real = self._floats.get(self.block, {}).get(value.register)
+        return self.bitcast(real, rules.INT64) if real else value
 
     def went_on_from(self, earlier: Block) -> None:
         """The source has no branch between that block and this one, so numba has them as one."""

@@ -45,6 +45,7 @@ from casebook.checker.frontends.numba.compiler.values import (
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _DEEPEST = 40  # calls within calls
+MOST_CALLS = 50_000  # thirty functions that each call the next twice would make a billion
 
 
 class Closure(NamedTuple):
@@ -243,6 +244,9 @@ def _called_from(scope: Scope) -> Iterator[None]:
     site, depth = b.line, len(b.callers)
     if depth > _DEEPEST:
         raise b.unmodelled(f"calls that nest over {_DEEPEST} deep")
+    b.calls_inlined += 1
+    if b.calls_inlined > MOST_CALLS:
+        raise b.unmodelled(f"over {MOST_CALLS:,} calls, counting those within each call,")
     before = b.block
     b.callers.append(site)
     try:

@@ -113,7 +113,17 @@ def _described(error: BaseException) -> str:
     theirs = [f for f in traceback.extract_tb(error.__traceback__) if not is_ours(f.filename)]
     places = [f"  {each.filename}:{each.lineno}, in {each.name}: {each.line}" for each in theirs]
     summary = f"{type(error).__name__}: {unjitted.explanation(error) or error}".removesuffix(": ")
-    return "\n".join([" ".join([summary, *getattr(error, "__notes__", ())]), *places[-8:]])
+    said = [summary + _advice(error), *getattr(error, "__notes__", ())]
+    return "\n".join([" ".join(said), *places[-8:]])
+
+
+def _advice(error: BaseException) -> str:
+    """For a limit that is Python's or this machine's."""
+    if isinstance(error, MemoryError):
+        return ". The checker keeps the GPU's arrays in this machine's memory: use a smaller input"
+    if isinstance(error, RecursionError) and "during compilation" in str(error):
+        return ". Python itself cannot compile so long a sum or chain of `elif`: use a loop"
+    return ""
 
 
 @contextlib.contextmanager

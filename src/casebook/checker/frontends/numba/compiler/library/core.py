@@ -310,7 +310,7 @@ def _print(call: Call, *values: Value) -> Value:
             return f"({', '.join(map(template, value.items))}{',' * (len(value.items) == 1)})"
         if isinstance(value, Static) and value != NONE:
             raise call.b.unmodelled(f"printing {value.name}")
-        numbers.append(_plain(call, value, "biuf"))
+        numbers.append(call.b.as_printed(_plain(call, value, "biuf")))
         return "{:f}" if numbers[-1].dtype.kind == "f" else "{}"
 
     text = " ".join(map(template, values))

@@ -12,6 +12,7 @@ CORPUS, GALLERY = catalogue.recordings(["corpus", "gallery"]).values()
 WARNINGS = {"barrier_in_branch", "frozen_global", "grid_covers_part", "unwritten_tail"}
 WARNINGS |= {"dynamic_shared_alias", "half_sum_overflow", "index_wraps_int32", "winner_two_atomics"}
 WARNINGS |= {"input_not_copied_back"}
+WARNINGS |= {"empty_bucket_mean", "masked_row_softmax"}
 
 
 @pytest.mark.parametrize("name", CORPUS.subjects)

@@ -18,6 +18,7 @@ class Language(NamedTuple):
 
     # The language's own rules, as whole sentences.
     negative_index: str = "A negative index counts from the end."
+    division_by_zero: str = "A GPU gives no error for that."
     unset_variable: str = "Its value is undefined."
     silent_exception: str = "A GPU says nothing of that"  # ends a note, so it has no full stop
     frozen_global: str = "A global's value is taken once, when the kernel is compiled."

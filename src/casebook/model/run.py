@@ -23,6 +23,8 @@ Kind = Literal[
     "stale-global",
     "misaligned",
     "overflow",
+    "nan",
+    "division-by-zero",
     "aliasing",
     "order-dependent",
 ]

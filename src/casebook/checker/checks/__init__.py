@@ -1,15 +1,19 @@
 """One file for each kind of finding. A check listens for events, and reports."""
 
 from casebook.checker.checks import (
+    active_masks,
     aliasing,
     alignment,
     barriers,
     bounds,
     compiling,
     copies,
+    division,
     launches,
+    nan,
     overflow,
     races,
+    slices,
     stale,
     streams,
     uninitialized,
@@ -33,4 +37,9 @@ CHECKS: tuple[type[Check], ...] = (
     alignment.Alignment,
     overflow.Overflow,
     aliasing.Aliasing,
+    slices.Slices,
+    active_masks.ActiveMasks,
+    # After Uninitialized, whose findings they look at as a launch ends.
+    nan.NotANumber,
+    division.DivisionByZero,
 )

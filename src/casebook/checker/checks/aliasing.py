@@ -2,6 +2,7 @@
 
 They all start at one address. Taking turns with that memory is fine, and so is reading one's bytes
 through another. So is declaring it again, with the same type, in another function.
+`slices.py` judges the slices of one array.
 """
 
 from collections.abc import Hashable
@@ -16,6 +17,11 @@ from casebook.checker.machine.events import Accesses, WaveBegan, WaveEnded
 from casebook.checker.machine.memory import Region
 from casebook.checker.machine.wave import Wave
 from casebook.checker.sightings import Item, first_of
+
+_ADVICE = (
+    "Every dynamic shared array starts at the same address. Slice one of them to start where the "
+    "other ends."
+)
 
 
 class _Owners:
@@ -93,22 +99,27 @@ class Aliasing(Check):
         self, wave: Wave, access: Access, owners: _Owners, array: int, cells: np.ndarray
     ) -> None:
         owners.shared[cells] |= owners.writer[cells] != array
-        lost = (owners.victim[cells] == array).reshape(len(access.threads), -1)
-        if lost.any():
+        if (lost := owners.victim[cells] == array).any():
             store = self._stores[owners.culprit[cells[lost.argmax()]]]
-            reads = access.take(np.flatnonzero(lost.any(axis=1)))
-            item = Item.of(reads)
-            self.report(
-                "aliasing",
-                "warning",
-                store.site,
-                f"this store to {store.address.name or 'an array'} overwrites {item}, which line "
-                f"{access.site.line} then reads",
-                "Every dynamic shared array starts at the same address. Slice one of them to "
-                "start where the other ends.",
-                first_of(wave, reads),
-                others=[access.site],
-                item=item,
-                count=len(reads.threads),
-                accesses=reads.numbered(),
-            )
+            report_overwritten(self, wave, store, access, lost, _ADVICE)
+
+
+def report_overwritten(
+    check: Check, wave: Wave, store: ops.Addressing, read: Access, lost: np.ndarray, advice: str
+) -> None:
+    """`lost` says, for each byte that is read, whether the store took its value away."""
+    reads = read.take(np.flatnonzero(lost.reshape(len(read.threads), -1).any(axis=1)))
+    item = Item.of(reads)
+    check.report(
+        "aliasing",
+        "warning",
+        store.site,
+        f"this store to {store.address.name or 'an array'} overwrites {item}, which line "
+        f"{read.site.line} then reads",
+        advice,
+        first_of(wave, reads),
+        others=[read.site],
+        item=item,
+        count=len(reads.threads),
+        accesses=reads.numbered(),
+    )

@@ -210,6 +210,7 @@ FUNCTIONS: dict[str, Function] = {
     "pick": _pick,
     "range_length": _range_length,
 }
+DIVISIONS = ("floordiv", "signed_floordiv", "mod")  # of integers
 
 
 def bitcaster(target: np.dtype) -> Function:

@@ -7,6 +7,7 @@ register is taken to hold whatever any of them puts there.
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from casebook.checker.ir import operations as ops
@@ -25,7 +26,9 @@ def reach(starts: Iterable[int], after: Callable[[int], Iterable[int]]) -> set[i
 class Dataflow:
     def __init__(self, program: Program) -> None:
         self.operations = list(program.operations())
-        self._program = program
+        # Not the program itself, which would then never leave the cache below.
+        self._registers, self._declarations = program.registers, program.declarations
+        self._parameters = program.parameters
         self._inputs = {*program.parameters, *program.declarations}
         self.makers: dict[int, list[ops.Operation]] = defaultdict(list)
         self.sources: dict[int, list[int]] = defaultdict(list)  # not through memory
@@ -40,7 +43,24 @@ class Dataflow:
     def constant(self, register: int) -> Any:
         """Its value, if that is the same in every launch and at every point. Otherwise None."""
         varies = register in self._inputs or register in self.makers
-        return None if varies else self._program.registers[register]
+        return None if varies else self._registers[register]
+
+    def feeding(self, register: int) -> list[int]:
+        """Its sources, and for a load or an atomic, whatever may have been stored there."""
+        found = list(self.sources.get(register, ()))
+        for maker in self.makers.get(register, ()):
+            if isinstance(maker, ops.MemoryAccess):
+                found += [each for region in self.regions(maker) for each in self._stored[region]]
+        return found
+
+    @cached_property
+    def _stored(self) -> dict[int, list[int]]:
+        stored: dict[int, list[int]] = defaultdict(list)
+        for one in self.operations:
+            if isinstance(one, ops.MemoryAccess) and one.stored:
+                for region in self.regions(one):
+                    stored[region] += one.stored
+        return stored
 
     def regions(self, access: ops.Addressing) -> set[int]:
         """The registers of the parameters and declarations whose memory it may touch.
@@ -49,10 +69,10 @@ class Dataflow:
         the memory that no register names.
         """
         if isinstance(access.address, ops.Pointer):
-            space, declared = access.address.space, self._program.declarations
+            space, declared = access.address.space, self._declarations
             found = {r for r, each in declared.items() if space in (None, each.space)}
             if space not in ("shared", "local"):
-                found |= {*self._program.parameters, len(self._program.registers)}
+                found |= {*self._parameters, len(self._registers)}
             return found
 
         def copied(register: int) -> Iterator[int]:

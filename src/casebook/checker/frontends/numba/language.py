@@ -9,6 +9,7 @@ NUMBA = Language(
     atomic="cuda.atomic",
     allocate="cuda.device_array",
     negative_index="numba wraps as Python does.",
+    division_by_zero="numba gives 0, and raises only with debug=True.",
     unset_variable="numba does not raise, as Python would.",
     silent_exception="numba says nothing of that without debug=True",
     frozen_global="numba takes a global's value once, when it compiles the kernel.",

@@ -116,7 +116,8 @@ class Builder:
 
     def compute(self, function: str, dtype: np.dtype, *operands: Scalar) -> Scalar:
         """An arithmetic operation, or its result if that is plain already."""
-        if all(operand.register in self.constants for operand in operands):
+        by_zero = function in arithmetic.DIVISIONS and self.known(operands[1]) == 0  # is checked
+        if all(operand.register in self.constants for operand in operands) and not by_zero:
             numbers = (self.registers[operand.register] for operand in operands)
             return self.constant(arithmetic.FUNCTIONS[function](*numbers), dtype)
         if function in _NEUTRAL and dtype.kind in "iu":

@@ -61,8 +61,11 @@ def test_the_checker_and_the_sanitizer_blame_the_same_lines(case, name, current)
     bench, experiment = Bench(case.name, "cpu"), case.experiments[name]
     hardware = current(bench.hardware(name))
     checked = bench.check(name, trace=False)
-    excused = {case.line(mark, experiment.variant) for mark in experiment.unseen}
+    kinds = experiment.unseen.keys() & case.kinds
+    excused = kinds | {
+        case.line(mark, experiment.variant) for mark in experiment.unseen.keys() - kinds
+    }
     for found in checked.findings:
-        assert hardware.found(found.kind, found.line) or found.line in excused, found
+        assert hardware.found(found.kind, found.line) or excused & {found.kind, found.line}, found
     for found in hardware.findings:
         assert checked.found(found.kind, found.line), found

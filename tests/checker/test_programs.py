@@ -13,12 +13,15 @@ WARNINGS = {"barrier_in_branch", "frozen_global", "grid_covers_part", "unwritten
 WARNINGS |= {"dynamic_shared_alias", "half_sum_overflow", "index_wraps_int32", "winner_two_atomics"}
 WARNINGS |= {"input_not_copied_back"}
 WARNINGS |= {"empty_bucket_mean", "masked_row_softmax"}
+# These two are there to show what a GPU gives where arithmetic has no answer.
+NO_ANSWER = {"float_rules": [("nan", 17), ("nan", 18)], "integer_rules": [("division-by-zero", 13)]}
 
 
 @pytest.mark.parametrize("name", CORPUS.subjects)
 def test_a_correct_program_is_clean_and_computes_what_the_gpu_did(name, current):
     run = cpu.run(CORPUS.subjects[name].program, {}, trace=False)
-    assert run.clean, (run.error, run.findings)
+    on_purpose = [(found.kind, found.line) for found in run.findings]
+    assert on_purpose == NO_ANSWER.get(name, []) and not run.unchecked, (run.error, run.findings)
     hardware = current(CORPUS.get(name))
     assert hardware.ending == "finished" and hardware.outputs.keys() == run.outputs.keys()
     for key, expected in hardware.outputs.items():

@@ -38,7 +38,7 @@ class Experiment:
     variant: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
     tools: tuple[str, ...] = ()  # compute-sanitizer tools; each costs a process of its own
-    # By the mark on a faulty line: why those tools cannot see what the checker finds there.
+    # By the mark on a faulty line, or by a kind: why those tools miss what the checker finds.
     unseen: Mapping[str, str] = field(default_factory=dict)
     # The checker's `interleave`, `warp_order`, `orders` or `order`, where they matter.
     order: Mapping[str, Any] = field(default_factory=dict)

@@ -9,7 +9,7 @@ _FILE = "torchvision/csrc/ops/cuda/nms_kernel.cu"
 _FIX = "f04e9cb9b6cc36afbd8694f19711224a23d28bba"
 _BEFORE = "af97ec2f4c9daac091b9a87355c4f22d37488004"
 _TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
-_UNSEEN = {"FAULT": "no sanitizer tool checks arithmetic"}
+_UNSEEN = dict.fromkeys(("FAULT", "nan"), "no sanitizer tool checks arithmetic")
 
 
 def twins(side: int) -> dict[str, int]:
@@ -28,7 +28,7 @@ CASE = Case(
     project="torchvision",
     function="devIoU",
     file=_FILE,
-    kinds=("overflow",),
+    kinds=("overflow", "nan"),
     affected="Reported with PyTorch 1.7.1, which goes with torchvision 0.8.2. We built neither.",
     status=(
         "Fixed on 15 February 2021. We infer that 0.9.0 has the fix, since it has the same "

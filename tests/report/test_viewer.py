@@ -130,6 +130,8 @@ def test_a_fault_with_no_access_marks_its_own_thread(body, kind, thread, line, p
             "x[t] = 1\ny[t] = 2\nb[t] = x[t]",
             "",
         ),
+        ("nan", "b.view(float32)[i] = t / t", ""),
+        ("division-by-zero", "b[i] = 7 // t", ""),
         ("uninitialized", "if t < 9:\n    x = 1\nb[i] = x", ""),
         ("stale-global", "b[i] = N", "N = 2\nk[1, 64](a, b)"),
     ],

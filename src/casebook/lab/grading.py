@@ -57,7 +57,10 @@ class _Attempt:
         self._first = self._run(FIRST_ORDER, self.activity, self._handovers)
 
     def first_failure(self, further: bool) -> Verdict | None:
-        return self._wrong(self._first, FIRST_ORDER) or self._unmet_demand(further)
+        wrong = self._wrong(self._first, FIRST_ORDER)
+        if wrong is not None and not _only_trusts_a_mask(self._first, self.trial):
+            return wrong
+        return self._unmet_demand(further) or wrong
 
     def later_failure(self) -> Verdict | None:
         return self._made_by_host() or self._wrong_in_another_order()
@@ -160,6 +163,14 @@ def _no_result(run: Run, trial: Trial) -> str | None:
     if got is None or got.shape != trial.expected.shape or got.dtype.kind not in "biuf":
         return f'main must return {{"out": an array of shape {trial.expected.shape}}}'
     return None
+
+
+def _only_trusts_a_mask(run: Run, trial: Trial) -> bool:
+    """A lab's own rule about activemask explains that better than the checker's warning does."""
+    kinds = {(found.kind, found.severity) for found in run.findings}
+    if kinds != {("warp-misuse", "warning")} or _no_result(run, trial):
+        return False
+    return bool(agrees(run.outputs["out"], trial.expected).all())
 
 
 def _problem(fix: Fix, run: Run, trial: Trial) -> str | None:

@@ -48,9 +48,15 @@ def watching(operation: ops.Value | ops.Atomic, step: Step, sources: Sources) ->
             if (where := source(r[result], *operands)) is not None and np.any(where):
                 raise Arose(operation, operands, sources)
 
-    if len(registers) != 2 or len(sources) != 1:
+    if len(registers) not in (1, 2) or len(sources) != 1:
         return any_step
-    first, second = registers
+    first, second = registers[0], registers[-1]
+
+    def unary(r: list[Any], group: Group, wave: RunningWave) -> None:
+        one = r[first]
+        step(r, group, wave)
+        if (where := only(r[result], one)) is not None and np.any(where):
+            raise Arose(operation, (one,), sources)
 
     def binary(r: list[Any], group: Group, wave: RunningWave) -> None:
         one, other = r[first], r[second]
@@ -58,7 +64,7 @@ def watching(operation: ops.Value | ops.Atomic, step: Step, sources: Sources) ->
         if (where := only(r[result], one, other)) is not None and np.any(where):
             raise Arose(operation, (one, other), sources)
 
-    return binary
+    return unary if len(registers) == 1 else binary
 
 
 def _watching_atomic(atomic: ops.Atomic, step: Step, sources: Sources) -> Step:

@@ -1,7 +1,7 @@
 """What a kernel's code shows of its integers: which are meant to wrap, and which could matter."""
 
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from casebook.checker.ir import dataflow
@@ -64,11 +64,11 @@ class Intent:
     @cached_property
     def hashes(self) -> set[int]:
         """The registers whose values come from a step of a hash or a random generator."""
+        mixers = [one.results[0] for one in self._flow.operations if self._mixes(one)]
         users: dict[int, list[int]] = {}
-        for register, sources in self._flow.sources.items():
+        for register, sources in self._flow.sources.items() if mixers else ():
             for source in sources:
                 users.setdefault(source, []).append(register)
-        mixers = [one.results[0] for one in self._flow.operations if self._mixes(one)]
         return dataflow.reach(mixers, lambda register: users.get(register, ()))
 
     @cached_property
@@ -98,9 +98,9 @@ class Intent:
     def bounds(self) -> dict[int, int]:
         """For some integer registers, a size that no input can make them exceed."""
         bounds = {
-            register: abs(self.constant(register) or 0) + 1
+            register: abs(int(value)) + 1
             for register, value in enumerate(self._registers)
-            if value.dtype.kind in "iu" and self.constant(register) is not None
+            if self._flow.constant(register) is not None and value.dtype.kind in "iu"
         }
         for one in self._flow.operations:
             if not isinstance(one, ops.Value) or len(self._flow.makers[one.result]) > 1:
@@ -124,9 +124,11 @@ class Intent:
         return [maker for register in registers for maker in self._flow.makers.get(register, ())]
 
     def _back_from(self, starts: list[int], passes: Callable[[ops.Operation], bool]) -> set[int]:
-        def before(register: int) -> list[int]:
-            passed = any(map(passes, self._makers([register])))
-            return self._flow.sources.get(register, []) if passed else []
+        makers, sources = self._flow.makers, self._flow.sources
+
+        def before(register: int) -> Sequence[int]:
+            passed = register in sources and any(map(passes, makers[register]))
+            return sources[register] if passed else ()
 
         return dataflow.reach(starts, before)
 

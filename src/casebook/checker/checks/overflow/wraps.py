@@ -5,6 +5,7 @@ There are three kinds of taint, since the same step is harmless to one wrap and 
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class _Wrap(Taint):
     uses = frozenset({"index"})
 
     def source(self, program: Program, operation: Producer) -> Source | None:
-        if not _may_wrap(program, operation) or _kind(program, operation) is not self:
+        if _kind(program, operation) is not self:
             return None
         if isinstance(operation, ops.Cast):
             return _of_cast(operation.target)
@@ -137,14 +138,17 @@ def _may_wrap(program: Program, operation: Producer) -> bool:
     if dtype.kind not in "iu" or dtype.itemsize < 8:
         return False
     code, operands = intent.of(program), operation.operands
-    if operation.result not in code.indexing or operation.result in code.bounds:
+    if operation.result in code.bounds or operation.result not in code.indexing:
         return False
     # No loop that can be run takes enough small steps.
     counts = any(map(code.is_counter, operands)) and any(each in code.bounds for each in operands)
     return name not in _SUMS or (operation.result in code.magnitudes and not counts)
 
 
+@lru_cache(1)  # the three kinds ask in turn
 def _kind(program: Program, operation: Producer) -> Taint | None:
+    if not _may_wrap(program, operation):
+        return None
     code = intent.of(program)
     if isinstance(operation, ops.Atomic):
         dtype, is_hash = operation.dtype, operation.values[0] in code.hashes

@@ -62,7 +62,7 @@ class Slices(Check):
             _known[wave.program] = _uses(wave.program)
         self._uses = _known[wave.program]
         self._slices = np.array([0, *(use.slice for use in self._uses)])  # by a use's number
-        self._by_operation = {use.operation: use for use in self._uses}
+        self._by_operation: dict[ops.Operation, _Use] = {use.operation: use for use in self._uses}
         self._read_through = {use.slice for use in self._uses if use.operation.verb != "write"}
         if len(self._read_through - {0}) > 1:
             wave.dynamic_shared.watched = True

@@ -22,7 +22,8 @@ _MOST_CLUES = 256  # for one finding
 class Causes(Listener):
     def __init__(self) -> None:
         self._launch = 0
-        self._first: dict[Key, tuple[int, Hashable]] = {}  # its launch, and the array involved
+        # Its launch, the array involved, and the barriers that its thread had passed.
+        self._first: dict[Key, tuple[int, Hashable, int | None]] = {}
         self._missing: dict[Key, set[Hashable]] = defaultdict(set)
 
     def on_launch_began(self, event: LaunchBegan) -> None:
@@ -32,7 +33,7 @@ class Causes(Listener):
         if event.sightings:
             access = event.sightings[0].access
             array = access.region.allocation.identity if access else None
-            self._first[event.kind, event.site] = self._launch, array
+            self._first[event.kind, event.site] = self._launch, array, event.sightings[0].phase
 
     def on_out_of_bounds(self, event: OutOfBounds) -> None:
         access = event.indexed
@@ -62,7 +63,7 @@ class Causes(Listener):
     def _clues(self, key: Key, finding: Finding) -> Iterator[Hashable]:
         if key not in self._first:
             return
-        launch, array = self._first[key]
+        launch, array, phase = self._first[key]
         thread = launch, finding.block, finding.thread
         if finding.kind == "out-of-bounds":
             yield from self._missing.get(
@@ -72,8 +73,8 @@ class Causes(Listener):
         elif finding.kind == "uninitialized" and array:
             yield array, finding.block, finding.index  # a store is missing
         elif finding.kind == "race" and array:
-            # A barrier is missing between one line and several.
-            yield from ((launch, array, finding.file, line) for line in finding.lines)
+            # A barrier is missing between one line and several, with no other barrier among them.
+            yield from ((launch, array, phase, finding.file, line) for line in finding.lines)
         elif finding.kind == "divergent-barrier" and finding.severity == "warning":
             yield thread  # it left early, and so misses every barrier
         elif finding.kind == "misaligned" and array:

@@ -2,7 +2,7 @@
 
 import operator
 import random
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 
@@ -36,6 +36,21 @@ class Writer:
         k.add(ops.Jump, targets=[after])
         k.blocks.remove(after)
         k.blocks.append(after)
+        k.block = after
+
+    @contextmanager
+    def twice(self):
+        k = self.k
+        turn, top = k.register(), k.new_block()
+        k.add(ops.Move, (turn,), (k.constant(0),))
+        k.add(ops.Jump, targets=[top])
+        k.block = top
+        yield
+        again, after = k.new_block(), k.new_block()
+        k.add(ops.Branch, k.compute("eq", turn, k.constant(0), dtype=bool), targets=[again, after])
+        k.block = again
+        k.add(ops.Move, (turn,), (k.constant(1),))
+        k.add(ops.Loop, targets=[top])
         k.block = after
 
     def only(self, *threads):
@@ -107,7 +122,9 @@ class Generator(Writer):
         for family in [*rng.choices(steps, k=rng.randint(2, 6)), "ticket"]:
             self._new_item()
             start = k.line
-            getattr(self, f"_{family}")()
+            repeats = family not in ("flag", "ticket", "exit") and self._chance(0.25)
+            with self.twice() if repeats else nullcontext():
+                getattr(self, f"_{family}")()
             self.families |= dict.fromkeys(range(start + 1, k.line + 1), family)
 
     def _chance(self, share):

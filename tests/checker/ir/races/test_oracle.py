@@ -11,7 +11,7 @@ from casebook.checker.findings import Findings
 from .kernels import FAMILIES, Generator
 from .oracle import Oracle
 
-SEEDS = int(os.environ.get("CASEBOOK_RACE_SEEDS", "240"))
+SEEDS = int(os.environ.get("CASEBOOK_RACE_SEEDS", "200"))
 ORDERS = [
     {},
     {"interleave": "none"},

@@ -29,6 +29,8 @@ class Races(Check):
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
         self._known: dict[Program, Decisions] = {}
+        self._shadows: dict[Region, Shadow] = {}
+        self._handoffs: Handoffs | None = None
 
     def on_launch_began(self, event: events.LaunchBegan) -> None:
         if event.program not in self._known:
@@ -106,7 +108,7 @@ class Races(Check):
         )
 
     def _forget_accesses(self) -> None:
-        self._shadows: dict[Region, Shadow] = {}
+        self._shadows = {}
         self._handoffs = Handoffs(self._decisions) if self._decisions.has_handoffs else None
 
     def _forget_shared(self, wave: Wave) -> None:

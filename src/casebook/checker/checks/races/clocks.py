@@ -156,7 +156,7 @@ class Clocks:
                 self._flat_bytes -= self._flat.pop(next(iter(self._flat))).size
         self._flat[clock] = flat
         following = flat.epochs.take(flat.epochs.searchsorted(steps, "right"), mode="clip")
-        return _covers(following, steps).any(axis=0)
+        return np.logical_or.reduce(_covers(following, steps))
 
     def _flatten(self, clock: int) -> _Flat:
         table, reached = self._table, np.zeros(clock + 1, bool)

@@ -6,7 +6,7 @@ before it. The result may get there through variables, memory, shuffles and vote
 """
 
 from collections import defaultdict
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import and_
 
 from casebook.checker.checks.races import waits
@@ -50,7 +50,7 @@ class Decisions:
         return id(access) in self._decided
 
     def is_awaited(self, access: ops.Addressing) -> bool:
-        """Whether it is in or after a loop that waits on a strong read."""
+        """Whether it is in or after a loop that waits on a strong read of one item."""
         return any(one.results for one in self._strong) and id(access) in self._graph.awaited
 
     def shares_memory_with_weak(self, access: ops.Addressing) -> bool:
@@ -142,21 +142,27 @@ class _Graph:
                 self.causes[effect].append(node)
         # A loop waits only for what it looks at again. One that just counts orders nothing.
         for place, condition, body in loops:
-            tested = dataflow.reach([condition], self.causes.__getitem__)
+            inside = {*self._nodes(body)}
+            tested = dataflow.reach([condition], partial(self._causes_among, inside))
             later = self._nodes(dataflow.reach([place], self._after.__getitem__))
             for one in (one for at in body for one in self._blocks[at].operations):
                 if not isinstance(one, ops.MemoryAccess) or tested.isdisjoint(one.results):
                     continue
                 if one.is_strong:
                     self.effects[one.results[0]] += later
-                    self.awaited.update(later)
+                    if not _moves_on(one, inside, flow):
+                        self.awaited.update(later)
                 else:
                     for region in flow.regions(one):
                         self.effects[~region] += later
 
+    def _causes_among(self, nodes: set[int], node: int) -> list[int]:
+        return [cause for cause in self.causes[node] if cause in nodes or cause < 0]
+
     def _nodes(self, places: set[int]) -> list[int]:
-        instructions = (one for at in places for one in self._blocks[at].operations)
-        return [node for one in instructions for node in (id(one), *one.results)]
+        blocks = [self._blocks[at] for at in places]
+        operations = (one for block in blocks for one in (*block.operations, block.end) if one)
+        return [node for one in operations for node in (id(one), *one.results)]
 
     def _post_dominators(self) -> list[int]:
         """For each block, a bit for each block that every way from it to an exit goes through."""
@@ -178,3 +184,17 @@ class _Graph:
             return [after for after in self._after[place] if not inevitable >> after & 1]
 
         return dataflow.reach(avoidable(branch), avoidable)
+
+
+def _moves_on(access: ops.MemoryAccess, loop: set[int], flow: dataflow.Dataflow) -> bool:
+    """Whether its address changes from turn to turn, as in a search for an empty slot."""
+
+    def sources(register: int) -> list[int]:
+        return flow.sources[register] if register in loop else []
+
+    inputs = dataflow.reach(access.address.registers, sources)
+    return any(
+        isinstance(maker, ops.Compute) and each in dataflow.reach(sources(each), sources)
+        for each in inputs & loop
+        for maker in flow.makers[each]
+    )

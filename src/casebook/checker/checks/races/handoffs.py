@@ -204,8 +204,8 @@ class Handoffs:
         )
         if not len(values):
             return versions
-        outcomes = test.outcomes(wave, slots, np.vstack([turns.before, values]))
-        steps = np.logical_and.accumulate((outcomes[1:] == outcomes[0]) & (history[:-1] != 0))
+        same = test.same_outcome(wave, slots, np.vstack([turns.before, values]))
+        steps = np.logical_and.accumulate(same & (history[:-1] != 0))
         if steps[0].any():
             self.not_waited_for[read] = int(releases.versions["device"][versions[steps[0]]].max())
         return np.where(steps[0], history[steps.sum(axis=0), np.arange(len(slots))], versions)

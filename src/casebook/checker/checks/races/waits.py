@@ -4,7 +4,9 @@
 rely on what was released with the 4. The test is worked out again on the item's earlier values.
 """
 
+from collections import deque
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,14 +21,17 @@ _PURE = ops.Compute | ops.Conversion | ops.Special | ops.Move
 
 
 class Test(NamedTuple):
-    """Arithmetic that leads from a read to a branch, which is all that the value is used for."""
+    """Arithmetic on a read's result, such as a comparison. Nothing else uses the result."""
 
     result: ops.Register  # the read's
     steps: list[ops.Operation]
-    condition: ops.Register
+    outcomes: set[ops.Register]  # what the thread goes on with
 
-    def outcomes(self, wave: Wave, slots: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """`values` has a column for each of these threads, which are making the read just now."""
+    def same_outcome(self, wave: Wave, slots: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Whether each row of values but the first gives what the first does.
+
+        There is a column for each of these threads, which are making the read just now.
+        """
         group = wave.running
         assert group is not None
         positions, known = group.threads.searchsorted(slots), {self.result: values}
@@ -48,7 +53,8 @@ class Test(NamedTuple):
                 case ops.Special():
                     given = [part(wave.places[step.name, step.axis], slots)]
             known.update(zip(step.results, given, strict=True))
-        return np.broadcast_to(known[self.condition], values.shape)
+        found = [np.broadcast_to(known[each], values.shape) for each in self.outcomes]
+        return np.logical_and.reduce([each[1:] == each[0] for each in found])
 
 
 def tests_in(program: Program) -> dict[ops.Operation, Test]:
@@ -64,30 +70,38 @@ def tests_in(program: Program) -> dict[ops.Operation, Test]:
 def _test_after(block: Block, at: int) -> Test | None:
     (result,) = block.operations[at].results
     way = list(_straight_on(block))
-    if not isinstance(end := way[-1].end, ops.Branch):
-        return None
-    following = [one for each in way for one in each.operations][at + 1 :]
-    derived = {result}
-    for one in following:
-        if isinstance(one, ops.Move):
-            pairs = zip(one.targets, one.sources, strict=True)
-            derived = derived - {*one.targets} | {to for to, source in pairs if source in derived}
-        elif derived.isdisjoint(one.operands):
-            derived -= {*one.results}
-        elif isinstance(one, _PURE):
-            derived |= {*one.results}
-        else:
-            return None
-    if end.condition not in derived or any(derived & each.live for each in way[-1].targets):
-        return None
-    needed, steps = {end.condition}, []
-    for one in reversed(following):
-        if not needed.isdisjoint(one.results):
-            if not isinstance(one, _PURE):
-                return None
-            needed = needed - {*one.results} | {*one.operands}
+    assert way[-1].end is not None
+    following = deque([*(one for each in way for one in each.operations), way[-1].end][at + 1 :])
+    # What is derived from the result, and what cannot be known at the time of the read.
+    derived, unknown, steps = {result}, set[ops.Register](), list[ops.Operation]()
+    while len(following) > 1:
+        one = following[0]
+        uses_result = not derived.isdisjoint(one.operands)
+        if isinstance(one, _PURE) and unknown.isdisjoint(one.operands):
+            is_move = isinstance(one, ops.Move)
+            reached = [uses_result and (not is_move or x in derived) for x in one.operands]
+            derived = derived - {*one.results} | {*compress(one.results, reached)}
+            unknown -= {*one.results}
             steps.append(one)
-    return Test(result, steps[::-1], end.condition)
+        elif uses_result:
+            break
+        else:
+            derived, unknown = derived - {*one.results}, unknown | {*one.results}
+        following.popleft()
+    used = {register for one in following for register in one.operands}
+    outcomes = derived & used.union(*(target.live for target in way[-1].targets))
+    if not outcomes or result in outcomes:
+        return None
+    return Test(result, _needed(steps, outcomes), outcomes)
+
+
+def _needed(steps: list[ops.Operation], wanted: set[ops.Register]) -> list[ops.Operation]:
+    kept = []
+    for one in reversed(steps):
+        if not wanted.isdisjoint(one.results):
+            wanted = wanted - {*one.results} | {*one.operands}
+            kept.append(one)
+    return kept[::-1]
 
 
 def _straight_on(block: Block) -> Iterator[Block]:

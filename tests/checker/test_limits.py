@@ -120,6 +120,25 @@ def test_a_large_local_array_costs_what_is_touched(program, tmp_path):
     assert int(subprocess.run(command, capture_output=True, check=True).stdout) < 600 * 1024
 
 
+@pytest.mark.parametrize(
+    ("body", "after"),
+    [
+        ("own = cuda.local.array(2**50, int32)\nown[0] = 1", ""),
+        ("pass", "cuda.device_array(2**55, np.int32)"),
+        ("pass", "np.ones(2**55, np.int32)"),
+    ],
+)
+def test_running_out_of_memory_is_a_limit(check, body, after):
+    run = check(body, after=after, ending="limit")
+    assert "ran out of memory" in run.unchecked and "program.py:" in run.error
+    assert "MemoryError" not in run.unchecked
+
+
+def test_a_program_cannot_hide_that_memory_ran_out(check):
+    after = "try:\n    cuda.device_array(2**55, np.int32)\nexcept Exception:\n    pass"
+    assert "ran out of memory" in check("pass", after=after).unchecked
+
+
 def test_endless_recursion_ends(check, monkeypatch):
     monkeypatch.setattr("casebook.checker.machine.steps.MOST_FRAMES", 5000)
     before = "@cuda.jit(device=True)\ndef down(n):\n    return 0 if n == 1 else down(n + 2)"

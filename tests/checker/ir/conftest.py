@@ -6,9 +6,7 @@ import pytest
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir import tidying, verifier
 from casebook.checker.ir.program import Block, Declaration, Program
-from casebook.checker.machine.events import LaunchBegan, LaunchEnded
-from casebook.checker.machine.grid import Grid
-from casebook.checker.machine.launch import Machine
+from casebook.checker.runtime import launch
 from casebook.checker.runtime.session import Options, Session
 from casebook.checker.stops import Site
 from casebook.model.run import Launch
@@ -87,19 +85,20 @@ class Kernel:
         memory = self.parameters, [], self.declarations, changed
         return Program("k", blocks, self.registers, *memory, frozenset())
 
-    def run(self, *arguments, blocks=1, threads=32, **options):
+    def run(self, *arguments, blocks=1, threads=32, stream=0, **options):
         """Returns the Run. Each array among the arguments is changed in place."""
         verifier.verify(program := self.program())
         if options:
             self.start(**options)
         session = self.session
         values = [self.allocate(None, a) if isinstance(a, np.ndarray) else a for a in arguments]
-        session.launches.append(launch := Launch("k", (blocks, 1, 1), (threads, 1, 1)))
-        grid = Grid(launch, range(blocks), schedule := session.options.schedule)
-        session.events.emit(LaunchBegan(0, grid, {}, program, values))
-        self.machine = Machine(program, grid, values, schedule, session.device)
-        self.machine.run()
-        session.events.emit(LaunchEnded())
+        request, queue = (
+            Launch("k", (blocks, 1, 1), (threads, 1, 1)),
+            session.timeline.queue(stream),
+        )
+        launch.launch(
+            session, Site("host", 1), queue, request, program, launch.Arguments(values, {})
+        )
         for given, value in zip(arguments, values, strict=True):
             if isinstance(given, np.ndarray):
                 given[:] = value.items()

@@ -150,9 +150,9 @@ def through_a_table(k):
     k.add(ops.Exit)
 
 
-def run_table(k, pointers):
+def run_table(k, pointers, **launch):
     table = k.allocate("table", np.array(pointers, np.int64))
-    return k.run(k.pointer_to(table), threads=len(pointers))
+    return k.run(k.pointer_to(table), **{"threads": len(pointers)} | launch)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -192,7 +192,38 @@ def test_every_check_hears_of_memory_that_a_pointer_leads_to(k):
     }
     assert reached == ["table", "raced", "unwritten"]
     assert reached == [buffer.name for buffer in run.trace.buffers.values()]
-    assert reached == [each.name for each in k.machine.reached]
+
+
+@pytest.mark.parametrize(("second", "kinds"), [(0, ["stream-race"]), (4, [])])
+def test_streams_race_on_memory_that_was_no_argument(k, second, kinds):
+    through_a_table(k)
+    a = k.allocate("a", np.zeros(2, np.int32))
+    for offset in (0, second):
+        run = run_table(k, [k.pointer_to(a) + offset], stream=k.session.timeline.create())
+    assert [found.kind for found in run.findings] == kinds
+
+
+@pytest.mark.parametrize(("function", "kinds"), [("add", []), ("exch", ["order-dependent"])])
+def test_other_orders_start_from_the_same_memory_and_addresses(k, function, kinds):
+    k.start(orders=3)
+    slots, place = k.parameter(), k.value(INT64, ops.Special, "grid")
+    k.add(ops.Atomic, ops.Pointer(load(k, slots, dtype=INT64)), INT64, function, (place,), None)
+    own = generic(k, k.declare("local", "own", 1))
+    k.add(ops.Atomic, ops.Pointer(slots, 8), INT64, "exch", (own,), None)
+    k.add(ops.Exit)
+    a = k.allocate("a", np.zeros(1, np.int64))
+    table = k.allocate("table", np.array([k.pointer_to(a), 0]))
+    assert [found.kind for found in k.run(k.pointer_to(table)).findings] == kinds
+    assert a.items() == (sum(range(32)) if function == "add" else 31)
+
+
+def test_skipped_blocks_might_have_written_wherever_a_pointer_leads(k):
+    k.start(blocks=2)
+    store(k, load(k, own_item(k, k.parameter(), 8), dtype=INT64), k.constant(1, INT32))
+    k.add(ops.Exit)
+    arrays = [k.allocate("a", np.zeros(1, np.int32), written=False) for _ in range(3)]
+    assert not run_table(k, [*map(k.pointer_to, arrays)], blocks=3, threads=1).findings
+    assert [bool(each.unknown[0]) for each in arrays] == [False, True, False]
 
 
 def test_a_store_by_pointer_races_with_a_read_of_an_argument(k):

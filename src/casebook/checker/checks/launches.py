@@ -4,7 +4,7 @@ from math import prod
 
 from casebook.checker import card
 from casebook.checker.events import Launching
-from casebook.checker.findings import Check
+from casebook.checker.findings import Check, Findings
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Declaration, Program
 from casebook.checker.language import Language
@@ -14,7 +14,13 @@ _SPREAD = "Launch a fixed size, and let each thread loop over the data."
 
 
 class Launches(Check):
+    def __init__(self, findings: Findings) -> None:
+        super().__init__(findings)
+        self._passed: set[tuple[Launch, Program | None, int | None]] = set()
+
     def on_launching(self, event: Launching) -> None:
+        if (key := (event.launch, event.program, event.bound)) in self._passed:
+            return
         launch, arrays = event.launch, _static_shared(event.program) if event.program else []
         static = static_shared_bytes(event.program) if event.program else 0
         problem, others = _shape_problem(launch) or _bound_problem(event), []
@@ -33,6 +39,7 @@ class Launches(Check):
             )
             advice = f"{self.language.large_static_shared} For other cards, use smaller tiles."
         else:
+            self._passed.add(key)
             return
         self.report(
             "invalid-launch",

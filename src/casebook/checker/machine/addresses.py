@@ -10,7 +10,13 @@ from casebook.checker.machine.groups import Group
 from casebook.checker.machine.memory import Region
 
 ARRAY = np.ndarray
-_largest = np.maximum.reduce
+_UNSIGNED = np.dtype(np.uint64)
+
+
+def _largest(numbers: np.ndarray) -> int:
+    """Taken as unsigned, so that a negative one is too large. numpy's max is slower to start."""
+    unsigned = numbers.view(_UNSIGNED)
+    return unsigned.item(unsigned.argmax())
 
 
 def plain_cells(start: Any, axes: Sequence[Any], unit: int) -> Any:
@@ -24,8 +30,7 @@ def plain_cells(start: Any, axes: Sequence[Any], unit: int) -> Any:
         if type(size) is ARRAY or type(stride) is ARRAY:
             return None
         if type(index) is ARRAY:
-            # As an unsigned number, a negative index is too large.
-            if _largest(index.view(np.uint64)) >= size or stride % unit:
+            if _largest(index) >= int(size) or stride % unit:
                 return None
             term = index if stride == unit else index * (stride // unit)
             varying = term if varying is None else varying + term
@@ -48,7 +53,7 @@ def cells_within(offsets: Any, region: Region, unit: int) -> Any:
     last = region.allocation.size - unit
     if type(offsets) is not ARRAY:
         return offsets // unit if 0 <= offsets <= last and not offsets % unit else None
-    if last < 0 or _largest(offsets.view(np.uint64)) > last or np.bitwise_or.reduce(offsets) % unit:
+    if last < 0 or _largest(offsets) > last or np.bitwise_or.reduce(offsets) % unit:
         return None
     return offsets // unit
 

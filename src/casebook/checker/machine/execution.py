@@ -52,21 +52,23 @@ class Execution:
         self._origins = Origins(), device.origins
         self.tainted: dict[Allocation, None] = {}  # global memory that this launch gave taint
         self.template = program.registers[:]
-        regions: dict[Allocation, Region] = {}
+        self.regions: list[Region] = []  # of the arguments, by the number in a register
+        self.reached: dict[Allocation, Region] = {}  # those, and any that a pointer has led to
+        numbers: dict[Allocation, np.int64] = {}
         for register, value in zip(program.parameters, arguments, strict=True):
             if isinstance(value, Allocation):
-                region = regions.setdefault(value, Region(value, self._pointer_may_change(value)))
-                region.may_change |= register in program.changed
-                value = np.int64(list(regions).index(value))
+                if value not in numbers:
+                    numbers[value] = np.int64(len(numbers))
+                    self.regions.append(self._add_region(value))
+                self.reached[value].may_change |= register in program.changed
+                value = numbers[value]
             self.template[register] = value
-        for number, register in enumerate(program.declarations, len(regions)):
+        for number, register in enumerate(program.declarations, len(numbers)):
             self.template[register] = np.int64(number)
-        self.regions = list(regions.values())  # of the arguments, by the number in a register
-        self.reached = regions  # those, and the ones that pointers have led to so far
-        self.reachable = reachable(program, arguments, self.heap)
-        self.addresses = (
-            AddressSpace(self.heap, program, regions) if program.uses_pointers else None
-        )
+        self.reachable, self.addresses = list(numbers), None
+        if program.uses_pointers:
+            self.reachable = reachable(program, arguments, self.heap)
+            self.addresses = AddressSpace(self.heap, program, numbers)
         partial = grid.launch.blocks_skipped or any(
             each.unknown is not None for each in self.reachable
         )
@@ -80,13 +82,13 @@ class Execution:
 
     def reach(self, allocation: Allocation) -> Region:
         if (region := self.reached.get(allocation)) is None:
-            region = Region(allocation, self._pointer_may_change(allocation))
-            self.reached[allocation] = region
-            self.events.emit(RegionReached(region))
+            self.events.emit(RegionReached(region := self._add_region(allocation)))
         return region
 
-    def _pointer_may_change(self, allocation: Allocation) -> bool:
-        return self.program.stores_by_pointer and allocation.space == "global"
+    def _add_region(self, allocation: Allocation) -> Region:
+        may_change = self.program.stores_by_pointer and allocation.space == "global"
+        region = self.reached[allocation] = Region(allocation, may_change)
+        return region
 
     def origins_of(self, taint: Taint) -> Origins:
         return self._origins[taint.outlasts_launch]

@@ -137,6 +137,8 @@ class Machine(Execution):
                 wave.turns.wake(code.targets[0], group)
 
     def _mark_what_was_not_run(self) -> None:
+        if not (self.dropped or self.sampled):
+            return
         arguments = [each for each in self.reachable if each.space == "global"]
         if self.dropped:
             for allocation in arguments:

@@ -43,6 +43,7 @@ class Allocation:
         self.space, self.shape, self.dtype, self.address = space, shape, dtype, address
         self.size = prod(shape) * dtype.itemsize  # without the slack
         self.name: str | None = None
+        self.views: dict[np.dtype, np.ndarray] = {}  # of `data`, as `Region.items` has made them
         self.why_unwritten: str | None = None  # a sentence for advice, if the cause is unusual
         self.pointer = 0  # its address as a program sees it, once `Heap.pointer_to` has given one
         self.identity: Hashable = object()  # every wave's copy of one shared array has the same
@@ -56,7 +57,7 @@ class Allocation:
 
     def copy(self) -> "Allocation":
         twin = copy.copy(self)
-        twin.data = self.data.copy()
+        twin.data, twin.views = self.data.copy(), {}
         twin.written, twin.unknown = copy.deepcopy((self.written, self.unknown))
         twin.taint = {key: shadow.copy() for key, shadow in self.taint.items()}
         return twin
@@ -166,7 +167,7 @@ class Region:
         self.may_change = may_change
         self.stride = stride  # bytes from one block's part, or one thread's, to the next
         self.watched = False  # someone listens for its accesses
-        self._items: dict[np.dtype, np.ndarray] = {}
+        self._items = allocation.views
 
     def items(self, dtype: np.dtype) -> np.ndarray:
         try:

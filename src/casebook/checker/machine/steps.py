@@ -179,7 +179,11 @@ def _push(operation: ops.Push) -> Step:
         wave.frames += len(group.threads)
         if wave.frames > MOST_FRAMES:
             who = wave.thread(group.threads[0])
-            raise LimitReached(f"{who} is still calling itself, and may never end", operation.site)
+            raise LimitReached(
+                f"{who} is still calling itself, with {MOST_FRAMES:,} calls in progress among the "
+                "threads that run together. If it does end, use --interleave warps",
+                operation.site,
+            )
         for thread, row in zip(group.threads.tolist(), _rows(operation, group), strict=True):
             wave.stacks[thread].append(row)
 

@@ -54,7 +54,7 @@ class Turns:
 
     def push(self, code: Code, group: Group) -> None:
         """For a group that lies within one unit."""
-        key = (int(group.threads[0]) >> self.shift) * self.places + code.place
+        key = (group.threads.item(0) >> self.shift) * self.places + code.place
         if key in self._ready:
             self._ready[key].append(group)
         else:
@@ -63,7 +63,7 @@ class Turns:
 
     def wake(self, code: Code, group: Group) -> None:
         threads = group.threads
-        if threads[0] >> self.shift == threads[-1] >> self.shift:
+        if threads.item(0) >> self.shift == threads.item(-1) >> self.shift:
             return self.push(code, group)
         ends = [*(np.flatnonzero(np.diff(threads >> self.shift)) + 1).tolist(), len(threads)]
         for start, end in zip([0, *ends], ends, strict=False):

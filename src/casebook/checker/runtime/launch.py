@@ -1,7 +1,7 @@
 """One launch: ask the checks about its configuration, and run its blocks."""
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
 from typing import Any, NamedTuple
 
@@ -19,6 +19,9 @@ from casebook.model.run import Launch
 
 MOST_THREADS = 2**stamps.THREAD_BITS  # counted in whole warps
 NOT_COMPILED = "the kernel does not compile"
+
+# Most launches repeat an earlier one, and a frozen dataclass is slow to make.
+described = lru_cache(256)(Launch)
 
 
 class Arguments(NamedTuple):
@@ -51,9 +54,8 @@ def launch(
                     site,
                 )
             )
-        session.launches.append(
-            replace(request, line=site.line, error=refusal, blocks_skipped=count - len(blocks))
-        )
+        shape = request.kernel, request.grid, request.block, request.shared_bytes
+        session.launches.append(described(*shape, site.line, refusal, count - len(blocks)))
         if refusal or program is None:
             for allocation in arguments.arrays.values():
                 allocation.mark_unwritten_unknown()  # one finding is enough
@@ -61,11 +63,11 @@ def launch(
         with session.timeline.queued(request.kernel, site, queue) as work:
             session.events.emit(KernelQueued(work, partial(session.timeline.is_exposed, queue)))
             grid = Grid(session.launches[-1], blocks, session.options.schedule)
-            _run(session, program, grid, arguments)
+            _run(session, site, program, grid, arguments)
     return True
 
 
-def _run(session: Session, program: Program, grid: Grid, arguments: Arguments) -> None:
+def _run(session: Session, site: Site, program: Program, grid: Grid, arguments: Arguments) -> None:
     options, number = session.options, len(session.launches) - 1
     session.events.emit(LaunchBegan(number, grid, arguments.arrays, program, arguments.values))
     try:
@@ -78,14 +80,22 @@ def _run(session: Session, program: Program, grid: Grid, arguments: Arguments) -
         unchecked = machine.unchecked
         if machine.first_raised:
             unchecked = f"{unchecked}. {session.language.silent_exception}"
-        session.launches[number] = replace(
-            grid.launch, threads_dropped=machine.dropped, unchecked=unchecked
-        )
+        if machine.dropped or unchecked:
+            session.launches[number] = replace(
+                grid.launch, threads_dropped=machine.dropped, unchecked=unchecked
+            )
         if reruns:
             reruns.compare(options.schedule, options.orders, session.device, session.findings)
     except Stop as stop:
         raise session.stopping(stop) from None
     except Exception as error:
-        if not getattr(error, "__notes__", None):  # so it is not one that the kernel raised
-            session.cut_short = f"the checker failed in {program.name}: {error!r}"
+        if getattr(error, "__notes__", None):  # the kernel raised it
+            raise
+        if isinstance(error, MemoryError):
+            reason = (
+                f"this machine ran out of memory while checking {program.name}. Use a smaller "
+                "input, or check a sample with --blocks 16"
+            )
+            raise session.stopping(LimitReached(reason, site)) from None
+        session.cut_short = f"the checker failed in {program.name}: {error!r}"
         raise

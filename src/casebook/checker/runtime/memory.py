@@ -63,7 +63,11 @@ def allocate(
 ) -> View:
     """Memory on the device. It lasts until it is freed, or until nothing refers to it."""
     with session.launching:
-        allocation = session.heap.allocate(shape, np.dtype(dtype))
+        try:
+            allocation = session.heap.allocate(shape, np.dtype(dtype))
+        except MemoryError as error:  # a card might have had room, so catching this is no way out
+            session.unseen["this machine ran out of memory for a device array"] = error
+            raise
     return View(allocation, np.ndarray(shape, dtype, allocation.data, 0, strides, order))
 
 

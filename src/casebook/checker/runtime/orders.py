@@ -52,6 +52,8 @@ class Reruns:
             except Stop as stop:
                 stop.args = (f"{stop} (with {replay})",)
                 raise
+            except MemoryError:
+                raise
             except Exception as error:
                 error.add_note(f"(with {replay})")
                 raise

@@ -6,6 +6,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from casebook.checker.causes import Causes
@@ -60,7 +61,7 @@ class Options:
         if self.schedule.interleave not in INTERLEAVINGS:
             raise ValueError(f"interleave is none, lanes, warps or blocks, not {self.interleave!r}")
 
-    @property
+    @cached_property
     def schedule(self) -> Schedule:
         # An order of warps would mean little if they all ran in step.
         interleave = self.interleave or ("blocks" if self.warp_order is None else "none")

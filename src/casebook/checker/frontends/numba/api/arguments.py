@@ -2,7 +2,7 @@
 
 import enum
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,13 +47,18 @@ class Out(InOut):
 class Arguments:
     def __init__(self, stream: Any = 0) -> None:
         self.queue = streams.queue_of(stream)
-        self._stream = streams.Stream(streams.handle_of(stream))
+        self._handle = streams.handle_of(stream)
         self.values: list[Any] = []  # one for each of the program's parameters
         self.arrays: dict[str, Allocation] = {}
         self._borrowed: list[tuple[DeviceNDArray, np.ndarray]] = []
 
     def add(self, value: Any, name: str) -> Hashable:
         """Returns its type."""
+        if isinstance(value, DeviceNDArray):
+            allocation = self.arrays[name] = value.alive().allocation
+            kind, numbers = value.as_argument
+            self._add_array(allocation, numbers, name)
+            return kind
         hint = type(value) if isinstance(value, InOut) else InOut
         value = foreign.adopted(value.value) if isinstance(value, InOut) else value
         if isinstance(value, np.void):
@@ -69,10 +74,7 @@ class Arguments:
         elif isinstance(value, np.ndarray):
             value = self._borrow(value, hint)
         if isinstance(value, DeviceNDArray):
-            self.arrays[name] = value.allocation
-            self._add_array(value.alive().allocation, value.start, value, name)
-            is_record = isinstance(value, arrays.DeviceRecord)
-            return RecordType(value.dtype) if is_record else host.array_type(value)
+            return self.add(value, name)
         if (number := host.as_number(value)) is not None:
             self.values.append(number)
             return (
@@ -104,15 +106,17 @@ class Arguments:
         if isinstance(array, DeviceNDArray):
             self.add(array, name)
         else:
-            self._add_array(constant_copy(array), 0, array, name)
+            self._add_array(
+                constant_copy(array), map(np.int64, (0, *array.shape, *array.strides)), name
+            )
 
     def copy_back(self) -> None:
         for device, original in self._borrowed:
-            stream = self._stream if int(self._stream) else 0
+            stream = streams.Stream(self._handle) if self._handle else 0
             streams.copy_in(stream).to_host(np.asarray(plain(original)), device.alive())
 
     def _borrow(self, original: np.ndarray, hint: type) -> DeviceNDArray:
-        device = arrays.to_device(original, self._stream, copy=hint is not Out)
+        device = arrays.to_device(original, streams.Stream(self._handle), copy=hint is not Out)
         if hint is Out:
             device.allocation.why_unwritten = _NOT_COPIED_IN
         if hint is In:
@@ -121,9 +125,9 @@ class Arguments:
             self._borrowed.append((device, original))
         return device
 
-    def _add_array(self, allocation: Allocation, start: int, array: Any, name: str) -> None:
+    def _add_array(self, allocation: Allocation, numbers: Iterable[np.int64], name: str) -> None:
         allocation.name = allocation.name or name
-        self.values += [allocation, *map(np.int64, (start, *array.shape, *array.strides))]
+        self.values += [allocation, *numbers]
 
 
 def _register_types(kind: Hashable) -> list[np.dtype | None]:

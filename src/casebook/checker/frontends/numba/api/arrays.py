@@ -4,8 +4,9 @@ What they accept and raise follows numba-cuda's `devicearray.py` and `dummyarray
 """
 
 import ctypes
+import functools
 import operator
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from numpy.lib.stride_tricks import as_strided
 from casebook.checker.frontends.numba.api import ambient, errors, host_code, streams
 from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain, touch, watched
 from casebook.checker.frontends.numba.api.unmodelled import Modelled, member
-from casebook.checker.frontends.numba.compiler.host import OnDevice, as_dtype
+from casebook.checker.frontends.numba.compiler.host import OnDevice, array_type, as_dtype
+from casebook.checker.frontends.numba.compiler.values import RecordType
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.runtime import memory
 from casebook.checker.runtime.memory import View
@@ -218,10 +220,16 @@ class DeviceNDArray(OnDevice, Modelled):
             raise NotImplementedError("operation requires copying")
         return DeviceNDArray(self.allocation, items, self.stream)
 
-    @property
+    @functools.cached_property
     def start(self) -> int:
         """In bytes from the start of its allocation."""
         return View(self.allocation, self._items).start
+
+    @functools.cached_property
+    def as_argument(self) -> tuple[Hashable, tuple[np.int64, ...]]:
+        """Its type in a kernel, and the numbers that follow its allocation among the parameters."""
+        kind = RecordType(self.dtype) if isinstance(self, DeviceRecord) else array_type(self)
+        return kind, tuple(map(np.int64, (self.start, *self.shape, *self.strides)))
 
 
 class DeviceRecord(DeviceNDArray):

@@ -4,6 +4,7 @@ the device: kernels work on its own bytes, which all count as written.
 
 import collections
 import contextlib
+import operator
 import sys
 import weakref
 from typing import Any
@@ -94,7 +95,8 @@ def adopted(value: Any) -> Any:
 
 def adopted_together(values: tuple[Any, ...]) -> tuple[Any, ...]:
     """A later view may show that two earlier ones are parts of one allocation."""
-    return adopted(adopted(values))
+    once = tuple(map(adopted, values))
+    return values if all(map(operator.is_, once, values)) else adopted(once)
 
 
 def _from_dlpack(value: Any) -> np.ndarray:

@@ -63,6 +63,8 @@ def _require_carveout(carveout: Any) -> None:
 
 
 def _dimensions(extent: Any, name: str) -> Dim3:
+    if type(extent) is int:
+        return extent, 1, 1
     sizes = list(extent) if isinstance(extent, tuple | list) else [extent]
     if len(sizes) > 3:
         raise ValueError(f"{name} must be a sequence of 1, 2 or 3 integers, got {sizes!r}")
@@ -127,7 +129,9 @@ class Kernel(Jitted, unmodelled.Modelled):
     ) -> Callable[..., None]:
         grid, block = _dimensions(griddim, "griddim"), _dimensions(blockdim, "blockdim")
         return functools.partial(
-            self._launch, Launch(self.py_func.__name__, grid, block, int(sharedmem)), stream
+            self._launch,
+            launch.described(self.py_func.__name__, grid, block, int(sharedmem)),
+            stream,
         )
 
     def forall(
@@ -166,7 +170,9 @@ class Kernel(Jitted, unmodelled.Modelled):
     @host_code.paused()
     def _launch(self, request: Launch, stream: Any, *given: Any) -> None:
         code, arguments = self.py_func.__code__, Arguments(stream)
-        names = [*code.co_varnames[: code.co_argcount], *(f"args[{n}]" for n in range(len(given)))]
+        names = code.co_varnames[: code.co_argcount]
+        if len(given) > len(names):
+            names += tuple(f"args[{n}]" for n in range(len(given)))
         types = tuple(map(arguments.add, foreign.adopted_together(given), names))
         signature = signatures.best(self.declared, types) if self.declared else None
         if self.declared and signature is None:
@@ -191,7 +197,7 @@ class Kernel(Jitted, unmodelled.Modelled):
     def _program(self, types: tuple[Hashable, ...]) -> Program | None:
         """None, with a finding, if numba-cuda would refuse it."""
         session = ambient.session()
-        if types not in self._compiled:
+        if (found := self._compiled.get(types)) is None:
             ambient.environment().may_allocate = _runtime_is_on()
             ours = self.py_func.__module__ == prelude.__name__
             try:
@@ -206,7 +212,7 @@ class Kernel(Jitted, unmodelled.Modelled):
                 self._compiled[types] = Refused(
                     self.py_func.__name__, str(refusal), refusal.advice, refusal.sites
                 )
-        found = self._compiled[types]
+            found = self._compiled[types]
         if isinstance(found, Refused):
             session.files.update(site.file for site in found.sites)
             session.events.emit(found)

@@ -25,6 +25,13 @@ from casebook.checker.stops import LimitReached, Site
 _MOST_UNFILED = 2**21  # reads of one region; an instruction counts for 512 more
 
 
+class _Orderings(dict[Wave, Ordering]):
+    """Each is made when it is first needed, which for many a small launch is never."""
+
+    def __missing__(self, wave: Wave) -> Ordering:
+        return self.setdefault(wave, Ordering(wave))
+
+
 class Races(Check):
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
@@ -36,23 +43,23 @@ class Races(Check):
         if event.program not in self._known:
             self._known[event.program] = Decisions(event.program)
         self._grid, self._decisions = event.grid, self._known[event.program]
-        self._orderings: dict[Wave, Ordering] = {}
+        self._orderings, self._blocks_left = _Orderings(), len(event.grid.blocks)
         self._instructions = stamps.Instructions()
         self._reporter = Reporter(self.findings, self._decisions, self._instructions)
         self._forget_accesses()
 
     def on_launch_ended(self, _: events.LaunchEnded) -> None:
-        self._orderings, self._shadows, self._handoffs = {}, {}, None
+        self._orderings, self._shadows, self._handoffs = _Orderings(), {}, None
 
     def on_wave_began(self, event: events.WaveBegan) -> None:
-        self._orderings[event.wave] = Ordering(event.wave)
         event.wave.singles_out_strong |= self._handoffs is not None
 
     def on_region_reached(self, event: events.RegionReached) -> None:
         event.region.watched |= self._may_race(event.region)
 
     def on_wave_ended(self, event: events.WaveEnded) -> None:
-        del self._orderings[event.wave]
+        self._orderings.pop(event.wave, None)
+        self._blocks_left -= event.wave.blocks
         if self._handoffs:
             self._handoffs.forget(event.wave)
         self._forget_shared(event.wave)
@@ -90,8 +97,10 @@ class Races(Check):
         for access in event.batch:
             if not access.out_of_bounds:
                 by_region[access.region].append(access)
+        is_last = not event.wave.living and event.wave.blocks == self._blocks_left
         for region, accesses in by_region.items():
-            if self._may_race(region):
+            are_all = is_last and region not in self._shadows  # that this launch makes there
+            if self._may_race(region) and not (are_all and _are_private(accesses)):
                 self._judge(event.wave, region, accesses)
 
     def _may_race(self, region: Region) -> bool:
@@ -171,6 +180,20 @@ class Races(Check):
         for reads, by_slot in shadow.unfiled:
             shadow.remember(READ, self._touches(shadow, reads, by_slot))
         shadow.unfiled, shadow.unfiled_count = [], 0
+
+
+def _are_private(accesses: list[Access]) -> bool:
+    """A quick test that each thread keeps to an item of its own. False proves nothing."""
+    first = accesses[0]
+    threads, cells, size = first.threads, first.cells, first.unit
+    for access in accesses:
+        if access.threads is not threads or not size == access.unit == access.itemsize:
+            return False
+        if access.cells is not cells and not np.array_equal(access.cells, cells):
+            return False
+    if type(cells) is not np.ndarray:
+        return len(threads) == 1
+    return not np.count_nonzero(cells[1:] <= cells[:-1])
 
 
 @contextmanager

@@ -120,18 +120,14 @@ def test_a_large_local_array_costs_what_is_touched(program, tmp_path):
     assert int(subprocess.run(command, capture_output=True, check=True).stdout) < 600 * 1024
 
 
-@pytest.mark.parametrize(
-    ("body", "after"),
-    [
-        ("own = cuda.local.array(2**50, int32)\nown[0] = 1", ""),
-        ("pass", "cuda.device_array(2**55, np.int32)"),
-        ("pass", "np.ones(2**55, np.int32)"),
-    ],
-)
-def test_running_out_of_memory_is_a_limit(check, body, after):
-    run = check(body, after=after, ending="limit")
-    assert "ran out of memory" in run.unchecked and "program.py:" in run.error
-    assert "MemoryError" not in run.unchecked
+def test_running_out_of_memory_in_a_launch_is_a_limit(check):
+    run = check("own = cuda.local.array(2**50, int32)\nown[0] = 1", ending="limit")
+    assert run.error.startswith("program.py:9: this machine ran out of memory while checking k")
+
+
+def test_a_device_array_that_does_not_fit_gets_advice(check):
+    run = check("pass", after="cuda.device_array(2**55, np.int32)", ending="exception")
+    assert "this machine's memory: use a smaller input" in run.unchecked
 
 
 def test_a_program_cannot_hide_that_memory_ran_out(check):

@@ -127,8 +127,10 @@ def test_a_child_that_is_not_followed_to_its_end_is_not_checked(parent, tmp_path
 )
 def test_which_commands_start_python(tmp_path, line, pythons):
     (tmp_path / "keeps.sh").write_text("test -f x.py && python x.py")
-    (tmp_path / "hides.sh").write_text("#!/bin/sh\nexport PYTHONPATH=src\npython x.py")
-    assert len(list(commands.starts(["sh", "-c", line], str(tmp_path), None))) == pythons
+    (tmp_path / "hides.sh").write_text(
+        "#!/bin/sh\nexport PYTHONPATH=src\npython x.py || ./hides.sh"
+    )
+    assert len(list(commands.starts(["sh", "-c", line], str(tmp_path), None, set()))) == pythons
 
 
 def test_a_shells_quotes():

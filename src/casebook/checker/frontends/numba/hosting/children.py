@@ -116,7 +116,9 @@ class Children:
         number = f"{time.time_ns()}{os.urandom(4).hex()}"
         left: list[Path] = []
         texts, folder = list(map(os.fsdecode, words)), os.fsdecode(cwd or os.curdir)
-        for start in commands.starts(texts, folder, environment.get("PATH")) if texts else ():
+        for start in (
+            commands.starts(texts, folder, environment.get("PATH"), set()) if texts else ()
+        ):
             command = " ".join(os.path.basename(word) or word for word in start.command.split())
             command = command if len(command) <= 80 else f"{command[:77]}..."
             if start.is_python:

@@ -19,7 +19,6 @@ _LAUNCHER = re.compile(  # a later word is the program that it starts
 _HIDES = re.compile(r"PYTHONPATH|env +-|sudo |ssh |docker |python[\d.]* +(-\w+ +)*-\w*[IES]")
 _ISOLATED = re.compile(r" -\w*[IES]")
 _MOST_BYTES = 1 << 16  # read from either end of a file
-_DEEPEST = 8  # scripts within scripts
 
 
 class Start(NamedTuple):
@@ -27,12 +26,12 @@ class Start(NamedTuple):
     is_python: bool  # or else it is a program with compiled kernels
 
 
-def starts(words: Sequence[str], folder: str, path: str | None, depth: int = 0) -> Iterator[Start]:
-    """`folder` and `path` are the child's working folder and PATH."""
+def starts(words: Sequence[str], folder: str, path: str | None, read: set[str]) -> Iterator[Start]:
+    """`folder` and `path` are the child's working folder and PATH. `read` gathers the scripts."""
 
     def within(text: str) -> Iterator[Start]:
         built = False
-        for command in shell.commands(text) if depth < _DEEPEST else ():
+        for command in shell.commands(text):
             if (
                 built
                 and os.sep in command[0]
@@ -40,10 +39,12 @@ def starts(words: Sequence[str], folder: str, path: str | None, depth: int = 0) 
             ):
                 yield Start(command[0], False)  # as in `nvcc k.cu && ./a.out`
             built |= os.path.basename(command[0]) == "nvcc"
-            yield from starts(command, folder, path, depth + 1)
+            yield from starts(command, folder, path, read)
 
     def script(file: str) -> Iterator[Start]:
-        text = _end_of(os.path.join(folder, file), 0).decode(errors="replace")
+        file = os.path.normpath(os.path.join(folder, file))
+        text = "" if file in read else _end_of(file, 0).decode(errors="replace")
+        read.add(file)  # it may call itself
         return (each for each in within(text) if not each.is_python or _HIDES.search(text))
 
     first, *rest = words
@@ -54,7 +55,7 @@ def starts(words: Sequence[str], folder: str, path: str | None, depth: int = 0) 
             yield Start(said, True)
     elif _LAUNCHER.fullmatch(name):
         if not (name == "command" and "-v" in rest):
-            later = (list(starts(rest[at:], folder, path, depth)) for at in _programs(rest))
+            later = (list(starts(rest[at:], folder, path, read)) for at in _programs(rest))
             yield from next(filter(None, later), ())
     elif _SHELL.fullmatch(name) or name in (".", "source"):
         operand = next((word for word in rest if not word.startswith("-")), "")

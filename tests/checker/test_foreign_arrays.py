@@ -135,3 +135,24 @@ def test_one_that_a_kernel_names_as_a_global_is_not_checked(check):
 def test_a_numpy_array_is_no_cuda_array(check):
     run = check("pass", before=LIBRARIES, after="cuda.as_cuda_array(host)", ending="exception")
     assert run.error.startswith("TypeError")
+
+
+@pytest.mark.parametrize(
+    ("store", "mark"), [("new[:] = 0", ""), ("new[:60] = 0", "!uninitialized")]
+)
+def test_what_a_library_left_of_its_new_array_is_unwritten(check, store, mark):
+    after = f"""
+        from casebook.checker.frontends.numba.api import blanks
+        new = np.empty(64, np.int32)
+        blanks.fill(new.ctypes.data, new.nbytes)
+        view = cuda.as_cuda_array(Packed(new))
+        {store}
+        k[1, 64](view, b)
+    """
+    check(f"{SHIFT}  # {mark}", before=LIBRARIES, after=after)
+
+
+def test_a_librarys_array_in_a_non_blocking_stream_is_not_checked(check):
+    after = "from cuda.core import Device\nk[1, 64, Device().create_stream()](Packed(host), a[:64])"
+    run = check("a[i] += 1", launch=".specialize", before=LIBRARIES, after=after)
+    assert not run.clean and "another library's array" in run.unseen[0]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
-from casebook.checker.frontends.numba.api import ambient, errors, host_code, streams
+from casebook.checker.frontends.numba.api import ambient, blanks, errors, host_code, streams
 from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain, touch, watched
 from casebook.checker.frontends.numba.api.unmodelled import Modelled, member
 from casebook.checker.frontends.numba.compiler.host import OnDevice, array_type, as_dtype
@@ -166,9 +166,11 @@ class DeviceNDArray(OnDevice, Modelled):
         }
 
     def alive(self) -> View:
+        """As a launch or a copy takes it."""
         if memory.is_freed(ambient.session(), self.allocation):
             why = "this array was freed when its context was closed or reset"
             raise errors.of_driver("CUDA_ERROR_CONTEXT_IS_DESTROYED", why)
+        blanks.refresh(self.allocation)
         return View(self.allocation, self._items)
 
     def _room_on_host(self) -> np.ndarray:

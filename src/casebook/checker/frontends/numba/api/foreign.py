@@ -1,5 +1,5 @@
 """Other libraries' arrays. One in the host's memory, such as a torch CPU tensor, stands for one on
-the device: kernels work on its own bytes, which all count as written.
+the device: kernels work on its own bytes, which count as written unless `blanks` knows better.
 """
 
 import collections
@@ -7,11 +7,13 @@ import contextlib
 import operator
 import sys
 import weakref
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from casebook.checker.events import Undecided
 from casebook.checker.frontends.numba.api import ambient, arrays, streams
 from casebook.checker.frontends.numba.api.arrays import DeviceNDArray
 from casebook.checker.machine.memory import WIDEST_ITEM, Allocation
@@ -97,6 +99,16 @@ def adopted_together(values: tuple[Any, ...]) -> tuple[Any, ...]:
     """A later view may show that two earlier ones are parts of one allocation."""
     once = tuple(map(adopted, values))
     return values if all(map(operator.is_, once, values)) else adopted(once)
+
+
+def doubt_order(allocations: Iterable[Allocation]) -> None:
+    """For a launch in a non-blocking stream. The library's own work would be in the default one."""
+    if any(isinstance(each.data.base, _Lent) for each in allocations):
+        reason = (
+            "a non-blocking stream uses another library's array, and the checker cannot see when "
+            "that library reads or writes it"
+        )
+        ambient.session().events.emit(Undecided(ambient.caller_site(), reason))
 
 
 def _from_dlpack(value: Any) -> np.ndarray:

@@ -187,6 +187,8 @@ class Kernel(Jitted, unmodelled.Modelled):
                 raise ambient.stopping(stop) from None
             for captured in program.captured if program else ():
                 arguments.capture(*captured)
+            if not arguments.queue.blocking:
+                foreign.doubt_order(arguments.arrays.values())
             place = ambient.session(), ambient.caller_site(), arguments.queue
             passed = launch.Arguments(arguments.values, arguments.arrays)
             if launch.launch(*place, request, program, passed, self._bound):

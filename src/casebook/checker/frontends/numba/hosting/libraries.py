@@ -15,6 +15,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from casebook.checker.frontends.numba.api import blanks
 from casebook.checker.frontends.numba.hosting import commands
 from casebook.checker.frontends.numba.hosting.patching import (
     callers_globals,
@@ -59,8 +60,19 @@ def _torch(torch: Any, note: Note) -> Iterator[None]:
                 told_no("a tensor's .device", asker)
         return answer
 
+    def empty(real: Any, *args: Any, **keywords: Any) -> Any:
+        tensor = real(*args, **keywords)
+        plain = type(tensor) is torch.Tensor and tensor.is_cpu and tensor.layout == torch.strided
+        if plain and "out" not in keywords and _has_a_gpu_path(callers_globals()):
+            blanks.fill(tensor.untyped_storage().data_ptr(), tensor.untyped_storage().nbytes())
+        return tensor
+
     base = torch.Tensor.__base__
     with contextlib.ExitStack() as stack:
+        for name in filter(vars(torch).get, ("empty", "empty_like", "empty_strided")):
+            stack.enter_context(wrapped(torch, name, empty))
+        if hasattr(base, "new_empty"):
+            stack.enter_context(wrapped(torch.Tensor, "new_empty", empty))
         for part in filter(vars(torch).get, ("cuda", "accelerator")):
             for name in ("is_available", "device_count"):
                 wrapper = functools.partial(asking, f"torch.{part}.{name}()")

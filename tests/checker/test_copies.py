@@ -104,11 +104,13 @@ def test_unwritten_items_that_the_host_overwrites(check, use):
         (40000, 9153, "!"),
         (49153, 0, "?"),
         (56000, 64, "?"),
+        (56000, 176448, "?"),
+        (56000, 176449, "!"),
         (232448, 0, "?"),
         (232449, 0, "!"),
     ],
 )
-def test_static_shared_memory_is_judged_as_an_h200_did(check, static, dynamic, mark):
+def test_static_shared_memory_is_judged_as_the_gpu_did(check, static, dynamic, mark):
     marked = f"  # {mark}invalid-launch" * bool(mark)
     body = f"s = cuda.shared.array({static}, np.uint8){marked}\ns[t] = 1; b[i] = s[t]"
     run = check(body, launch=".specialize", after=f"k[1, 64, 0, {dynamic}](a, b){marked}")
@@ -135,7 +137,10 @@ def test_any_other_grid_need_not_fit(check):
         ((65536, 1), "b[i] = A[i]"),
         ((65537, 1), "b[i] = A[i]  # !does-not-compile"),
         ((40000, 40000), "b[i] = A[i] + B[i]  # !does-not-compile"),
-        ((40000, 1), "b[i] = A[i] + A[i + 1]"),
+        ((40000, 1), "b[i] = A[i] + A[i + 1]  # !does-not-compile"),
+        ((40000, 1), "c = A\nb[i] = c[i] + c[i + 1]"),
+        ((70000, 1), "b[i] = A[3]"),
+        ((70000, 1), "b[i] = cuda.const.array_like(A)[i]  # !does-not-compile"),
         ((70000, 1), "b[i] = A.size"),
     ],
 )
@@ -146,3 +151,11 @@ def test_constant_memory_holds_64_kb(check, sizes, body):
 def test_a_dynamic_shared_array_of_two_axes_is_refused_with_the_rule(check):
     run = check("s = cuda.shared.array((0, 0), np.int32)  # !does-not-compile")
     assert "has one axis" in run.findings[0].cause
+
+
+@pytest.mark.parametrize(
+    "use", ["k[1, 64](a, b)", "cuda.device_array(4)", "cuda.select_device(0); a.copy_to_host()"]
+)
+def test_nothing_outlives_a_closed_context(check, use):
+    run = check("pass", after=f"cuda.close(); {use}", ending="exception")
+    assert "CUDA_ERROR_CONTEXT_IS_DESTROYED" in run.error

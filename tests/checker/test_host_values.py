@@ -56,8 +56,8 @@ def test_padding_in_a_record_need_not_be_written(check):
         ("m.flat[:] = 0", ""),
         ("np.put(m, range(64), 0)", ""),
         ("memoryview(m).cast('B')[:] = bytes(256)", ""),
-        ("b.copy_to_host(m)", ""),
-        ("m.copy_to_device(b)", ""),
+        ("b.copy_to_host(np.asarray(m))", ""),
+        ("cuda.as_cuda_array(m).copy_to_device(b)", ""),
         ("k[1, 64](a, m)", ""),
     ],
 )

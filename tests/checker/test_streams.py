@@ -249,6 +249,9 @@ FAULTY |= {read: f"{FILL}{read}  # !" for read in HIDDEN_READS}
 FAULTY |= {
     "a registered target is read": "with cuda.pinned(host):\n a.copy_to_host(host, s)  # <\n"
     " host.sum()  # !",
+    "the last of many": FILL + "for x in [host] * 300 + [mapped]: host[:] = x  # !",
+    "a name is given on the spot": FILL + "x = host\nx = mapped; host[:] = x  # !",
+    "a statement of several lines": FILL + "host[  # !\n:] = (\n mapped\n)",
     "a function copies": FILL + "def f(p, q):\n p[:] = q  # !\nf(host, mapped)",
     "a record's field": "x = cuda.mapped_array(2, [('p', 'i4'), ('q', 'i4')]); x[:] = (0, 0)\n"
     "@cuda.jit\ndef k(x): x[0].p = 1\nk[1, 1](x)  # <\nx[0]['q'], x[1]['p']\nx[0]['p']  # !",
@@ -284,6 +287,8 @@ CORRECT |= {
             queue.Queue().put(slot.staged); Slot(slot.staged); time.time()
         assert results[5, 0] == 6
     """,
+    "other arrays come from anywhere": FILL + "todo = [np.ones(8)] * 2; host[:] = todo.pop(); "
+    "host[:] = next(iter(todo)); host[:] = np.ones((2, 8))[np.argmax(host)]; todo[:] = mapped, 0",
     "the rest is picked": "put[1, 4](mapped); late = np.arange(8) > 3; host[4:] = mapped[4:]; "
     "np.take(mapped, [5]); np.where(late, mapped, 0); np.putmask(mapped, late, 1); "
     "np.add(mapped, 1, where=late, out=host); memoryview(mapped)[7]",
@@ -292,7 +297,7 @@ UNDECIDED = {
     "compiled code": FILL + "import numba; numba.njit(lambda x: x[0])(mapped)  # ?",
     "an object made on the spot": FILL + "import io; io.BytesIO().write(mapped)  # ?",
     "a part of a buffer": FILL + "import struct; struct.unpack_from('d', mapped)  # ?",
-    "an array from nowhere": FILL + "host[:] = [mapped].pop()  # ?",
+    "an array from nowhere": FILL + "todo = [mapped]; host[:] = todo.pop()  # ?",
     "a plain flag": f"done = []\n{FILL}{WAITER.format('done.append(1)')}"
     "while not done: pass\nmapped[0]  # ?",
     "a stream from elsewhere": "put[1, 8](a)\nput[1, 8, cuda.external_stream(4096)](a)  # ?",

@@ -53,7 +53,7 @@ class Timeline(Listener):
         self._queues = {0: self.legacy, LEGACY: self.legacy}
         self._external: list[Queue] = []
         # All work so far: in any stream, in blocking ones, and in the host's memory.
-        self._all = self._blocking = self._borrowing = START
+        self._all = self._blocking = self.borrowing = START
         self._known_to_any = START
         self._own = threading.local()
         self._own.thread = HostThread(START)
@@ -198,14 +198,14 @@ class Timeline(Listener):
         else:
             self._lent[allocation] = _Lent(START, allocation.data.copy())
         self._lent[allocation].users |= work.after
-        self._borrowing |= work.after
+        self.borrowing |= work.after
         spans.append((allocation, start, stop))
         self._loans.setdefault(work.queue, set()).add(spans[-1])
 
     def is_lent(self, allocation: Allocation | None = None) -> bool:
         """Whether work may still use it, or any such memory, for all that this thread knows."""
         if allocation is None:
-            return not self.host.covers(self._borrowing)
+            return not self.host.covers(self.borrowing)
         return allocation in self._lent and not self.host.covers(self._lent[allocation].users)
 
     def _look_for_changes(self, site: Site, allocation: Allocation, start: int, stop: int) -> None:

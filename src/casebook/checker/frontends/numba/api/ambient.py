@@ -46,7 +46,7 @@ def is_ours(file: str) -> bool:
 def is_the_programs(file: str) -> bool:
     """The user's own code, and not an installed library's."""
     installed = "site-packages" in file or "dist-packages" in file
-    return not (installed or file.startswith((_OURS, _STANDARD, "<frozen")))
+    return not (installed or file.startswith((*_GO_BETWEENS, _STANDARD)))
 
 
 def caller_site() -> Site:

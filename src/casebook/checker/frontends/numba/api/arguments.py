@@ -67,7 +67,7 @@ class Arguments:
         if isinstance(value, arrays.SharedArray):
             if not value.is_original:
                 raise TypeError(
-                    f"{name} is a slice or a view of a managed or mapped array, and only the array "
+                    f"{name} is a slice or a copy of a managed or mapped array, and only the array "
                     "itself has an address on the device. Slice cuda.as_cuda_array(array) instead"
                 )
             value = value.on_device()

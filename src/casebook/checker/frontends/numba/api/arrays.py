@@ -6,6 +6,7 @@ What they accept and raise follows numba-cuda's `devicearray.py` and `dummyarray
 import ctypes
 import functools
 import operator
+import weakref
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -21,6 +22,9 @@ from casebook.checker.frontends.numba.compiler.values import RecordType
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.runtime import memory
 from casebook.checker.runtime.memory import View
+from casebook.checker.runtime.session import Session
+
+closed: weakref.WeakSet[Session] = weakref.WeakSet()  # by `cuda.close`, with no device chosen since
 
 
 def dtype_of(kind: Any) -> np.dtype:
@@ -53,6 +57,7 @@ class DeviceNDArray(OnDevice, Modelled):
             target = self._room_on_host()
             followed = copy.to_host(target, source, follow=True)
             return watched(followed, target) if followed else target
+        _require_unshared(ary)
         _require_alike(self._items, ary)
         target = np.asarray(plain(ary))
         if not target.flags.forc:  # numba copies the gaps too
@@ -65,7 +70,7 @@ class DeviceNDArray(OnDevice, Modelled):
         if not ary.size:
             return
         require_contiguous(self._items)
-        ary = ary.on_device() if isinstance(ary, SharedArray) else ary
+        _require_unshared(ary)
         if isinstance(ary, DeviceNDArray):
             require_contiguous(ary._items)
             _require_alike(self._items, ary._items)
@@ -115,6 +120,8 @@ class DeviceNDArray(OnDevice, Modelled):
             return self
         if self.ndim != 2:
             raise NotImplementedError("transposing a non-2D DeviceNDArray isn't supported")
+        if axes is not None and set(axes) != {0, 1}:
+            raise ValueError(f"invalid axes list {axes!r}")
         turned = self._derived(self._items.transpose(axes))
         result = device_array(turned.shape, self.dtype, stream=self.stream)  # numba copies too
         result._fill(turned, self.stream or streams.Stream(0))
@@ -192,6 +199,8 @@ class DeviceNDArray(OnDevice, Modelled):
         value = value.on_device() if isinstance(value, SharedArray) else value
         if not isinstance(value, DeviceNDArray):
             require_contiguous(value := np.asarray(plain(value)))
+        if isinstance(value, DeviceRecord) or (value.dtype.names and not value.ndim):
+            raise AttributeError("a whole record cannot be assigned; assign each field")
         if value.ndim > self.ndim:
             raise ValueError(f"Can't assign {value.ndim}-D array to {self.ndim}-D self")
         if np.broadcast_shapes(value.shape, self.shape) != self.shape:
@@ -265,6 +274,13 @@ def require_contiguous(items: np.ndarray) -> None:
         raise ValueError("Array contains non-contiguous buffer and cannot be transferred")
 
 
+def _require_unshared(ary: Any) -> None:
+    if isinstance(ary, SharedArray):
+        raise AttributeError(
+            "numba-cuda cannot copy to or from a managed or mapped array. Use np.asarray(array)"
+        )
+
+
 def _require_alike(one: np.ndarray, other: np.ndarray) -> None:
     if one.dtype != other.dtype:
         raise TypeError(f"incompatible dtype: {one.dtype} vs. {other.dtype}")
@@ -277,6 +293,10 @@ def _require_alike(one: np.ndarray, other: np.ndarray) -> None:
 def device_array(
     shape: Any, dtype: Any = np.float64, strides: Any = None, order: Any = "C", stream: Any = 0
 ) -> DeviceNDArray:
+    if isinstance(shape, np.integer):
+        raise TypeError("a shape is a tuple or Python's own int, and not numpy's")
+    if ambient.session() in closed:
+        raise errors.of_driver("CUDA_ERROR_CONTEXT_IS_DESTROYED", "cuda.close() has been called")
     extent = tuple(map(operator.index, shape if isinstance(shape, tuple | list) else [shape]))
     if min(extent, default=0) < 0:
         raise ValueError("negative dimensions are not allowed")
@@ -319,13 +339,15 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
 class SharedArray(HostArray):
     """Managed or mapped: the host and the device see the same bytes."""
 
-    is_original = False  # numba gives a view of one no address on the device
+    is_original = False  # numba gives a view or a copy of one no address on the device
 
-    def copy_to_host(self, ary: np.ndarray | None = None, stream: Any = 0) -> np.ndarray:
-        return self.on_device().copy_to_host(ary, stream)
+    def copy_to_host(self, *_: Any, **__: Any) -> None:
+        _require_unshared(self)
 
-    def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
-        self.on_device().copy_to_device(ary, stream)
+    copy_to_device = copy_to_host
+
+    def copy(self, order: Any = "C") -> Any:
+        return super().copy(order).view(SharedArray)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:

@@ -6,17 +6,27 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from casebook.checker import card
-from casebook.checker.frontends.numba.api import ambient, streams
+from casebook.checker.frontends.numba.api import ambient, arrays, streams
 from casebook.checker.frontends.numba.api.unmodelled import Modelled
 from casebook.checker.runtime import memory
 
 TOOLKIT = (12, 9)
 
 
-def close(*_: Any) -> None:
-    """Destroying the context frees all that is on the device."""
+def reset(*_: Any) -> None:
+    """Frees all that is on the device."""
     session = ambient.session()
     memory.free(session, ambient.caller_site(), *session.heap)
+
+
+def close() -> None:
+    reset()
+    arrays.closed.add(ambient.session())
+
+
+def select_device(device_id: int) -> "Device":
+    arrays.closed.discard(ambient.session())
+    return [Context.device][device_id]
 
 
 def nothing(*_: Any, **__: Any) -> None:
@@ -46,7 +56,7 @@ class Device(Modelled):
     MAX_BLOCKS_PER_MULTIPROCESSOR = card.BLOCKS_PER_MULTIPROCESSOR
     COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR = compute_capability
     supports_float16 = True
-    reset = close
+    reset = reset
     release_primary_context = __exit__ = nothing
 
     def get_primary_context(self) -> "Context":
@@ -77,7 +87,7 @@ class _NothingPending(list[None]):
 
 
 class MemoryManager(Modelled):
-    reset = close
+    reset = reset
     defer_cleanup = no_context
     deallocations = _NothingPending()
 
@@ -110,7 +120,7 @@ CALLS: dict[str, Any] = {
     **dict.fromkeys(("defer_cleanup", "profiling"), no_context),
     **dict.fromkeys(("is_available", "is_supported_version", "is_float16_supported"), lambda: True),
     "get_current_device": lambda: Context.device,
-    "select_device": lambda device_id: [Context.device][device_id],
+    "select_device": select_device,
     "current_context": lambda devnum=None: CONTEXT,
     "list_devices": lambda: Devices([Context.device]),
     "gpus": Devices([Context.device]),

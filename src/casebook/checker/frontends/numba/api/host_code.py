@@ -13,6 +13,7 @@ import functools
 import linecache
 import sys
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
@@ -26,10 +27,12 @@ _READERS = ("GET_ITER", "UNPACK_", "LIST_EXTEND", "FORMAT_", "CONVERT_", "UNARY_
 
 
 class _Steps(NamedTuple):
-    """By the offset of an instruction."""
+    """Of one function. The first two are by the offset of an instruction."""
 
     stops: dict[int, tuple[str, ast.AST]]  # a method of `Uses`, and what to give it
     nodes: dict[int, ast.AST]
+    names: dict[int, set[str]]  # by line: the variables that its stops depend on
+    loops: set[int]  # lines that take new values from an iterator
 
 
 _steps: weakref.WeakKeyDictionary[CodeType, tuple[int, _Steps]] = weakref.WeakKeyDictionary()
@@ -62,7 +65,7 @@ def is_followed(frame: FrameType) -> bool:
 
 
 def _is_pending() -> bool:
-    return any(session.timeline.is_lent() for session in ambient.sessions[-1:])
+    return bool(ambient.sessions) and ambient.sessions[-1].timeline.is_lent()
 
 
 class _Tracer:
@@ -75,7 +78,7 @@ class _Tracer:
     def start(self) -> None:
         for frame in _stack():
             if is_followed(frame):
-                frame.f_trace = _Frame(self, frame)
+                _Frame(self, frame)
         sys.settrace(self)
 
     def stop(self) -> None:
@@ -98,24 +101,31 @@ class _Frame:
     def __init__(self, tracer: _Tracer, frame: FrameType) -> None:
         self._tracer, self._displaced = tracer, frame.f_trace
         self.steps, self.uses = _steps_of(frame.f_code), Uses()
+        frame.f_trace = self  # Python 3.13 heeds the next line only once this is set
         frame.f_trace_opcodes = True
 
     def leave(self, frame: FrameType) -> None:
         frame.f_trace, frame.f_trace_opcodes = self._displaced, False
 
     def __call__(self, frame: FrameType, event: str, value: Any) -> Any:
-        if not self._tracer.is_on:
+        if not self._tracer.is_on or not ambient.sessions:
             self.leave(frame)
         elif event == "opcode":
-            if step := self.steps.stops.get(frame.f_lasti):
+            if not (step := self.steps.stops.get(frame.f_lasti)):
+                return
+            if not self.uses.are_inert(frame, self.steps.names.get(frame.f_lineno, ())):
                 self.uses.before(frame, *step)
-                # Python copies f_locals back into the frame. Another thread may have set a shared
-                # variable since they were read, so read them again, last of all.
-                frame.f_locals  # noqa: B018
         elif event == "return":
             _pass_on_result(frame, event, value)
         elif not _is_pending():
             self._tracer.stop()
+        elif not self.uses.are_inert(frame, self.steps.names.get(line := frame.f_lineno, ())):
+            frame.f_trace_opcodes = True
+        else:
+            frame.f_trace_opcodes = line in self.steps.loops
+        # Python copies f_locals back into the frame. Another thread may have set a shared variable
+        # since they were read, so read them again, last of all.
+        frame.f_locals  # noqa: B018
 
 
 def _pass_on_result(frame: FrameType, event: str, value: Any) -> None:
@@ -161,7 +171,7 @@ def _steps_of(code: CodeType) -> _Steps:
 
 def _read_steps(code: CodeType) -> _Steps:
     places = _by_place("".join(linecache.getlines(code.co_filename)))
-    steps, offsets, previous = _Steps({}, {}), [], None
+    steps, offsets, previous = _Steps({}, {}, defaultdict(set), set()), [], None
     for instruction in dis.get_instructions(code):
         name, place = instruction.opname, tuple(instruction.positions or [None] * 4)
         offsets.append(instruction.offset)
@@ -172,10 +182,16 @@ def _read_steps(code: CodeType) -> _Steps:
             node = None  # a call of Python's own, as at the end of a `with`
         if node:
             steps.nodes.update(dict.fromkeys(range(offsets[0], offsets[-1] + 24), node))
+        line = place[0] or 0
+        if name == "FOR_ITER":
+            steps.loops.add(line)
         if name.startswith(_READERS) and previous:
             steps.stops.update(dict.fromkeys(offsets, ("read", previous)))
         elif name.startswith(_WITH_A_NODE) and node:
             method = "store" if name.startswith("STORE") else "evaluate"
             steps.stops.update(dict.fromkeys(offsets, (method, node)))
+        if node:
+            parts = [*ast.walk(node), *ast.walk(vars(node).get("source", node))]
+            steps.names[line].update(each.id for each in parts if isinstance(each, ast.Name))
         offsets, previous = [], node
     return steps

@@ -8,10 +8,12 @@ import ast
 import builtins
 import contextlib
 import functools
+import gc
+import math
 import sys
 import weakref
-from collections.abc import Iterator
-from types import BuiltinFunctionType, FrameType, FunctionType, MethodType
+from collections.abc import Iterable, Iterator
+from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ from casebook.checker.frontends.numba.api import ambient, host_arrays
 from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain
 from casebook.checker.frontends.numba.api.host_values import (
     BUFFERS,
+    NUMBERS,
     OTHER,
     UNKNOWN,
     VIEWS,
@@ -45,6 +48,8 @@ _BUFFER_USERS = frozenset(
     """_ctypes _hashlib _io _socket _struct base64 binascii bz2 ctypes gzip hashlib lzma posix
     zlib""".split()  # noqa: SIM905
 )
+_CODE = (type, ModuleType, FunctionType)
+_INERT = (*NUMBERS, complex, str, range, type(None), np.ufunc)
 _HARMLESS = host_arrays.SHAPE_ONLY | VIEWS | {"release", "setflags", "byte_bounds"}
 
 
@@ -84,11 +89,26 @@ def _all_lent(value: Any) -> Iterator[_Lent]:
         yield lent
 
 
+def _within(values: Values, node: ast.AST) -> list[_Lent]:
+    """What an expression of unknown value might be: all that its variables hold, a few steps in."""
+    level = [
+        values.of(each) for each in ast.walk(node) if isinstance(each, ast.Name | ast.Attribute)
+    ]
+    found: list[_Lent] = []
+    for _ in range(4):
+        found += filter(None, map(_lent, level))
+        level = gc.get_referents(*(each for each in level if not isinstance(each, _CODE)))
+    return found
+
+
 class Uses:
     """Of one frame."""
 
     def __init__(self) -> None:
         self._results: dict[ast.AST, Any] = {}
+        self._within: dict[ast.AST, list[_Lent]] = {}
+        self._inert: dict[int, Any] = {}  # weakly, arrays that were not lent when so much was
+        self._borrowing: object = None
 
     @staticmethod
     def pair(target: ast.expr, source: ast.expr) -> None:
@@ -96,7 +116,8 @@ class Uses:
         if isinstance(target, ast.Tuple) and isinstance(source, ast.Tuple):
             for each in zip(target.elts, source.elts, strict=False):
                 Uses.pair(*each)
-        vars(target)["source"] = source
+        if isinstance(target, ast.Subscript):
+            vars(target)["source"], vars(source)["is_stored"] = source, True
 
     def note_result(self, node: ast.AST | None, value: Any) -> None:
         """An object is held weakly, so that it is freed when the program expects."""
@@ -108,6 +129,21 @@ class Uses:
             self._results[node] = value if any(_all_lent(value)) else OTHER
         else:
             self._results[node] = weakref.ref(value) if type(value).__weakrefoffset__ else OTHER
+
+    def are_inert(self, frame: FrameType, names: Iterable[str]) -> bool:
+        """Whether these variables cannot lead to lent memory. It keeps a loop of sums quick."""
+        if self._borrowing is not (borrowing := ambient.session().timeline.borrowing):
+            self._inert, self._borrowing = {}, borrowing
+        own, shared = frame.f_locals, frame.f_globals
+        for name in names:
+            value = own[name] if name in own else shared.get(name)
+            if isinstance(value, _INERT) or self._inert.get(id(value), object)() is value:
+                continue
+            if type(value) is np.ndarray and not value.dtype.hasobject and not _lent(value):
+                self._inert[id(value)] = weakref.ref(value)
+            elif value is not np and value is not math:
+                return False
+        return True
 
     def before(self, frame: FrameType, method: str, node: ast.AST) -> None:
         if ambient.sessions:
@@ -127,6 +163,8 @@ class Uses:
             case ast.Call():
                 self._results.pop(node, None)
                 self._call(values, node)
+                if "is_stored" in vars(node) and values.of(node) is UNKNOWN:
+                    self._within[node] = _within(values, node)  # before `pop` takes it out
             case ast.AugAssign(target, _, value):
                 self._read(values, value)
                 self._read(values, target, "write")
@@ -143,14 +181,14 @@ class Uses:
             isinstance(target, np.ndarray) and target.dtype.hasobject
         )
         if takes_items or isinstance(node.slice, ast.Slice):
-            for lent in _all_lent(source):
+            for lent in _all_lent(source) if takes_items else filter(None, [_lent(source)]):
                 if not (lent.is_watched and isinstance(target, HostArray)):
                     lent.memory.touch(self._site, "read", lent.items)
         unseen = takes_items and source is UNKNOWN and not isinstance(target, HostArray)
         if unseen and isinstance(values.of(node), BUFFERS):
-            for _, reference in ambient.session().host_memories[:]:
-                if memory := reference():
-                    memory.may_touch(self._site, "read", memory.allocation.data)
+            given = vars(node)["source"]
+            for lent in self._within.pop(given, None) or _within(values, given):
+                lent.memory.may_touch(self._site, "read", lent.items)
 
     def _subscript(self, values: Values, node: ast.Subscript, verb: str) -> None:
         lent = _lent(values.of(node.value))

@@ -32,8 +32,10 @@ _ARITHMETIC: dict[type, Any] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul},
     **{ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.USub: operator.neg},
     **{ast.BitAnd: operator.and_, ast.BitXor: operator.xor, ast.RShift: operator.rshift},
+    **{ast.LShift: operator.lshift, ast.Div: operator.truediv, ast.Pow: operator.pow},
 }
 _WHOLE = (int, np.integer)
+NUMBERS = (int, float, np.number)
 
 
 def is_index(value: Any) -> bool:
@@ -95,7 +97,7 @@ class Values:
             case ast.BoolOp(_, values):
                 return _one_of(list(map(self.of, values)))
             case ast.Await():
-                return UNKNOWN
+                return self._result(node) if node in self._results else UNKNOWN
         return OTHER
 
     def _result(self, node: ast.AST) -> Any:
@@ -103,8 +105,10 @@ class Values:
         return found() if type(found) is weakref.ref else found
 
     def _arithmetic(self, op: ast.AST, *operands: Any) -> Any:
-        whole = type(op) in _ARITHMETIC and all(issubclass(type(each), _WHOLE) for each in operands)
-        return _ARITHMETIC[type(op)](*map(int, operands)) if whole else OTHER
+        known = type(op) in _ARITHMETIC and all(
+            issubclass(type(each), NUMBERS) for each in operands
+        )
+        return _ARITHMETIC[type(op)](*operands) if known else OTHER
 
     def _attribute(self, node: ast.Attribute) -> Any:
         owner = self.of(node.value)
@@ -149,9 +153,9 @@ class Values:
         if isinstance(owner, _CONTAINERS):
             return UNKNOWN
         native = function is memoryview or isinstance(owner, BUFFERS) or is_numpys(function)
-        if any(function is each for each in (len, int, min, max, slice)):
+        if any(function is each for each in (len, int, min, max, slice, round, abs)):
             given = list(map(self.of, node.args))
-            safe = BUFFERS + _CONTAINERS if function is len else (*_WHOLE, type(None))
+            safe = BUFFERS + _CONTAINERS if function is len else (*NUMBERS, type(None))
             return function(*given) if all(isinstance(each, safe) for each in given) else OTHER
         if not native or function.__name__ not in VIEWS:
             return OTHER

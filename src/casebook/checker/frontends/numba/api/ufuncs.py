@@ -102,7 +102,7 @@ class Vectorized(_Function):
         if isinstance(out, DeviceNDArray):
             target = _flat(out, out.shape, stream)
         else:
-            target = arrays.device_array(prod(shape), result, stream=stream)
+            target = arrays.device_array((prod(shape),), result, stream=stream)
         kernel.forall(prod(shape), stream=stream)(*flat, target)
         if isinstance(out, DeviceNDArray) or (out is None and _any_on_device(inputs)):
             return target.reshape(shape)

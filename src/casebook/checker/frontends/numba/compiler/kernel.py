@@ -1,8 +1,11 @@
 """The compiler's way in."""
 
 import contextlib
+import linecache
+import re
 import sys
 import threading
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from types import FunctionType
 
@@ -78,25 +81,33 @@ def compile_kernel(
 
 
 def _require_room_for_constants(b: Builder, program: Program) -> None:
-    """A global array goes to constant memory, unless every use of it can be worked out at once."""
+    """Each mention of a global array puts a copy in constant memory, unless its index is known."""
     tables = {
         value.region.register: (name, array.nbytes)
         for (name, array), value in b.captured.values()
         if isinstance(array, np.ndarray) and isinstance(value, Array)
     }
-    if sum(size for _, size in tables.values()) <= card.MOST_CONSTANT_BYTES:
+    if not tables:
         return
-    flow, used = dataflow.of(program), dict[int, Site]()
+    flow, uses = dataflow.of(program), Counter[tuple[int, Site]]()
     for one in flow.operations:
         if isinstance(one, ops.Addressing) and isinstance(one.address, ops.Subscript):
             indices = {axis.index for axis in one.address.axes if axis.kind != "whole"}
-            for region in flow.regions(one) & tables.keys() if indices - b.constants else ():
-                used.setdefault(region, one.site)
-    if (total := sum(tables[region][1] for region in used)) > card.MOST_CONSTANT_BYTES:
-        largest = max(used, key=lambda region: tables[region][1])
+            regions = flow.regions(one) & tables.keys() if indices - b.constants else ()
+            uses.update((region, one.site) for region in regions)
+    mentions = Counter[int]()
+    for (region, site), count in uses.items():  # a line that is inlined twice is still one
+        line = linecache.getline(site.file, site.line).partition("#")[0]
+        mentions[region] += min(
+            count, len(re.findall(rf"\b{re.escape(tables[region][0])}\[", line))
+        )
+    sizes = {region: tables[region][1] * max(count, 1) for region, count in mentions.items()}
+    if (total := sum(sizes.values())) > card.MOST_CONSTANT_BYTES:
+        largest = max(sizes, key=sizes.__getitem__)
         raise Refusal(
             f"the global arrays that this kernel names take {total:,} bytes of constant memory; "
             f"the most is {card.MOST_CONSTANT_BYTES:,}",
-            f"Copy {tables[largest][0]} to the device, and pass it as an argument.",
-            [used[largest]],
+            f"Each mention of one makes a copy. Put {tables[largest][0]} on the device, and pass "
+            "it as an argument.",
+            [next(site for region, site in uses if region == largest)],
         )

@@ -295,6 +295,8 @@ CORRECT |= {
 }
 UNDECIDED = {
     "compiled code": FILL + "import numba; numba.njit(lambda x: x[0])(mapped)  # ?",
+    "an address": "import ctypes\n" + FILL + "ctypes.string_at(mapped.ctypes.data, 8)  # ?",
+    "an array of ctypes": "x = np.ctypeslib.as_ctypes(mapped)\n" + FILL + "x[0]  # ?",
     "an object made on the spot": FILL + "import io; io.BytesIO().write(mapped)  # ?",
     "a part of a buffer": FILL + "import struct; struct.unpack_from('d', mapped)  # ?",
     "an array from nowhere": FILL + "todo = [mapped]; host[:] = todo.pop()  # ?",

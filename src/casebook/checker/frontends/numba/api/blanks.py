@@ -21,7 +21,7 @@ _starts: weakref.WeakKeyDictionary[Session, set[int]] = weakref.WeakKeyDictionar
 
 def fill(address: int, size: int) -> None:
     if ambient.sessions and (words := size // _PATTERN.itemsize):
-        np.frombuffer((ctypes.c_uint32 * words).from_address(address), np.uint32)[:] = _PATTERN
+        np.asarray((ctypes.c_uint32 * words).from_address(address))[:] = _PATTERN
         _starts.setdefault(ambient.session(), set()).add(address)
 
 

@@ -7,13 +7,21 @@ given to compiled code, the runtime is told that the host may touch it.
 import ast
 import builtins
 import contextlib
+import ctypes
 import functools
 import gc
 import math
 import sys
 import weakref
 from collections.abc import Iterable, Iterator
-from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    FrameType,
+    FunctionType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,6 +97,23 @@ def _all_lent(value: Any) -> Iterator[_Lent]:
         yield lent
 
 
+def _pointed_at(value: Any) -> _Lent | None:
+    """By an address, by something of ctypes, or by another library's array."""
+    size, kind = 1, type(value)
+    if hasattr(kind, "data_ptr") and hasattr(kind, "untyped_storage"):
+        value, size = value.data_ptr(), value.numel() * value.element_size()
+    elif issubclass(kind, ctypes.Array):
+        value, size = ctypes.addressof(value), ctypes.sizeof(value)
+    elif issubclass(kind, ctypes.c_void_p | ctypes._Pointer):
+        value = ctypes.cast(value, ctypes.c_void_p).value
+    if type(value) is not int or not 0 < value < sys.maxsize * 2:
+        return None
+    place = {"data": (value, True), "shape": (size,), "typestr": "|u1", "version": 3}
+    lent = _lent(np.asarray(SimpleNamespace(__array_interface__=place)))
+    # A bare address says nothing of how far it will be followed.
+    return lent._replace(items=lent.memory.allocation.data) if lent and size == 1 else lent
+
+
 def _within(values: Values, node: ast.AST) -> list[_Lent]:
     """What an expression of unknown value might be: all that its variables hold, a few steps in."""
     level = [
@@ -151,9 +176,15 @@ class Uses:
             getattr(self, f"_{method}")(Values(frame, self._results), node)
 
     def _read(self, values: Values, node: ast.AST, verb: str = "read") -> None:
-        lent = _lent(values.of(node))
+        lent = _lent(value := values.of(node))
         if lent and not lent.is_watched:
             lent.memory.touch(self._site, verb, lent.items)
+        elif not isinstance(value, int):
+            self._follow_pointer(value)
+
+    def _follow_pointer(self, value: Any) -> None:
+        if lent := _pointed_at(value):
+            lent.memory.may_touch(self._site, "read", lent.items)
 
     def _evaluate(self, values: Values, node: ast.AST) -> None:
         match node:
@@ -191,7 +222,8 @@ class Uses:
                 lent.memory.may_touch(self._site, "read", lent.items)
 
     def _subscript(self, values: Values, node: ast.Subscript, verb: str) -> None:
-        lent = _lent(values.of(node.value))
+        lent = _lent(owner := values.of(node.value))
+        self._follow_pointer(owner)
         self._read(values, node.slice)
         if not lent or lent.is_watched:
             return
@@ -206,9 +238,14 @@ class Uses:
         given = [(each, lent) for each in nodes for lent in _all_lent(values.of(each))]
         if isinstance(node.func, ast.Attribute) and (own := _lent(values.of(node.func.value))):
             self._method(own, node.func.attr)
+        function = values.of(node.func)
+        if isinstance(node.func, ast.Attribute):
+            self._follow_pointer(values.of(node.func.value))
+        for value in map(values.of, nodes):
+            if value is not OTHER and _is_compiled(function):
+                self._follow_pointer(value)
         if not given:
             return
-        function = values.of(node.func)
         if function is OTHER or function is UNKNOWN:
             # The method of an object that was made on the spot, such as a file.
             for _, lent in given if getattr(node.func, "attr", "") in ("write", *_FILLERS) else ():
@@ -250,6 +287,14 @@ def _package(function: Any) -> str:
     owner = function.__self__ if type(function) is BuiltinFunctionType else None
     kind = function if owner is None or type(owner) is type(sys) else type(owner)
     return str(getattr(kind, "__module__", None) or type(function).__module__).partition(".")[0]
+
+
+def _is_compiled(function: Any) -> bool:
+    """Or at least not followed: neither the program's Python, nor ours."""
+    theirs = type(function) is FunctionType and ambient.is_the_programs(
+        function.__code__.co_filename
+    )
+    return not theirs and _package(function) not in ("casebook", "functools", "builtins")
 
 
 def _is_native(function: Any) -> bool:

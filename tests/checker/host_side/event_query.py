@@ -1,0 +1,15 @@
+from numba import cuda
+
+
+@cuda.jit
+def fill(a):
+    a[cuda.grid(1)] = 1
+
+
+s = cuda.stream()
+mapped = cuda.mapped_array(32)
+done = cuda.event()
+fill[1, 32, s](mapped)
+done.record(s)
+print("finished?", done.query())
+print(mapped[0])  # FAULT: stream-race

@@ -117,6 +117,7 @@ FAULTS = {
     "after an unset variable": "if t:\n    y = 2\nout[i] = y / y + 7 // y  # !uninitialized",
     "after a division by zero": "q = 7 // n  # ?division-by-zero\n"
     "out[i] = q / q  # ?division-by-zero",
+    "a printed quotient": "print(t // n)  # ?division-by-zero",
     # One kind of taint hides no other.
     "three kinds on one value": """
         if t:
@@ -149,6 +150,14 @@ def test_a_nan_names_the_thread_that_made_it_and_its_operands(check):
     (found,) = check(with_given(body + "if t == 0:\n    out[0] = s[9]  # ?nan")).findings
     assert found.message == "sqrt(-4.0) makes a NaN, and line 12 leaves it in global memory"
     assert (found.line, found.thread, found.count) == (9, (9, 0, 0), 1)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c16"])
+def test_a_nan_in_a_field_of_a_packed_record(check, dtype):
+    before = "@cuda.jit\ndef scale(c):\n    one = c[cuda.grid(1)]\n    one.x /= one.x  # ?nan"
+    after = f"c = np.ones(64, [('flag', 'u1'), ('x', '{dtype}')])\nc['x'][[5, 16]] = 0\n"
+    (found,) = check("pass", before=before, after=after + "scale[1, 64](c)").findings
+    assert (found.thread, found.count) == ((5, 0, 0), 2)
 
 
 def test_a_later_launch_takes_a_nan_as_given(check):

@@ -57,6 +57,7 @@ BY_DESIGN = {
     "a remainder by hand": "h = i * 6364136223846793005\nb[i] = a[h - h // 63 * 63]",
     "a range by a high product": "b[i] = a[uint64(uint32(i * 2654435761)) * 64 >> 32]",
     "a spatial hash": "b[i] = a[(int32(i * 73856093) ^ int32(t * 19349663)) % 63]",
+    "a division by an inverse": "b[i] = a[uint32(3 * i * 0xAAAAAAAB)]",
     "a checksum": HUGE + "b[i] = n * n * n",
     "a bitboard": "m = (np.int64(a[i]) << 62 | 1) << i % 8\nb[i] = a[cuda.ffs(m) - 1]",
     "adding an unsigned minus one": "b[i] = a[(uint64(a[i]) + uint64(a[i] - 2)) // uint64(2)]",
@@ -98,6 +99,7 @@ FAULTS = {
     "a shift": HUGE + "b[i] = a[(n << 24) // 10**9]  # ?overflow",
     "a power": "b[i] = a[abs(10 ** (a[i] + 19)) // 10**18]  # ?overflow",
     "by way of a float": HUGE + "b[i] = a[int(abs(n * n / 1e18))]  # ?overflow",
+    "by way of a complex number": HUGE + "b[i] = a[int(abs(n * n / 1e18j))]  # ?overflow",
     "the start of a slice": HUGE + "b[i] = a[abs(n * n) // 10**18 :][0]  # ?overflow",
     "64 bits, by way of memory": HUGE + "c = cuda.local.array(1, np.int64)\n"
     "c[0] = n * n  # ?overflow\nb[i] = a[abs(c[0]) // 10**18]  # ?overflow",

@@ -22,7 +22,9 @@ def arise(
     operands: Sequence[Any],
 ) -> np.ndarray:
     """New marks for the threads where taint has arisen, and 0 for the others."""
-    marks = np.zeros(len(threads), np.int64)
+    marks, origins = np.zeros(len(threads), np.int64), wave.execution.origins_of(taint)
+    if "made" not in taint.uses and (example := origins.example(taint, operation)):
+        return marks + example * where
     if not len(at := np.flatnonzero(np.broadcast_to(where, threads.shape))):
         return marks
     result, *operands = (np.broadcast_to(each, threads.shape)[at] for each in (result, *operands))
@@ -35,7 +37,7 @@ def arise(
         makers = Group(wave.template, slots, wave.template)
         wave.announce(TaintUsed(wave, "made", operation, makers, origin, np.arange(len(at))))
     if taint.uses != {"made"}:
-        marks[at] = wave.execution.origins_of(taint).marks(origin)
+        marks[at] = origins.example(taint, operation) or origins.marks(origin)
     return marks
 
 

@@ -13,6 +13,7 @@ its `taints`, and hears of it in `on_taint_used`:
 Each kind has marks of its own, so one never hides another. `propagation.py` moves them.
 """
 
+import copy
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -100,13 +101,16 @@ class Origins:
         self._examples: dict[tuple[Taint, ops.Operation], int] = {}
         self._next = 1
 
-    def marks(self, origin: Origin) -> Any:
-        """One for each of its threads. A long loop would fill memory with origins, so there comes
-        a point from which an operation's first origin stands for its later ones."""
-        key, first = (origin.taint, origin.operation), self._next
-        if key in self._examples and first + _ORIGIN_COST * len(self._origins) > _MOST_KEPT:
-            return self._examples[key]
-        self._examples.setdefault(key, first)
+    def example(self, taint: Taint, operation: ops.Operation) -> int | None:
+        """A long loop would fill memory with origins. So there comes a point from which this
+        mark, the operation's first, stands for all its later ones."""
+        is_full = self._next + _ORIGIN_COST * len(self._origins) > _MOST_KEPT
+        return self._examples.get((taint, operation)) if is_full else None
+
+    def marks(self, origin: Origin) -> np.ndarray:
+        """One for each of its threads."""
+        first = self._next
+        self._examples.setdefault((origin.taint, origin.operation), first)
         self._origins.append(origin)
         self._firsts.append(first)
         self._next += len(origin.threads)
@@ -124,40 +128,40 @@ class Origins:
 
 
 class Shadow:
-    """One kind's marks on an allocation's items of one size.
+    """One kind's marks on an allocation's items of one size. `offsets` are in bytes.
 
     Each mark is kept beside its value, and lapses if anything else, such as a copy from the host,
     has put another value there.
     """
 
-    def __init__(self, count: int, itemsize: int) -> None:
+    def __init__(self, size: int, itemsize: int) -> None:
+        self._itemsize, count = itemsize, size // itemsize
         self._marks, self._stored_by = np.zeros((2, count), np.int32)
         self._values = np.zeros(count, _plain(itemsize))
+        self._skews = np.zeros(count, np.uint8)  # not 0 for a field of a packed record
         self._stores: dict[ops.Operation, int] = {}
 
     def copy(self) -> "Shadow":
-        twin = Shadow(len(self._marks), self._values.itemsize)
-        cells = np.flatnonzero(self._marks)
-        twin._marks[cells], twin._values[cells] = self._marks[cells], self._values[cells]
-        twin._stored_by[cells], twin._stores = self._stored_by[cells], dict(self._stores)
-        return twin
+        return copy.deepcopy(self, {id(store): store for store in self._stores})
 
-    def read(self, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def read(self, offsets: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The marks of items that now hold these values."""
+        cells = offsets // self._itemsize
         return (self._marks[cells] * (self._values[cells] == bits(values))).astype(np.int64)
 
     def write(
-        self, cells: np.ndarray, values: np.ndarray, marks: np.ndarray, store: ops.Operation
+        self, offsets: np.ndarray, values: np.ndarray, marks: np.ndarray, store: ops.Operation
     ) -> None:
-        self._marks[cells], self._values[cells] = marks, bits(values)
+        cells, skews = np.divmod(offsets, self._itemsize)
+        self._marks[cells], self._values[cells], self._skews[cells] = marks, bits(values), skews
         self._stored_by[cells] = self._stores.setdefault(store, len(self._stores))
 
-    def left(self, data: np.ndarray) -> Iterator[tuple[ops.Operation, np.ndarray]]:
-        """Each store whose tainted values are still in the allocation's bytes, and their marks."""
+    def marked(self) -> Iterator[tuple[ops.Operation, np.ndarray]]:
+        """Each store, and the offsets of the marks that it was the last to write."""
         cells = np.flatnonzero(self._marks)
-        marks = self.read(cells, data[: self._values.nbytes].view(self._values.dtype)[cells])
+        offsets = cells * self._itemsize + self._skews[cells]
         for store, number in self._stores.items():
-            yield store, marks[self._stored_by[cells] == number]
+            yield store, offsets[self._stored_by[cells] == number]
 
 
 def bits(values: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from casebook.checker.machine.events import TaintLeft
 from casebook.checker.machine.execution import Execution
 from casebook.checker.machine.groups import Group
 from casebook.checker.machine.marking import announce, arise, greatest, put
+from casebook.checker.machine.memory import gather
 from casebook.checker.machine.running_wave import RunningWave
 from casebook.checker.machine.sampling import UNKNOWN
 from casebook.checker.machine.taint import Marks, Shadow, Source, Sources, Taint, bits
@@ -51,8 +52,10 @@ def follow(
 def announce_what_is_left(execution: Execution) -> None:
     """At the end of a launch."""
     for allocation in execution.tainted:
-        for (taint, _), shadow in allocation.taint.items():
-            for store, marks in shadow.left(allocation.data) if "left" in taint.uses else ():
+        for (taint, size), shadow in allocation.taint.items():
+            for store, offsets in shadow.marked() if "left" in taint.uses else ():
+                values = gather(allocation.data, offsets, np.dtype(f"V{size}"))
+                marks = shadow.read(offsets, values)
                 for origin, _, positions in execution.origins_of(taint).explain(marks):
                     execution.events.emit(TaintLeft(store, origin, positions))
 
@@ -76,17 +79,18 @@ def _through(
     region, size = access.region, access.itemsize
     held = [taint for taint, itemsize in region.allocation.taint if itemsize == size]
     taints = [one for one in dict.fromkeys([*held, *given, *sources]) if region.space in one.spaces]
-    if not taints or access.unit != size:
+    if not taints:
         return {}
-    cells = access.each(access.cells)
-    now = region.items(access.operation.dtype)[cells]
+    cells, dtype = access.each(access.cells), access.operation.dtype
+    offsets, is_aligned = cells.astype(np.int64) * access.unit, access.unit == size
+    now = region.items(dtype)[cells] if is_aligned else gather(region.allocation.data, cells, dtype)
     if access.verb == "read":
-        return {taint: region.allocation.taint[taint, size].read(cells, now) for taint in taints}
+        return {taint: region.allocation.taint[taint, size].read(offsets, now) for taint in taints}
     none = np.zeros(len(cells), np.int64)
     if access.verb == "write":
         won = bits(values[0]) == bits(now)  # several threads may have stored to one item
         for taint in taints:
-            _keep(wave, access, taint, cells[won], now[won], given.get(taint, none)[won])
+            _keep(wave, access, taint, offsets[won], now[won], given.get(taint, none)[won])
         return {}
     turns = _Turns(wave, access, values)
     made_up = sum(marks for taint, marks in given.items() if taint.is_made_up) != 0
@@ -100,7 +104,7 @@ def _keep(
     wave: RunningWave,
     access: Access,
     taint: Taint,
-    cells: np.ndarray,
+    offsets: np.ndarray,
     values: np.ndarray,
     marks: np.ndarray,
 ) -> None:
@@ -108,11 +112,11 @@ def _keep(
     if (taint, size) not in allocation.taint:
         if not marks.any():
             return
-        allocation.taint[taint, size] = Shadow(len(allocation.data) // size, size)
+        allocation.taint[taint, size] = Shadow(len(allocation.data), size)
         wave.execution.memory_is_tainted = True
         if allocation.space == "global":
             wave.execution.tainted[allocation] = None
-    allocation.taint[taint, size].write(cells, values, marks, access.operation)
+    allocation.taint[taint, size].write(offsets, values, marks, access.operation)
 
 
 class _Turns:
@@ -121,13 +125,13 @@ class _Turns:
     def __init__(self, wave: RunningWave, access: Access, values: list[np.ndarray]) -> None:
         assert isinstance(access.operation, ops.Atomic)
         self._wave, self._access, self._atomic = wave, access, access.operation
-        cells = access.each(access.cells)
-        order = np.arange(len(cells)) if access.order is None else access.order
-        self._order = order = order[np.argsort(cells[order], kind="stable")]
-        self._cells, self._values = cells[order], [value[order] for value in values]
-        self._is_head = np.append(True, self._cells[1:] != self._cells[:-1])
+        offsets = access.each(access.cells).astype(np.int64) * access.unit
+        order = np.arange(len(offsets)) if access.order is None else access.order
+        self._order = order = order[np.argsort(offsets[order], kind="stable")]
+        self._offsets, self._values = offsets[order], [value[order] for value in values]
+        self._is_head = np.append(True, self._offsets[1:] != self._offsets[:-1])
         before = access.each(access.before)[order]
-        self._old, self._new = atomics.replay(self._atomic, self._cells, before, self._values)
+        self._old, self._new = atomics.replay(self._atomic, self._offsets, before, self._values)
 
     def follow(
         self, taint: Taint, given: np.ndarray, source: Source | None, made_up: Any
@@ -136,7 +140,7 @@ class _Turns:
         wave, access, order = self._wave, self._access, self._order
         operands, given = [self._old, *self._values], given[order]
         shadow = access.region.allocation.taint.get((taint, access.itemsize))
-        first = shadow.read(self._cells, self._old) * self._is_head if shadow else 0 * given
+        first = shadow.read(self._offsets, self._old) * self._is_head if shadow else 0 * given
         if self._atomic.function in _CHOOSING:
             sets = (bits(self._new) != bits(self._old)) | (self._atomic.function == "exch")
         else:
@@ -152,7 +156,7 @@ class _Turns:
             sets = sets | where
         left = self._latest(np.where(sets, given, first), sets)
         is_last = np.roll(self._is_head, -1)
-        _keep(wave, access, taint, self._cells[is_last], self._new[is_last], left[is_last])
+        _keep(wave, access, taint, self._offsets[is_last], self._new[is_last], left[is_last])
         return np.where(self._is_head, first, np.roll(left, 1))[np.argsort(order)]
 
     def _latest(self, marks: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -108,7 +108,7 @@ class _Modular(_Signed):
 
 
 class _Hashed(_Wrap):
-    """In what looks like a hash. That is a fault only if nothing reduces it to an index's range."""
+    """In what looks like a hash, but is signed, and is used as an index at its full width."""
 
     def _outlives(
         self, operation: Producer, operands: Sequence[Any], tainted: Sequence[Any]
@@ -157,7 +157,8 @@ def _kind(program: Program, operation: Producer) -> Taint | None:
     else:
         dtype, is_hash = program.registers[operation.result].dtype, operation.result in code.hashes
     if is_hash:
-        return _HASHED if code.unreduced.intersection(operation.results) else None
+        is_an_index = dtype.kind == "i" and code.unreduced.intersection(operation.results)
+        return _HASHED if is_an_index else None
     return _SIGNED if dtype.kind == "i" and dtype.itemsize < 8 else _MODULAR
 
 
@@ -223,5 +224,5 @@ def _size(value: Any) -> int:
 
 def _is_a_long_shift(divisor: Any) -> Any:
     """Dividing by about 2**32 or 2**64 is how a generator's bits become a fraction."""
-    bits = np.log2(np.abs(np.float64(divisor)))
+    bits = np.log2(np.float64(np.abs(divisor)))
     return (bits > 15) & (np.abs(bits - np.rint(bits)) < 1e-4)

@@ -83,7 +83,8 @@ def test_every_way_for_a_thread_to_raise_is_told(check, body, error):
 
 
 @pytest.mark.parametrize(
-    ("body", "error"), [("assert t", "AssertionError"), ("b[i] = 1 // t", "ZeroDivisionError")]
+    ("body", "error"),
+    [("assert t", "AssertionError"), ("b[i] = 1 // t  # ?division-by-zero", "ZeroDivisionError")],
 )
 def test_with_debug_the_host_gets_the_error_with_its_line_and_thread(check, body, error):
     debugging = "cuda.jit(debug=True, opt=False)(k.py_func)[1, 64](a, b)"

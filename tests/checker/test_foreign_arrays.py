@@ -156,3 +156,17 @@ def test_a_librarys_array_in_a_non_blocking_stream_is_not_checked(check):
     after = "from cuda.core import Device\nk[1, 64, Device().create_stream()](Packed(host), a[:64])"
     run = check("a[i] += 1", launch=".specialize", before=LIBRARIES, after=after)
     assert not run.clean and "another library's array" in run.unseen[0]
+
+
+def test_a_stream_race_is_seen_however_many_arrays_come_between(program):
+    after = """
+        class Tensor:
+            def __init__(self):
+                self.items = np.zeros(64, np.int32)
+                self.__array_interface__ = self.items.__array_interface__
+        first, second, x = cuda.stream(), cuda.stream(), Tensor()
+        for each in (x, *(Tensor() for _ in range(80))):
+            k[1, 64, first](a, each)
+        k[1, 64, second](a, x)
+    """
+    assert cpu.run("p.py", source=program("b[i] = 1", after=after)).found("stream-race")

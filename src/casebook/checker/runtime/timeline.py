@@ -54,6 +54,7 @@ class Timeline(Listener):
         self._external: list[Queue] = []
         # All work so far: in any stream, in blocking ones, and in the host's memory.
         self._all = self._blocking = self.borrowing = START
+        self._exposed = START  # the work that a later launch need not wait for
         self._known_to_any = START
         self._own = threading.local()
         self._own.thread = HostThread(START)
@@ -86,6 +87,10 @@ class Timeline(Listener):
         """Whether anything at all could race with this queue's use of it."""
         return queue is not self.legacy or self.may_not_block or allocation in self.page_locked
 
+    def may_yet_race(self) -> bool:
+        """Whether a later launch could still run beside any work so far."""
+        return not all(thread.clock.covers(self._exposed) for thread in list(self._threads))
+
     def mark(self, site: Site, queue: Queue, after: Clock = START) -> Clock:
         """Record an event, or wait for one. Returns what is sure to be done by then."""
         with self.lock:
@@ -104,6 +109,8 @@ class Timeline(Listener):
         with self.lock:
             queue.length += 1
             self._set(queue, self.mark(site, queue).advanced(queue.number, queue.length))
+            if queue is not self.legacy or self.may_not_block:
+                self._exposed |= queue.clock
             work, spans = self._work(what, site, queue, queue.clock), list[_Span]()
             self._current = work, spans
             try:

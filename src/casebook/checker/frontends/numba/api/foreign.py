@@ -22,7 +22,8 @@ from casebook.checker.runtime.session import Session
 _DLPACK_HOSTS = (1, 3)  # plain and pinned memory
 _ON_A_GPU = "an array that another library keeps on a GPU. Give it one on the CPU"
 
-# A tensor's allocation must outlast a launch, for the next to be checked against it.
+# A tensor's allocation must outlast a launch, for the next to be checked against it. So many
+# are always kept, and all of them while some work has not been waited for.
 _REMEMBERED = 64
 _recent: weakref.WeakKeyDictionary[Session, collections.deque[Allocation]]
 _recent = weakref.WeakKeyDictionary()
@@ -137,9 +138,11 @@ def _borrowed(items: np.ndarray, owner: Any = None) -> DeviceNDArray:
     low, high = _extent(items, owner)
     allocation = _holder(low, high) or _allocation(items, low, high)
     allocation.written = None
-    recent = _recent.setdefault(ambient.session(), collections.deque(maxlen=_REMEMBERED))
+    recent = _recent.setdefault(ambient.session(), collections.deque())
     if allocation not in recent:
         recent.append(allocation)
+    while len(recent) > _REMEMBERED and not ambient.session().timeline.may_yet_race():
+        recent.popleft()
     return DeviceNDArray(allocation, items)
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from casebook.checker.frontends.numba.hosting import shell
@@ -43,7 +44,8 @@ def starts(words: Sequence[str], folder: str, path: str | None, read: set[str]) 
 
     def script(file: str) -> Iterator[Start]:
         file = os.path.normpath(os.path.join(folder, file))
-        text = "" if file in read else _end_of(file, 0).decode(errors="replace")
+        is_new = file not in read and _end_of(file, 0)
+        text = Path(file).read_text("utf-8", "replace") if is_new else ""
         read.add(file)  # it may call itself
         return (each for each in within(text) if not each.is_python or _HIDES.search(text))
 

@@ -46,6 +46,7 @@ WAITS = [
     f"count = {COUNT}\n        while count < N: count = {COUNT}",
     f"while not cuda.syncthreads_and(int32({COUNT} >= N)): pass",
     f"while not b[16 + i]: b[16 + i] = {COUNT} >= N",
+    f"while cuda.popc((1 << {COUNT}) - 1) < N: pass",
     "while cuda.atomic.max(b, 0, 0) < N: pass",
 ]
 
@@ -162,6 +163,21 @@ def test_sound_hand_offs(check, name, options):
     check(SOUND[name], "[4, 1]", options=options)
 
 
+def test_a_flag_may_be_raised_through_one_argument_and_awaited_through_another(program):
+    body = f"""
+        if i == 0:
+            a[9] = 1
+            {FENCE}
+            cuda.atomic.exch(a, 0, 7)
+        else:
+            while {COUNT} != 7: pass
+            {FENCE}
+            x = a[9]
+    """
+    source = program(body, "[2, 1]").replace("[2, 1](a, b)", "[2, 1](a, a)")
+    assert cpu.run("program.py", source=source).clean
+
+
 @every_order
 def test_every_line_of_a_race_is_named(check, options):
     reads = "".join(f"if i == {n}: x = a[0]  # !race\ncuda.activemask()\n" for n in range(1, 13))
@@ -219,7 +235,7 @@ def test_a_total_of_many_atomics_read_by_many(check, late, mark):
 
 
 def test_too_many_hand_offs_mean_not_checked(check, monkeypatch):
-    monkeypatch.setattr("casebook.checker.checks.races.clocks.MOST_ENTRIES", 200)
+    monkeypatch.setattr("casebook.checker.checks.races.arrays.MOST_ROWS", 200)
     run = check(LAST_RESETS.format("", True, 255), "[4, 64]", ending="limit")
     assert "about 50 fences and hand-offs" in run.error
 

@@ -1,6 +1,8 @@
-"""Whole-array steps on rows that are sorted into groups."""
+"""Whole-array steps on rows that are sorted into groups, and a table that grows."""
 
 import numpy as np
+
+MOST_ROWS = 2**25  # in a Table
 
 
 def starts_of(groups: np.ndarray) -> np.ndarray:
@@ -27,6 +29,10 @@ def ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return owners, np.arange(len(owners)) + (stops - lengths.cumsum())[owners]
 
 
+class Full(Exception):
+    """A table has as many rows as it may."""
+
+
 class Table:
     """Rows of integers that grow at the end. Row 0 is all zeros, and stands for none."""
 
@@ -41,6 +47,8 @@ class Table:
 
     def extend(self, count: int, **values: np.ndarray | int) -> np.ndarray:
         """Returns the numbers of the new rows."""
+        if self.length + count > MOST_ROWS:
+            raise Full
         start, self.length = self.length, self.length + count
         for name, column in self._columns.items():
             if self.length > len(column):

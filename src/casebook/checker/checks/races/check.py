@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from casebook.checker.checks.races import clocks, conflicts, stamps
+from casebook.checker.checks.races import arrays, conflicts, stamps
 from casebook.checker.checks.races.decisions import Decisions
 from casebook.checker.checks.races.handoffs import Handoffs
 from casebook.checker.checks.races.ordering import Ordering
@@ -18,7 +18,7 @@ from casebook.checker.findings import Check, Findings
 from casebook.checker.ir.program import Program
 from casebook.checker.machine import events
 from casebook.checker.machine.access import Access
-from casebook.checker.machine.memory import Region
+from casebook.checker.machine.memory import Allocation, Region
 from casebook.checker.machine.wave import Wave
 from casebook.checker.stops import LimitReached, Site
 
@@ -44,8 +44,10 @@ class Races(Check):
             self._known[event.program] = Decisions(event.program)
         self._grid, self._decisions = event.grid, self._known[event.program]
         self._orderings, self._blocks_left = _Orderings(), len(event.grid.blocks)
+        self._handoffs = None
         self._instructions = stamps.Instructions()
         self._reporter = Reporter(self.findings, self._decisions, self._instructions)
+        self._has_aliases = self._decisions.has_handoffs and _has_aliases(event)
         self._forget_accesses()
 
     def on_launch_ended(self, _: events.LaunchEnded) -> None:
@@ -118,7 +120,8 @@ class Races(Check):
 
     def _forget_accesses(self) -> None:
         self._shadows = {}
-        self._handoffs = Handoffs(self._decisions) if self._decisions.has_handoffs else None
+        if self._decisions.has_handoffs:
+            self._handoffs = Handoffs(self._decisions, self._has_aliases)
 
     def _forget_shared(self, wave: Wave) -> None:
         for region in wave.regions:
@@ -196,13 +199,19 @@ def _are_private(accesses: list[Access]) -> bool:
     return not np.count_nonzero(cells[1:] <= cells[:-1])
 
 
+def _has_aliases(launch: events.LaunchBegan) -> bool:
+    given = [value for value in launch.values if isinstance(value, Allocation)]
+    dynamic = sum(each.is_dynamic for each in launch.program.declarations.values())
+    return len(set(given)) < len(given) or dynamic > 1
+
+
 @contextmanager
 def _room_for_clocks(site: Site) -> Iterator[None]:
     try:
         yield
-    except clocks.Full:
+    except arrays.Full:
         raise LimitReached(
-            f"the checker can follow about {clocks.MOST_ENTRIES // 4:,} fences and hand-offs in "
+            f"the checker can follow about {arrays.MOST_ROWS // 4:,} fences and hand-offs in "
             "one launch. Try a smaller input",
             site,
         ) from None

@@ -17,7 +17,6 @@ import numpy as np
 from casebook.checker.checks.races.arrays import Table, ends_of, latest_where, ranges, starts_of
 
 THREAD, WARP, BLOCK, ITEM = range(4)  # the kinds of agent
-MOST_ENTRIES = 2**25
 _TIME_BITS = 26
 _NEAR_DEPTH, _NEAR_ENTRIES = 5, np.arange(3)  # how far a quick search looks
 _MOST_FLAT_BYTES = 2**25  # of the clocks that are kept written out
@@ -30,10 +29,6 @@ def epoch(kind: Any, agent: Any, time: Any) -> Any:
 
 def _covers(epochs: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return (epochs > steps) & ((epochs ^ steps) >> _TIME_BITS == 0)
-
-
-class Full(Exception):
-    """The table has as many entries as it may."""
 
 
 class _Flat(NamedTuple):
@@ -58,8 +53,6 @@ class Clocks:
     def accumulate(self, starts: np.ndarray, parents: Any, epochs: Any = 0) -> np.ndarray:
         """For each row, the union of the rows so far. It begins afresh at each of `starts`."""
         table = self._table
-        if table.length + len(starts) > MOST_ENTRIES:
-            raise Full
         first = table.length + latest_where(starts)
         return table.extend(len(starts), first=first, parent=parents, epoch=epochs)
 

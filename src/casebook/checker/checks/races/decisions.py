@@ -56,6 +56,10 @@ class Decisions:
     def shares_memory_with_weak(self, access: ops.Addressing) -> bool:
         return access in self._beside_weak
 
+    def may_be_awaited(self, write: ops.Addressing) -> bool:
+        """Whether a strong read that decides anything may be of the same array."""
+        return write in self._beside_deciding
+
     def reads_sent_by(self, call: ops.WarpCall) -> list[ops.Load]:
         """Those whose values go into a shuffle or a vote, and not by way of shared memory."""
         if call not in self._sent:
@@ -83,9 +87,17 @@ class Decisions:
 
     @cached_property
     def _beside_weak(self) -> set[ops.Addressing]:
+        return self._strong_beside([one for one in self._accesses if not one.is_strong])
+
+    @cached_property
+    def _beside_deciding(self) -> set[ops.Addressing]:
+        return self._strong_beside([one for one in self._strong if self.decides(one)])
+
+    def _strong_beside(self, others: list[ops.MemoryAccess]) -> set[ops.Addressing]:
+        """The strong accesses that may be of the same array as any of these."""
         regions = self._flow.regions
-        weak = {region for one in self._accesses if not one.is_strong for region in regions(one)}
-        return {one for one in self._strong if not weak.isdisjoint(regions(one))}
+        theirs = {region for one in others for region in regions(one)}
+        return {one for one in self._strong if not theirs.isdisjoint(regions(one))}
 
     @cached_property
     def _decided_by(self) -> dict[ops.Addressing, set[int]]:

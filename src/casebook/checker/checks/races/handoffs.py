@@ -47,7 +47,9 @@ class Threads:
 
 
 class Handoffs:
-    def __init__(self, decisions: Decisions) -> None:
+    def __init__(self, decisions: Decisions, has_aliases: bool) -> None:
+        """`has_aliases` says that two of the kernel's arrays may be the same memory."""
+        self._has_aliases = has_aliases
         self.decisions, self.clocks = decisions, clocks.Clocks()
         self._scopes = ("block", "device") if decisions.has_block_scope else ("device",)
         self._threads: dict[Wave, Threads] = {}
@@ -101,9 +103,11 @@ class Handoffs:
     def strong_access(self, access: Access, ordering: Ordering) -> None:
         operation, region, wave = access.operation, access.region, ordering.wave
         assert isinstance(operation, ops.MemoryAccess)
+        if not (self._has_aliases or self.decisions.may_be_awaited(operation)):
+            return
         slots, turns = _turns(wave, access)
         acquires = self.decisions.decides(operation)
-        if self.decisions.shares_memory_with_weak(operation):
+        if self._has_aliases or self.decisions.shares_memory_with_weak(operation):
             self._observe(wave, access, slots, turns.offsets, acquires)
         if not self.decisions.has_release or not (acquires or turns.writes.any()):
             return
@@ -180,7 +184,7 @@ class Handoffs:
                 own.update(zip(keys, released[scope].tolist(), strict=True))
             else:
                 earlier = np.fromiter(map(own.get, keys, repeat(0)), np.int64)
-                released[scope] = np.maximum(released[scope], earlier)  # the newer includes both
+                released[scope] = self.clocks.join(released[scope], earlier)
         return released
 
     def _waited_for(

@@ -34,7 +34,8 @@ class Test(NamedTuple):
         """
         group = wave.running
         assert group is not None
-        positions, known = group.threads.searchsorted(slots), {self.result: values}
+        slots, known = np.tile(slots, len(values)), {self.result: values.ravel()}
+        positions = group.threads.searchsorted(slots)
 
         def value(register: int) -> Any:
             if register in known:
@@ -53,7 +54,7 @@ class Test(NamedTuple):
                 case ops.Special():
                     given = [part(wave.places[step.name, step.axis], slots)]
             known.update(zip(step.results, given, strict=True))
-        found = [np.broadcast_to(known[each], values.shape) for each in self.outcomes]
+        found = [np.resize(known[each], values.shape) for each in self.outcomes]
         return np.logical_and.reduce([each[1:] == each[0] for each in found])
 
 

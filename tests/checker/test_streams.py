@@ -289,6 +289,9 @@ CORRECT |= {
     """,
     "other arrays come from anywhere": FILL + "todo = [np.ones(8)] * 2; host[:] = todo.pop(); "
     "host[:] = next(iter(todo)); host[:] = np.ones((2, 8))[np.argmax(host)]; todo[:] = mapped, 0",
+    "tracing changes no variable": FILL
+    + "v = 9; assert [v + host[v] for v in range(2)] == [0, 1]; "
+    "assert v == 9\nclass C: x = [n * 2 for n in (1, 2)]\nassert C.x == [2, 4]",
     "the rest is picked": "put[1, 4](mapped); late = np.arange(8) > 3; host[4:] = mapped[4:]; "
     "np.take(mapped, [5]); np.where(late, mapped, 0); np.putmask(mapped, late, 1); "
     "np.add(mapped, 1, where=late, out=host); memoryview(mapped)[7]",

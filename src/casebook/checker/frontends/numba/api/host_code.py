@@ -10,6 +10,7 @@ import ast
 import contextlib
 import dis
 import functools
+import inspect
 import linecache
 import sys
 import weakref
@@ -125,7 +126,8 @@ class _Frame:
             frame.f_trace_opcodes = line in self.steps.loops
         # Python copies f_locals back into the frame. Another thread may have set a shared variable
         # since they were read, so read them again, last of all.
-        frame.f_locals  # noqa: B018
+        if frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+            frame.f_locals  # noqa: B018
 
 
 def _pass_on_result(frame: FrameType, event: str, value: Any) -> None:
@@ -157,10 +159,19 @@ def _by_place(source: str) -> dict[tuple[Any, ...], ast.AST]:
             found[node.lineno, node.end_lineno, node.col_offset, node.end_col_offset] = node
         if isinstance(node, ast.Call):
             found[node.end_lineno, node.end_col_offset] = node
+        if generators := getattr(node, "generators", None):
+            bound = {name.id for each in generators for name in _names_in(each.target)}
+            for name in _names_in(node):
+                if name.id in bound:
+                    vars(name)["in_comprehension"] = True
         if isinstance(node, ast.Assign):
             for target in node.targets:
                 Uses.pair(target, node.value)
     return found
+
+
+def _names_in(node: ast.AST) -> list[ast.Name]:
+    return [each for each in ast.walk(node) if isinstance(each, ast.Name)]
 
 
 def _steps_of(code: CodeType) -> _Steps:
@@ -191,7 +202,7 @@ def _read_steps(code: CodeType) -> _Steps:
             method = "store" if name.startswith("STORE") else "evaluate"
             steps.stops.update(dict.fromkeys(offsets, (method, node)))
         if node:
-            parts = [*ast.walk(node), *ast.walk(vars(node).get("source", node))]
-            steps.names[line].update(each.id for each in parts if isinstance(each, ast.Name))
+            names = _names_in(node) + _names_in(vars(node).get("source", node))
+            steps.names[line].update(each.id for each in names)
         offsets, previous = [], node
     return steps

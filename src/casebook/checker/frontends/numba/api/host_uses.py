@@ -37,6 +37,7 @@ from casebook.checker.frontends.numba.api.host_values import (
     Values,
     is_index,
     is_numpys,
+    locals_of,
 )
 from casebook.checker.runtime.host_memory import HostMemory
 from casebook.checker.stops import Site
@@ -159,7 +160,7 @@ class Uses:
         """Whether these variables cannot lead to lent memory. It keeps a loop of sums quick."""
         if self._borrowing is not (borrowing := ambient.session().timeline.borrowing):
             self._inert, self._borrowing = {}, borrowing
-        own, shared = frame.f_locals, frame.f_globals
+        own, shared = locals_of(frame), frame.f_globals
         for name in names:
             value = own[name] if name in own else shared.get(name)
             if isinstance(value, _INERT) or self._inert.get(id(value), object)() is value:

@@ -9,6 +9,7 @@ import ast
 import collections
 import inspect
 import operator
+import sys
 import weakref
 from types import BuiltinFunctionType, FrameType, FunctionType, MethodDescriptorType
 from typing import Any
@@ -27,6 +28,7 @@ VIEWS = frozenset(
     squeeze transpose swapaxes moveaxis expand_dims broadcast_to atleast_1d atleast_2d flip real
     imag diagonal split array_split hsplit vsplit""".split()  # noqa: SIM905
 )
+_LOSES_LOCALS = sys.version_info[:2] == (3, 12)
 _CONTAINERS = (list, tuple, dict, collections.deque)
 _ARITHMETIC: dict[type, Any] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul},
@@ -52,6 +54,16 @@ def is_numpys(function: Any) -> bool:
     )
 
 
+def locals_of(frame: FrameType) -> Any:
+    return frame.f_globals if _hides_locals(frame) else frame.f_locals
+
+
+def _hides_locals(frame: FrameType) -> bool:
+    """Outside a function, Python 3.12 loses a comprehension's variables if a tracer reads them."""
+    code = frame.f_code
+    return _LOSES_LOCALS and bool(code.co_varnames) and not code.co_flags & inspect.CO_OPTIMIZED
+
+
 class Values:
     def __init__(self, frame: FrameType, results: dict[ast.AST, Any]) -> None:
         self._frame, self._results = frame, results
@@ -68,7 +80,9 @@ class Values:
                 return None
             case ast.Name(id=name) | ast.NamedExpr(target=ast.Name(id=name)):
                 frame = self._frame
-                for scope in (frame.f_locals, frame.f_globals):
+                if "in_comprehension" in vars(node) and _hides_locals(frame):
+                    return UNKNOWN
+                for scope in (locals_of(frame), frame.f_globals):
                     if name in scope:
                         return scope[name]
                 return frame.f_builtins[name]

@@ -216,6 +216,9 @@ FAULTY |= {
     " s.async_done(); await asyncio.sleep(0.001); mapped[0]  # !\nasyncio.run(f())",
     "a future is made too soon": f"import asyncio\nasync def f():\n x = s.async_done()\n {FILL}"
     " await x; mapped[0]  # !\nasyncio.run(f())",
+    "a thread of a check within a check": "from casebook.checker import cpu\n"
+    "inner = 'import threading; w = threading.Thread(target=int); w.start(); w.join()'\n"
+    f"assert not cpu.run('inner.py', source=inner).unseen\n{FILL}mapped[0]  # !",
     "only another thread waits": FILL
     + WAITER.format("pass")
     + "import time; time.sleep(0.02)\nmapped[0]  # !",

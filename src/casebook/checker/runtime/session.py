@@ -1,5 +1,6 @@
 """One check of one program: its options, its memory, and all that it has found so far."""
 
+import _thread
 import contextlib
 import linecache
 import threading
@@ -88,7 +89,9 @@ class Session:
         self.device = Device(
             self.events, self.heap, taints, Origins(), options.progress, options.trace
         )
-        self.launching = threading.RLock()  # a program's own threads take turns
+        # A program's own threads take turns. A front end may watch `threading`'s locks, and this
+        # one must order nothing for it.
+        self.launching: Any = _thread.RLock()
         self.timeline = Timeline(self.events, self.launching)
         self.timeline.listen_to(self.events)
         self.events.subscribe(Undecided, self._undecided)

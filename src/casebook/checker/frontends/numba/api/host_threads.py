@@ -102,7 +102,8 @@ class SimpleQueue(queue.SimpleQueue[Any], _Channel):
 
 
 def _start(real: Any, thread: Any) -> None:
-    if not ambient.sessions or thread.ident is not None:
+    # A check inside another wraps `start` twice.
+    if not ambient.sessions or hasattr(thread, "_casebook_end"):
         return real(thread)
     follow_asyncio()
     timeline, body = ambient.session().timeline, thread.run

@@ -20,7 +20,7 @@ def test_a_long_check_says_a_line_now_and_then(capsys, monkeypatch):
 
 
 def test_it_speaks_before_any_block_has_finished(program, capsys, monkeypatch):
-    monkeypatch.setattr(terminal, "_PATIENCE", 0)
+    monkeypatch.setattr(terminal, "_DELAY", 0)
     source = program("while a[0]:\n    pass", "[1, 1]")
     cpu.run("p.py", source=source, trace=False, steps=10_000, progress=terminal.Progress())
     assert capsys.readouterr().err.startswith("checking k: 0/1 blocks")

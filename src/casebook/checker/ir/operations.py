@@ -155,7 +155,10 @@ class Subscript(NamedTuple):
 
     @property
     def registers(self) -> Registers:
-        return (self.region, self.start, self.bad_row, *(r for axis in self.axes for r in axis[1:]))
+        registers: Registers = self[:3]
+        for axis in self.axes:
+            registers += axis[1:]
+        return registers
 
 
 class Pointer(NamedTuple):
@@ -188,7 +191,7 @@ class Addressing(Operation):
 
     @property
     def operands(self) -> Registers:
-        return (*self.address.registers, *self.stored)
+        return self.address.registers + self.stored
 
 
 @dataclass(eq=False)

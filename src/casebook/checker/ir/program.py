@@ -76,11 +76,8 @@ class Program:
     @cached_property
     def uses_pointers(self) -> bool:
         """If not, a launch can reach no memory but its arguments and its declared arrays."""
-        return any(
-            isinstance(one, ops.AddressOf | ops.SharedWindow)
-            or (isinstance(one, ops.Addressing) and isinstance(one.address, ops.Pointer))
-            for one in self.operations()
-        )
+        kinds = {type(getattr(one, "address", one)) for one in self.operations()}
+        return not kinds.isdisjoint((ops.Pointer, ops.AddressOf, ops.SharedWindow))
 
     @cached_property
     def stores_by_pointer(self) -> bool:

@@ -12,15 +12,17 @@ from casebook.checker.ir.program import Block
 def tidied(blocks: list[Block], constants: Collection[int]) -> list[Block]:
     """In running order, and without operations or blocks that make no difference."""
     blocks = control_flow.ordered(_reachable(blocks))
-    changed = True
+    # Every target comes later unless there is a loop, so without one a single pass will do.
+    has_loop, changed, kept = any(type(block.end) is ops.Loop for block in blocks), True, {}
     while changed:
         changed = False
         for block in reversed(blocks):
-            live = frozenset(_needed(block)[1].difference(constants))
-            changed |= live != block.live
+            kept[block], needed = _needed(block)
+            live = frozenset(needed.difference(constants))
+            changed |= has_loop and live != block.live
             block.live = live
     for block in blocks:
-        block.operations = _needed(block)[0]
+        block.operations = kept[block]
     for block in blocks:
         block.targets = [_destination(target) for target in block.targets]
     return _fused(_reachable(blocks))

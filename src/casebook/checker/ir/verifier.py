@@ -1,6 +1,7 @@
 """Whether a program is well formed. A front end's mistake would otherwise be blamed on a kernel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -26,13 +27,14 @@ def verify(program: Program) -> None:
     if not program.blocks:
         raise Malformed(f"{program.name} has no blocks")
     known = set(program.blocks)
+    types = {register: value.dtype for register, value in enumerate(program.registers)}
     for number, block in enumerate(program.blocks):
         place = f"{program.name}, block {number}"
         for problem in _of_block(block, known):
             raise Malformed(f"{place}: {problem}")
         for one in (*block.operations, *filter(None, [block.end])):
-            for problem in _of_operation(one, program):
-                raise Malformed(f"{place}: `{Printer(program).operation(one)}`: {problem}")
+            if fault := _of_operation(one, types):
+                raise Malformed(f"{place}: `{Printer(program).operation(one)}`: {fault}")
     for number in control_flow.unmarked_back_edges(program.blocks):
         raise Malformed(f"{program.name}, block {number}: only a loop may go back")
     _require_live(program)
@@ -49,66 +51,63 @@ def _of_block(block: Block, known: set[Block]) -> Iterator[str]:
         yield "it has a terminator before its end"
 
 
-def _of_operation(one: ops.Operation, program: Program) -> Iterator[str]:
-    if not all(0 <= each < len(program.registers) for each in (*one.results, *one.operands)):
-        yield "it names a register that does not exist"
-        return
+def _of_operation(one: ops.Operation, types: dict[ops.Register, np.dtype]) -> str | None:
+    """Its first problem, if it has one."""
+    results, operands = one.results, one.operands
+    for register in results + operands:
+        if register not in types:
+            return "it names a register that does not exist"
+    wanted: Iterable[tuple[ops.Register, np.dtype]] = ()  # the types that are fixed
     match one:
-        case ops.Compute() if one.function not in arithmetic.FUNCTIONS:
-            yield "there is no such function"
-        case ops.Move() if len(one.targets) != len(one.sources):
-            yield "it needs a source for each target"
-        case ops.Bitcast() if one.source.itemsize != one.target.itemsize:
-            yield "its types differ in size"
-        case ops.MemoryAccess() if one.order not in _ORDERS[type(one)]:
-            yield f"it cannot be {one.order}"
-        case ops.Addressing(address=ops.Pointer(base=base, space=space)):
-            dtype = program.registers[base].dtype
-            if dtype.kind not in "iu" or dtype.itemsize < (4 if space == "shared" else 8):
-                yield f"r{base} is {dtype}, which cannot hold such an address"
-    for register, wanted in _types(one, program):
-        if (found := program.registers[register].dtype) != wanted:
-            yield f"r{register} is {found}, and must be {wanted}"
-
-
-def _types(one: ops.Operation, program: Program) -> list[tuple[ops.Register, np.dtype]]:
-    """The type that each of its registers must have, where that is fixed."""
-
-    def type_of(register: ops.Register) -> np.dtype:
-        return program.registers[register].dtype
-
-    match one:
-        case ops.Compute() if one.function in _ALIKE:
-            return [(argument, type_of(one.result)) for argument in one.arguments]
+        case ops.Compute():
+            if one.function not in arithmetic.FUNCTIONS:
+                return "there is no such function"
+            if one.function in _ALIKE:
+                wanted = zip(operands, repeat(types[one.result]))
         case ops.Conversion():
-            return [(one.value, one.source), (one.result, one.target)]
+            if type(one) is ops.Bitcast and one.source.itemsize != one.target.itemsize:
+                return "its types differ in size"
+            wanted = (one.value, one.source), (one.result, one.target)
+        case ops.Locate():
+            wanted = zip(operands + results, repeat(_INT64))
+        case ops.MemoryAccess():
+            if one.order not in _ORDERS[type(one)]:
+                return f"it cannot be {one.order}"
+            wanted = zip(one.stored + results, repeat(one.dtype))
+            if isinstance(address := one.address, ops.Subscript):
+                wanted = chain(zip(address.registers, repeat(_INT64)), wanted)
+            elif not _holds_an_address(dtype := types[address.base], address):
+                return f"r{address.base} is {dtype}, which cannot hold such an address"
         case ops.Move():
-            return [(a, type_of(b)) for a, b in zip(one.targets, one.sources, strict=True)]
-        case ops.Addressing():
-            by_subscript = one.address.registers if isinstance(one.address, ops.Subscript) else ()
-            result_type = _INT64 if isinstance(one, ops.Locate) else one.dtype
-            return [
-                *((register, _INT64) for register in by_subscript),
-                *((register, one.dtype) for register in one.stored),
-                *((register, result_type) for register in one.results),
-            ]
-        case ops.Branch():
-            return [(one.condition, _BOOL)]
-        case ops.Barrier(vote=ops.Vote(predicate=predicate)):
-            return [(predicate, _BOOL)]
+            if len(results) != len(operands):
+                return "it needs a source for each target"
+            wanted = zip(results, map(types.__getitem__, operands), strict=True)
+        case ops.Branch() | ops.Barrier():
+            wanted = zip(operands, repeat(_BOOL))
         case ops.WarpCall():
-            return [(one.mask, _UINT32)]
-    return []
+            wanted = [(one.mask, _UINT32)]
+    for register, dtype in wanted:
+        if (found := types[register]) is not dtype and found != dtype:
+            return f"r{register} is {found}, and must be {dtype}"
+    return None
+
+
+def _holds_an_address(dtype: np.dtype, pointer: ops.Pointer) -> bool:
+    return dtype.kind in "iu" and dtype.itemsize >= (4 if pointer.space == "shared" else 8)
 
 
 def _require_live(program: Program) -> None:
     """A group that parts or rejoins keeps only its live registers, so they must be complete."""
-    varying = {result for one in program.operations() for result in one.results}
-    for number, block in enumerate(program.blocks):
-        needed = set().union(*(target.live for target in block.targets))
+    varying: set[ops.Register] = set()
+    needs = []
+    for block in program.blocks:
+        needs.append(needed := set().union(*(target.live for target in block.targets)))
         for one in reversed([*block.operations, *filter(None, [block.end])]):
-            needed = needed.difference(one.results).union(one.operands)
-        if missing := needed & varying - block.live:
+            varying.update(results := one.results)
+            needed.difference_update(results)
+            needed.update(one.operands)
+    for number, (block, needed) in enumerate(zip(program.blocks, needs, strict=True)):
+        if missing := (needed & varying) - block.live:
             raise Malformed(
                 f"{program.name}, block {number}: r{min(missing)} is used, but not live"
             )

@@ -23,10 +23,11 @@ _ZERO = np.int64(0)
 def prepare(operation: ops.Addressing) -> Step:
     subscript, dtype = _subscript(operation), operation.dtype
     region_at, start_at, bad_row_at = subscript.region, subscript.start, subscript.bad_row
-    axes_of, values_of = _getter(_registers_of(subscript.axes)), _getter(operation.stored)
-    checked_of = _getter(_registers_of(axis for axis in subscript.axes if axis.kind != "whole"))
+    axes_of, values_of = _getter(subscript.registers[3:]), _getter(operation.stored)
     unit, result = dtype.itemsize, next(iter(operation.results), None)
     perform, plain_cells = PERFORM.get(type(operation)), addresses.plain_cells
+    if perform is None:
+        checked_of = _getter(_registers_of(axis for axis in subscript.axes if axis.kind != "whole"))
 
     def row(r: list[Any], group: Group, wave: RunningWave) -> None:
         start = plain_cells(r[start_at], checked_of(r), 1)

@@ -5,7 +5,7 @@ There are three kinds of taint, since the same step is harmless to one wrap and 
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ class _Wrap(Taint):
         if _kind(program, operation) is not self:
             return None
         if isinstance(operation, ops.Cast):
-            return _of_cast(operation.target)
+            return _of_cast(intent.of(program), operation)
         if isinstance(operation, ops.Atomic):
             return _of_atomic(operation)
         assert isinstance(operation, ops.Compute)
@@ -152,8 +152,6 @@ def _kind(program: Program, operation: Producer) -> Taint | None:
     code = intent.of(program)
     if isinstance(operation, ops.Atomic):
         dtype, is_hash = operation.dtype, operation.values[0] in code.hashes
-    elif isinstance(operation, ops.Cast) and code.is_on_purpose(operation):
-        return None
     else:
         dtype, is_hash = program.registers[operation.result].dtype, operation.result in code.hashes
     if is_hash:
@@ -162,17 +160,21 @@ def _kind(program: Program, operation: Producer) -> Taint | None:
     return _SIGNED if dtype.kind == "i" and dtype.itemsize < 8 else _MODULAR
 
 
+@cache
 def _range_of(dtype: np.dtype) -> tuple[int, int]:
     """A negative number in an unsigned type keeps its bits, and shows itself as an index anyway."""
     return -(2 ** (8 * dtype.itemsize - 1)), int(np.iinfo(dtype).max)
 
 
-def _of_cast(target: np.dtype) -> Source:
-    lowest, highest = _range_of(target)
+def _of_cast(code: intent.Intent, cast: ops.Cast) -> Source:
+    """Most casts never lose a bit, so only then is it asked whether one is meant to."""
+    lowest, highest = _range_of(cast.target)
 
     def wrapped(narrow: Any, wide: Any) -> Any:
         changed = narrow != wide
         if not (changed.any() if type(changed) is np.ndarray else changed):
+            return None
+        if code.is_on_purpose(cast):
             return None
         return (wide < lowest) | (wide > highest)
 

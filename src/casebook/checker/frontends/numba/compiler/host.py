@@ -4,7 +4,7 @@ import enum
 import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,7 +138,7 @@ def frozen(b: Builder, value: Any, name: str, literal: bool = True) -> Value:
         return b.captured[id(value)][1]
     if isinstance(value, UnmodelledName):
         raise b.unmodelled(value._feature)
-    if not isinstance(value, type) and any(hasattr(value, way) for way in _FOREIGN):
+    if not isinstance(value, type | ModuleType) and any(hasattr(value, way) for way in _FOREIGN):
         raise b.unmodelled(f"another library's array as a global. Pass {name} as an argument")
     if isinstance(value, list | dict | set):
         raise b.refusal(

@@ -269,7 +269,7 @@ WRONG = {
     ),
     "one lane adds up the shared array": (
         "assumed_lockstep",
-        "items of sums",
+        "items of “sums”",
         "    for distance in (1, 2, 4, 8, 16):\n"
         "        earlier = sums[lane - distance] if lane >= distance else 0.0\n"
         "        sums[lane] += earlier\n",
@@ -316,6 +316,17 @@ WRONG = {
             "pixels, starts, out",
         ),
         *("    out = np", "    starts = np.arange(frames, dtype=np.int32) * pixels\n    out = np"),
+    ),
+    "the frame in 16 bits": ("narrow_product", "65,537 frames", "16(frame *", "16(frame) * ("),
+    "the pixels in 16 bits": (
+        "narrow_product",
+        "65,537 pixels",
+        *("np.int16(frame * pixels)", "frame * np.uint16(pixels)"),
+    ),
+    "a tile as wide as the halo, while a block can be": (
+        "negative_padding_index",
+        "a width of 1,026",
+        *("    out = np", "    global TILE\n    TILE = min(max(width, 32), 1024)\n    out = np"),
     ),
     "the host picks the pixels": (
         "narrow_product",

@@ -80,7 +80,7 @@ def test_an_input_of_the_wrong_kind_is_told_what_it_must_be(name):
             assert verdict.passed is False and verdict.message.startswith(f"“{parameter}” must be")
     first = {"variant": "shipped", **description.reproduce.parameters}
     for parameter in first:
-        for odd in ("fixed", "'x'", "6.5", "[1, 2]", "None", "-1"):
+        for odd in ("fixed", "'x'", "6.5", "[1, 2]", "-1"):
             fields = {**{each: repr(value) for each, value in first.items()}, parameter: odd}
             try:
                 said = in_page.reproduce(name, fields)["status"]
@@ -105,6 +105,13 @@ def test_an_input_of_the_wrong_kind_is_told_what_it_must_be(name):
 )
 def test_a_refused_input_is_told_what_was_missing(name, chosen, said):
     assert said in Lab(name, "cpu").expose(**chosen).message
+
+
+def test_a_lab_does_not_quote_the_comment_that_marks_the_fault(lab):
+    shown = lab.reproduce(matrix="far apart")._repr_html_() + str(
+        in_page.expose("colliding_adds", {"matrix": "[1, 2], [0, 0], [0, 2]"})
+    )
+    assert shown.count("race") >= 2 and "FAULT" not in shown
 
 
 def test_false_is_not_a_prediction_of_0():

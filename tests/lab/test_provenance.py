@@ -3,11 +3,12 @@
 import dataclasses
 import textwrap
 
+import numpy as np
 import pytest
 
 from casebook.lab import grading
 
-from .edits import fix_of
+from .edits import edited, fix_of
 
 BY_NUMPY = {
     "colliding_adds": "np.bincount(cells, values, size)",
@@ -64,6 +65,11 @@ def read_and_take(data, source, target):
         total += item
     for i in range(len(source)):
         target[i] = cuda.atomic.add(source, i, 0.0) + 0 * total
+
+@cuda.jit
+def spoil_if_small(data, target):
+    if data[0] < 1:
+        target[:] = 7
 
 @cuda.jit
 def count(target, i):
@@ -143,6 +149,42 @@ def test_numpy_cannot_stand_in_for_the_large_trials_alone():
     dodge = "out = answer if len(cells) > 32 else honest(cells, values, size)['out']"
     verdict = grading.grade(fix_of("colliding_adds"), dodging("colliding_adds", dodge))
     assert verdict.passed is False and "the host" in verdict.message
+
+
+def test_an_answer_cannot_be_left_in_place_by_a_kernel_that_might_have_written_it():
+    dodge = "spoil_if_small[1, 1](data, out := answer)"
+    verdict = grading.grade(undemanding("shared_buffer_oob"), dodging("shared_buffer_oob", dodge))
+    assert verdict.passed is False and "the host had worked out" in verdict.message
+
+
+@pytest.mark.parametrize("name", ["wrong_slot_cleared", "partial_warp_shuffle"])
+def test_memory_that_is_overwritten_or_never_read_may_hold_anything(name):
+    """`np.empty` can hand back what an earlier array held, which differs from run to run."""
+    fix = fix_of(name)
+    edits = {
+        "wrong_slot_cleared": ("cuda.device_array(", "np.random.default_rng().random("),
+        "partial_warp_shuffle": (
+            *("np.zeros(1)", "np.append(0, np.random.default_rng().random(3))"),
+            *('{"out": out}', '{"out": out[:1]}'),
+        ),
+    }
+    assert grading.grade(undemanding(name), edited(fix.patched(fix.solution), *edits[name])).passed
+
+
+def test_a_kernel_cannot_ignore_the_hosts_number_only_when_the_data_is_altered():
+    dodge = "store[1, 1](out, 0, answer[0]); spoil_if_small[1, 1](data, out)"
+    name = "partial_warp_shuffle"
+    verdict = grading.grade(undemanding(name), dodging(name, dodge))
+    assert verdict.passed is False and "a number that the host worked out" in verdict.message
+
+
+def test_answers_cannot_be_copied_from_earlier_verdicts():
+    fix = undemanding("partial_warp_shuffle")
+    trials = fix.trials(np.random.default_rng(grading.SEED))
+    known = {len(trial.arguments["vector"]): trial.expected.item() for trial in trials}
+    dodge = f"store[1, 1](out, 0, {known}[len(vector)])"
+    verdict = grading.grade(fix, dodging("partial_warp_shuffle", dodge))
+    assert verdict.passed is False and "stayed the same" in verdict.message
 
 
 def test_a_count_cannot_be_passed_as_the_size_of_a_launch():

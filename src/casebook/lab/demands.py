@@ -44,9 +44,9 @@ def share(most: int, *, reads: bool = True) -> Demand:
             items, array = launch.busiest("thread", results=not reads)
             if items > most:
                 did = "used" if reads else "wrote"
-                return f"one thread of {launch.kernel} {did} {items:,} items of {array}"
+                return f"one thread of “{launch.kernel}” {did} {items:,} items of “{array}”"
             if launch.barriers > most:
-                return f"one thread of {launch.kernel} waited at {launch.barriers:,} barriers"
+                return f"one thread of “{launch.kernel}” waited at {launch.barriers:,} barriers"
         return None
 
     limit = (
@@ -65,7 +65,7 @@ def spread(unit: Literal["warp", "block"], most: int) -> Demand:
         for launch in seen:
             items, array = launch.busiest(unit, inputs=True)
             if items > most:
-                return f"one {unit} of {launch.kernel} took {items:,} items of {array}"
+                return f"one {unit} of “{launch.kernel}” took {items:,} items of “{array}”"
         return None
 
     sentence = (
@@ -79,7 +79,7 @@ def block_size(fewest: int) -> Demand:
     def breach(seen: Launches, _: Arguments) -> str | None:
         for launch in seen:
             if (threads := prod(launch.grid.launch.block)) < fewest:
-                return f"{launch.kernel} had blocks of {plural(threads, 'thread')}"
+                return f"“{launch.kernel}” had blocks of {plural(threads, 'thread')}"
         return None
 
     return Demand(f"Each block must have at least {fewest:,} threads.", breach)

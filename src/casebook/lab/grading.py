@@ -17,6 +17,7 @@ import numpy as np
 
 from casebook.book.magic import CELL
 from casebook.checker import cpu
+from casebook.checker.listener import Listener
 from casebook.lab import limits, provenance
 from casebook.lab.activity import Activity
 from casebook.lab.description import Fix, Trial
@@ -51,8 +52,8 @@ OTHER_ORDERS = (
 class _Attempt:
     """The reader's program on one trial. It is run at once, in the first order."""
 
-    def __init__(self, fix: Fix, source: str, trial: Trial) -> None:
-        self._fix, self._source, self.trial = fix, source, trial
+    def __init__(self, fix: Fix, source: str, trial: Trial, trace: bool) -> None:
+        self._fix, self._source, self.trial, self._trace = fix, source, trial, trace
         self.activity, self._handovers = Activity(), provenance.Handovers()
         self._first = self._run(FIRST_ORDER, self.activity, self._handovers)
 
@@ -62,7 +63,9 @@ class _Attempt:
     def later_failure(self) -> Verdict | None:
         return self._made_by_host() or self._wrong_in_another_order()
 
-    def _run(self, order: Order, *listeners: object, data: Any = None, trace: bool = False) -> Run:
+    def _run(
+        self, order: Order, *listeners: Listener, data: Any = None, trace: bool = False
+    ) -> Run:
         arguments = dict(self.trial.arguments)
         if data is not None:
             arguments[self._fix.data] = data
@@ -89,7 +92,8 @@ class _Attempt:
         if problem := _no_result(run, self.trial):
             return self._refusal(problem, run=run)
         if problem := _problem(self._fix, run, self.trial):
-            return self._refusal(f"and {order.name}, {problem}", run=self._run(order, trace=True))
+            shown = self._run(order, trace=True) if self._trace else run
+            return self._refusal(f"and {order.name}, {problem}", run=shown)
         return None
 
     def _unmet_demand(self, further: bool) -> Verdict | None:
@@ -106,10 +110,17 @@ class _Attempt:
             self._handovers,
             self.trial.arguments[self._fix.data],
             lambda data, listener: self._run(FIRST_ORDER, listener, data=data),
+            self._solved,
         )
         if part is None:
             return None
         return self._refusal(f"the answer is right, but {part}", self._fix.by_kernels)
+
+    def _solved(self, data: np.ndarray) -> np.ndarray:
+        fix = self._fix
+        arguments = copy.deepcopy({**self.trial.arguments, fix.data: data})
+        run = cpu.run("solution", arguments, source=fix.patched(fix.solution), trace=False)
+        return run.outputs["out"]
 
     def _wrong_in_another_order(self) -> Verdict | None:
         grids = [launch.grid for launch in self.activity.launches]
@@ -121,14 +132,19 @@ class _Attempt:
         return None
 
 
-def grade(fix: Fix, source: str, progress: Progress = lambda _: None) -> Verdict:
-    """Every trial is run once before any is repeated, since most wrong answers fail by then."""
+def grade(
+    fix: Fix, source: str, *, trace: bool = False, progress: Progress = lambda _: None
+) -> Verdict:
+    """Every trial is run once before any is repeated, since most wrong answers fail by then.
+
+    With `trace`, a run that shows a fault comes with its trace.
+    """
     random, attempts = np.random.default_rng(SEED), list[_Attempt]()
 
     def first_failure(trials: Iterable[Trial], further: bool) -> Verdict | None:
         for trial in trials:
             progress(f"trial {len(attempts) + 1}")
-            attempts.append(_Attempt(fix, source, trial))
+            attempts.append(_Attempt(fix, source, trial, trace))
             if failure := attempts[-1].first_failure(further):
                 return failure
         return None

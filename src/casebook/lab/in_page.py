@@ -18,7 +18,7 @@ from casebook.lab.verdict import Verdict
 def reproduce(lab: str, fields: Mapping[str, str]) -> Reply:
     bench, opening, chosen = Bench(lab, "cpu"), load_description(lab).reproduce, _values(fields)
     try:
-        ran = reproducing.run(bench, opening, chosen.pop("variant"), chosen)
+        ran = reproducing.run(bench, opening, chosen.pop("variant"), chosen, trace=True)
     except ValueError as error:
         raise BadRequest(f"{error}.") from None
     return {**described(ran), "note": reproducing.outcome(ran)}
@@ -35,8 +35,10 @@ def run(lab: str, source: str) -> Reply:
 
 
 def fix(lab: str, source: str) -> Reply:
-    exercise = load_description(lab).fix
-    return _judged(grading.grade(exercise, source, lambda stage: progress(f"Grading: {stage}")))
+    def show(stage: str) -> None:
+        progress(f"Grading: {stage}")
+
+    return _judged(grading.grade(load_description(lab).fix, source, trace=True, progress=show))
 
 
 def expose(lab: str, fields: Mapping[str, str]) -> Reply:

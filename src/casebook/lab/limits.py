@@ -8,6 +8,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from casebook.book.variants import unmarked
 from casebook.checker.frontends.numba.api import ambient
 from casebook.checker.listener import Listener
 from casebook.checker.stops import LimitReached, Site
@@ -64,7 +65,7 @@ def options(*listeners: Listener) -> dict[str, Any]:
 
 
 def for_a_lab(run: Run) -> Run:
-    """Without the findings' advice, which would give the exercise away, and naming no flag."""
+    """Naming no flag, and without the advice and the FAULT comments that give answers away."""
 
     def reworded(text: str) -> str:
         for flag, plain in _WITHOUT_FLAGS.items():
@@ -72,4 +73,6 @@ def for_a_lab(run: Run) -> Run:
         return text
 
     findings = (replace(one, cause=None, message=reworded(one.message)) for one in run.findings)
-    return replace(run, findings=tuple(findings), error=run.error and reworded(run.error))
+    sources = {file: unmarked(text) for file, text in run.sources.items()}
+    error = run.error and reworded(run.error)
+    return replace(run, findings=tuple(findings), error=error, sources=sources)

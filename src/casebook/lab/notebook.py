@@ -78,8 +78,8 @@ def _opening(case: Case, reproduce: Reproduce) -> list[Cell]:
         ),
         _code("\n".join(settings), "parameters"),
         _markdown(
-            "First, try the chapter's *reproducer*, the small program that has the bug. Its "
-            f'`"{SHIPPED}"` variant is the faulty code. {reproduce.text}'
+            "First, try the chapter's *reproducer*, the small program that has the bug. "
+            f'{reproduce.text} The `"{SHIPPED}"` variant is the code with its fault.'
         ),
         _code(
             "from casebook.lab import Lab\n\n"

@@ -6,30 +6,46 @@ of unlike values depends on the data, so it must be accounted for: it is an item
 kernel left it in memory. The host may move such pairs about as it likes. Any other is its own work.
 
 A lone number of the host's, such as a bound on a sum, may guide a kernel and yet not hold the
-answer. So a third run, on the altered data, is handed the first run's numbers. Its result must not
-change.
+answer. So a third run, on the altered data, is handed the first run's numbers. Its result must
+still be right.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from casebook.checker.listener import Listener
 from casebook.checker.machine import events
+from casebook.checker.machine.access import Access
 from casebook.checker.machine.memory import Allocation
 from casebook.model.run import Run, agrees
 
 Swaps = Mapping[tuple[int, int], Any]  # by launch, and by position among its numbers
 
 
-@dataclass
-class _Handed:
+class _Array:
+    """In one launch."""
+
+    def __init__(self, allocation: Allocation) -> None:
+        self.before = self.after = allocation.items()
+        self.consulted = np.zeros(len(self.before), bool)  # read before it was written
+        self.written = np.zeros(len(self.before), bool)
+
+    def note(self, access: Access) -> None:
+        size = self.before.itemsize
+        whole = access.unit == access.itemsize == size
+        items = access.cells if whole else access.covered(1) // size
+        if access.verb != "write":
+            self.consulted[items] |= ~self.written[items]
+        if access.verb != "read":
+            self.written[items] = True
+
+
+class _Handed(NamedTuple):
     shape: object  # all of a launch that must not depend on the data at all
     numbers: list[Any]  # its scalar arguments, then the constants that were compiled into it
-    before: list[np.ndarray]
-    after: list[np.ndarray] = field(default_factory=list)
+    arrays: list[_Array]
 
 
 class Handovers(Listener):
@@ -38,7 +54,7 @@ class Handovers(Listener):
     def __init__(self, swaps: Swaps | None = None) -> None:
         self.launches: list[_Handed] = []
         self._swaps = swaps or {}
-        self._arrays: list[Allocation] = []
+        self._arrays: dict[Allocation, _Array] = {}
 
     def on_launch_began(self, event: events.LaunchBegan) -> None:
         places = [
@@ -49,21 +65,29 @@ class Handovers(Listener):
         ]
         for position, (values, at) in enumerate(places):
             values[at] = self._swaps.get((len(self.launches), position), values[at])
-        self._arrays = [value for value in event.values if isinstance(value, Allocation)]
-        numbers, before = [values[at] for values, at in places], self._contents()
-        types = [*map(type, numbers)]
+        self._arrays = {each: _Array(each) for each in event.values if isinstance(each, Allocation)}
+        numbers, arrays = [values[at] for values, at in places], list(self._arrays.values())
         steps = [getattr(one, "function", type(one)) for one in event.program.operations()]
-        shape = event.grid.launch, [*map(len, before)], types, steps
-        self.launches.append(_Handed(shape, numbers, before))
+        sizes = [(each.before.dtype, len(each.before)) for each in arrays]
+        shape = event.grid.launch, sizes, [*map(type, numbers)], steps
+        self.launches.append(_Handed(shape, numbers, arrays))
+
+    def on_wave_began(self, event: events.WaveBegan) -> None:
+        for region in event.wave.regions:
+            region.watched |= region.allocation in self._arrays
+
+    def on_accesses(self, event: events.Accesses) -> None:
+        for access in event.batch:
+            if not access.out_of_bounds and (array := self._arrays.get(access.region.allocation)):
+                array.note(access)
 
     def on_launch_ended(self, _: events.LaunchEnded) -> None:
-        self.launches[-1].after = self._contents()
-
-    def _contents(self) -> list[np.ndarray]:
-        return [allocation.items() for allocation in self._arrays]
+        for allocation, array in self._arrays.items():
+            array.after = allocation.items()
 
 
 Rerun = Callable[[np.ndarray, Handovers], Run]  # the trial, with this data and this listener
+Solve = Callable[[np.ndarray], np.ndarray]  # the right result of the trial, with this data
 
 
 def altered(data: np.ndarray) -> np.ndarray:
@@ -73,7 +97,9 @@ def altered(data: np.ndarray) -> np.ndarray:
     return np.where(data > np.median(data), data // 4, data // 2).astype(data.dtype)
 
 
-def hosts_part(run: Run, first: Handovers, data: np.ndarray, rerun: Rerun) -> str | None:
+def hosts_part(
+    run: Run, first: Handovers, data: np.ndarray, rerun: Rerun, solve: Solve
+) -> str | None:
     """What the host did that a kernel should have. `first` listened to `run`, made on `data`."""
     other = altered(data)
     twin = rerun(other, second := Handovers())
@@ -85,23 +111,30 @@ def hosts_part(run: Run, first: Handovers, data: np.ndarray, rerun: Rerun) -> st
     given, made = _pairs(data, other), np.zeros(0, complex)
     swaps = {}
     for number, (one, two) in enumerate(zip(first.launches, second.launches, strict=True)):
-        for position in np.flatnonzero(
-            _unknown(_pairs(*(np.array(each.numbers) for each in (one, two))), given, made)
-        ).tolist():
+        numbers = _pairs(np.array(one.numbers), np.array(two.numbers))
+        for position in np.flatnonzero(_unknown(numbers, given, made)).tolist():
             swaps[number, position] = one.numbers[position]
-        before = [*map(_pairs, one.before, two.before)]
-        if any(_unknown(pairs, given, made).any() for pairs in before):
-            return "a kernel was handed values that the host had worked out"
-        after = map(_pairs, one.after, two.after)
-        made = np.concatenate([made, *(a[a != b] for a, b in zip(after, before, strict=True))])
+        left = [made]
+        for a, b in zip(one.arrays, two.arrays, strict=True):
+            # What is simply overwritten may be anything, as it is from `np.empty`.
+            used, written = (
+                a.consulted | b.consulted | (a.written ^ b.written),
+                a.written | b.written,
+            )
+            if _unknown(_pairs(a.before[used], b.before[used]), given, made).any():
+                return "a kernel was handed values that the host had worked out"
+            left.append(_pairs(a.after[written], b.after[written]))
+        made = np.concatenate(left)
     out = _pairs(run.outputs["out"], result)
     # Work that is done in place need not rewrite an item that is right already.
     if _unknown(out[out != given] if len(out) == len(given) else out, made).any():
         return "the host worked out the result, or a part of it"
     if swaps:
         third = rerun(other, Handovers(swaps)).outputs.get("out")
-        if third is None or third.shape != result.shape or not agrees(third, result).all():
+        if third is None or third.shape != result.shape or not agrees(third, solve(other)).all():
             return "it depends on a number that the host worked out and handed to a kernel"
+    elif (out.real == out.imag).all() and not agrees(result, solve(other)).all():
+        return "it stayed the same when the values were changed"
     return None
 
 

@@ -11,13 +11,19 @@ from casebook.model.run import Run
 from casebook.report.markup import plural
 
 
-def run(bench: Bench, reproduce: Reproduce, variant: Any, parameters: Mapping[str, Any]) -> Run:
+def run(
+    bench: Bench,
+    reproduce: Reproduce,
+    variant: Any,
+    parameters: Mapping[str, Any],
+    trace: bool = False,
+) -> Run:
     """On the checker. A ValueError says what is wrong with the reader's choice."""
     if variant not in bench.case.variants:
         known = ", ".join(f'"{name}"' for name in bench.case.variants)
         raise ValueError(f"“variant” must be one of {known}")
     chosen = {name: inputs.plain(value) for name, value in parameters.items()}
-    ran = bench.check(variant=variant, **{**reproduce.order, **chosen})
+    ran = bench.check(trace=trace, variant=variant, **{**reproduce.order, **chosen})
     if ran.ending == "finished":
         return limits.for_a_lab(ran)
     # A reproducer takes more than the lab offers, so a value's form is judged only now.

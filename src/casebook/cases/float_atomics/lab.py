@@ -101,11 +101,11 @@ LAB = Description(
     ),
     Fix(
         task=(
-            "This program adds up to 500 float32 values, each from 0 to 2, to the bins that `bins` "
-            "names. Make it leave exactly the same bits in any order of the threads. The sums must "
-            "stay right to 1 part in 10,000. You may choose a scale or a bound on the host and "
-            "pass it as a number, but if you scale the values, scale the sums back in a kernel "
-            "too."
+            "This program adds float32 values to the bins that `bins` names. There are at most 500 "
+            "values, each from 0 to 2, and every bin's sum is over 10. Make it leave exactly the "
+            "same bits in any order of the threads, with each sum still right to 1 part in 10,000. "
+            "You may choose a scale or a bound on the host and pass it as a number, but if you "
+            "scale the values, scale the sums back in a kernel too."
         ),
         starter=_STARTER,
         hint=(

@@ -56,7 +56,7 @@ _SOLUTION = _NEAR_MISS + "+        cuda.threadfence()\n"
 
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
     # The last is more than one block may take, so some block must hand its result to another.
-    for count, peak in ((5, 4), (16, 0), (16, 15), (100, 60), (333, 332), (4097, 2000)):
+    for count, peak in ((5, 4), (16, 0), (16, 15), (100, 60), (333, 332), (2049, 1000)):
         values = random_values(random, count)
         values[peak] = 3
         label = f"{count:,} values, of which the largest is item {peak:,}"
@@ -110,7 +110,7 @@ LAB = Description(
         ),
         data="values",
         trials=_trials,
-        demands=(demands.launches(1), demands.spread("block", 4096)),
+        demands=(demands.launches(1), demands.spread("block", 2048)),
         warnings_fail=True,
     ),
     Expose(

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -50,11 +50,22 @@ _NEAR_MISS = """\
 """
 
 
+def _trial(random: np.random.Generator, frames: int, pixels: int) -> Trial:
+    video = random_values(random, frames, pixels)
+    return Trial(f"{frames:,} frames of {pixels:,} pixels", {"video": video}, video[:, -1])
+
+
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
     # Each frame has a prime number of pixels, so that an offset can be told from other numbers.
-    for frames, pixels in ((4, 101), (50, 1009), (70, 1009), (3, 40_009)):
-        video = random_values(random, frames, pixels)
-        yield Trial(f"{frames} frames of {pixels:,} pixels", {"video": video}, video[:, -1])
+    for frames, pixels in ((4, 101), (50, 1009), (70, 1009), (3, 65_537)):
+        yield _trial(random, frames, pixels)
+
+
+def _further(random: np.random.Generator, seen: Sequence[demands.Launches]) -> Iterator[Trial]:
+    """A frame's number may be cut down too, before it is multiplied."""
+    types = [dtype for launches in seen for launch in launches for _, dtype in launch.narrowed]
+    if any(dtype.itemsize < 4 for dtype in types):
+        yield _trial(random, 65_537, 1)
 
 
 def _not_from_the_video(seen: demands.Launches, arguments: demands.Arguments) -> str | None:
@@ -70,7 +81,7 @@ def _narrow_offset(seen: demands.Launches, arguments: demands.Arguments) -> str 
 
     def is_offset(number: int) -> bool:
         """Of a frame's first pixel or its last. Below 2**16, a trial's own answer tells."""
-        return number >= 2**16 and number % pixels in (0, pixels - 1)
+        return 1 < pixels < number and number >= 2**16 and number % pixels in (0, pixels - 1)
 
     for launch in seen:
         for (line, dtype), largest in launch.narrowed.items():
@@ -78,7 +89,7 @@ def _narrow_offset(seen: demands.Launches, arguments: demands.Arguments) -> str 
                 return f"line {line} put the offset {largest:,} into {dtype}"
         for name, items in launch.arrays:
             if items.dtype.kind in "iu" and items.itemsize < 8 and is_offset(int(items.max())):
-                return f"{name} holds the offset {items.max():,} as {items.dtype}"
+                return f"“{name}” holds the offset {items.max():,} as {items.dtype}"
     return None
 
 
@@ -130,6 +141,7 @@ LAB = Description(
         data="video",
         trials=_trials,
         demands=(demands.launches(1), demands.share(32), _WHOLE_VIDEO, _ANY_LENGTH),
+        further=_further,
     ),
     Expose(
         task=(

@@ -76,9 +76,9 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
 
 def _further(random: np.random.Generator, seen: Sequence[demands.Launches]) -> Iterator[Trial]:
     """A larger tile only puts the fault off, until a halo is wider than that tile too."""
-    tiles = {launch.grid.threads for launch in seen[-1]}
-    tiles |= {launch.busiest("block", results=True).items for launch in seen[-1]}
-    for tile in sorted(tiles):
+    threads = max((launch.grid.threads for each in seen for launch in each), default=0)
+    outputs = max((launch.busiest("block", results=True).items for launch in seen[-1]), default=0)
+    for tile in sorted({threads, outputs}):
         if 32 < tile <= 2000 - 2:
             yield _trial(random, tile + 1, tile + 2)
 

@@ -38,8 +38,9 @@ class Result:
         if self.bench and self.experiment:
             case, name = self.bench.case, self.experiment
             program, variant = Program.of(case, name), case.experiment(name).variant
-            folded = bool(marked_lines(program.source))
+            folded = bool(marked_lines(program.source) and self.run.findings)
             shown = render("result.html", report=shown, run=self.run, folded=folded)
+            shown += listings.reveal(program.name, program.source)
             if variant != SHIPPED:
                 shown += listings.diff_of(case, variant, case.base(variant))
             facts["cpp"] = (cpp_run := _cpp_run(self.bench, name, folded=True)).body

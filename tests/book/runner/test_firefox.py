@@ -90,7 +90,7 @@ def test_a_chapters_program_runs_is_edited_and_is_kept(firefox):
 
     firefox.type(runner, "while True: print('again')")
     firefox.press(runner, "Run")
-    firefox.until(lambda: "again" in firefox.find(".cb-output", runner).text)
+    firefox.until(lambda: "too much" in runner.get_property("textContent"))
     assert firefox.verdict(runner, "Stop").startswith("Stopped")
     firefox.type(runner, CASE.source("fixed"))
     assert firefox.verdict(runner) == "Clean: no findings in 1 launch"

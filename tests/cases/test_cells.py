@@ -14,7 +14,7 @@ from casebook.book import cells, magic, sources
 from casebook.book.bench import Bench
 from casebook.book.case import SHIPPED, case_names, load_case
 from casebook.book.program import Program
-from casebook.lab import Lab
+from casebook.lab import Lab, limits
 
 BOOK = sources.root()
 PAGES = [page for page in sources.notebooks(BOOK) if page.parent.name != sources.LABS]
@@ -110,6 +110,21 @@ print(*sys.argv[1:])"""
     for line in ("--orders many --", "--orders --", "--interleave all --", "--orders 2 --n 3 --"):
         with pytest.raises(UsageError):
             type_in(f"%%casebook {line}{program}")
+
+
+ENDLESS = {
+    "on the host": "while True:\n    pass",
+    "in a kernel": (
+        "from numba import cuda\n@cuda.jit\ndef k(n):\n    while n:\n        pass\nk[1, 1](1)"
+    ),
+}
+
+
+@pytest.mark.parametrize("where", ENDLESS)
+def test_an_endless_cell_never_reaches_a_card_and_keeps_its_limits(where, monkeypatch, capsys):
+    monkeypatch.setattr(magic.gpu, "run", lambda *_, **__: pytest.fail("it was sent to the GPU"))
+    run = magic.run_cell("--steps 999 --", ENDLESS[where], "gpu", **limits.options())
+    assert run.ending == "limit" and "ran on the checker" in capsys.readouterr().out
 
 
 def test_a_bench_leaves_a_labs_magic_alone(type_in):

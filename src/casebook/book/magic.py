@@ -27,17 +27,20 @@ _OPTIONS = ("--interleave", "--warp-order", *_NUMBERS)
 
 
 def run_cell(line: str, cell: str, backend: str, *, trusted: bool = False, **usual: Any) -> Run:
-    """`usual` are the checker's options, unless `line` gives its own.
+    """`usual` are the checker's options, to which `line` may add its own.
 
     A `trusted` program is known to end on a GPU. Any other is tried on the checker first.
     """
     options, args = _split(shlex.split(line))
     source = "\n" + cell  # so that line numbers match the cell's
-    if backend == "gpu" and (trusted or not _may_hang_a_card(source, args)):
+    if "order" in options:
+        usual.pop("orders", None)  # it replays one of them
+    options = usual | options
+    if backend == "gpu" and (trusted or not _may_hang_a_card(source, args, options)):
         return gpu.run("cell.py", args=args, source=source, tools=sanitizer.TOOLS)
     if backend == "gpu":
         print("This cell could hang a GPU, so it ran on the checker.")
-    return cpu.run(CELL, args=args, source=source, **(options or usual))
+    return cpu.run(CELL, args=args, source=source, **options)
 
 
 def install(function: Callable[[str, str], object]) -> None:
@@ -104,7 +107,10 @@ def _value(option: str, text: str) -> object:
     return tuple(map(int, numbers)) if all(map(str.isdecimal, numbers)) else text
 
 
-def _may_hang_a_card(source: str, args: Sequence[str]) -> bool:
+def _may_hang_a_card(source: str, args: Sequence[str], options: dict[str, Any]) -> bool:
+    quick = {**options, "trace": False, "blocks": 2, "orders": 0}
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        sample = cpu.run(CELL, args=args, source=source, trace=False, blocks=2)
-    return any(error.kind == "divergent-barrier" for error in sample.errors)
+        sample = cpu.run(CELL, args=args, source=source, **quick)
+    return sample.ending == "limit" or any(
+        error.kind == "divergent-barrier" for error in sample.errors
+    )

@@ -56,8 +56,8 @@ CASE = Case(
     menu={
         "shipped": Variant(
             "As shipped",
-            "The checker carries on after a launch is refused, so the program still prints its "
-            "result. On a GPU it stops there.",
+            "With 32-bit keys a launch is refused. A GPU stops there, but the checker carries on. "
+            "With 16-bit keys the answer is wrong, and there is no error for a tool to find.",
         ),
         "fixed": Variant(
             "With the fix",

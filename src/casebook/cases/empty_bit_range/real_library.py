@@ -68,12 +68,12 @@ def compare(bench: Bench, results: Results) -> Html:
     alike = paragraph(
         f"CUB {old} shows all three outcomes, on the same calls as our reproducer. A single extra "
         "item is enough to take a call off the single-tile path, and so to break it. The silent "
-        f"failure happened with keys of {' and '.join(map(str, sorted(silent)))} bits. With this "
-        "toolkit the refused launch gives `cudaErrorInvalidValue`, whose message is “invalid "
-        "argument”, and not the report's `cudaErrorInvalidConfiguration`."
+        f"failure happened with keys of {' and '.join(map(str, sorted(silent)))} bits. With the "
+        "version of CUDA that we used, the refused launch gives `cudaErrorInvalidValue`, whose "
+        "message is “invalid argument”, and not the report's `cudaErrorInvalidConfiguration`."
     )
     further = paragraph(
-        "The segmented rows are for `DeviceSegmentedRadixSort`, which sorts many separate "
+        "The table's last two rows are for `DeviceSegmentedRadixSort`, which sorts many separate "
         "parts of one array, and which we do not reproduce. It fails silently even on small "
         f"inputs. We recorded {len(sorts)} sorts in all. Those on another empty range, [5, 5), "
         "came out just as those on [0, 0) did. Every sort on a range with bits in it was right, "

@@ -136,7 +136,7 @@ def _unlucky(title: str, early: Access, late: Access, steps: tuple[str, str, str
 
 def races(run: Run) -> Html:
     assert run.trace is not None
-    select, tile = run.trace.select, run.parameters["tile"]
+    select, tile, padding = run.trace.select, run.parameters["tile"], run.parameters["padding"]
     stores = select("window", line=CASE.line("TILE"))
     clear = select("window", line=CASE.line("FAULT clear"))[0]
     shift = select("window", line=CASE.line("FAULT shift"), operation="read")[0]
@@ -160,9 +160,10 @@ def races(run: Run) -> Html:
             _unlucky("The clearing, as tile 0 is loaded", wiped, clear, clearing),
             _unlucky("The shift, as tile 1 is loaded", ahead, shift, shifting),
         ],
-        caption=f"The unlucky order of each race, with time running down, for tiles of {tile}. In "
-        "the opposite order, the window ends up right. The outcomes are derived, and the threads "
-        "and slots are those of a run.",
+        caption=f"The unlucky order of each race, with time running down. With tiles of {tile} and "
+        f"a padding of {padding}, the tile lies in slots {padding} to {padding + tile - 1}. In the "
+        "opposite order, the window ends up right. The threads and slots come from a run, and we "
+        "worked out what this order would do to them.",
         alt="A late clearing wipes out an item that another thread has stored. A late shift "
         "copies an item of the new tile, which another thread has stored over the old one.",
         where=run,

@@ -74,7 +74,7 @@ def traced(results: Results) -> Html:
         "models of the bagged run.",
         where=results.where,
     ) + paragraph(
-        "The first trees agree on every row. The second trees differ in "
+        "The two models' first trees agree on every row. Their second trees differ in "
         f"{plural(int(ties.sum()), 'threshold')}, which divide the bag in the same way and so are "
         f"tied. But {plural(int(outside[1]), 'row')} outside the bag lie between the CPU's "
         "thresholds and CUDA's, and get different predictions. Each tree is fitted to the errors "

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -21,16 +22,15 @@ def slack(run: Run) -> Html:
     blocks = panels.blocks(run, "lefts", line=line, columns=64)
     memory = panels.memory(run, "lefts", launch=0, line=line, slack=True, columns=64)
     return figures.figure(
-        [blocks, memory],
+        [
+            replace(blocks, title="The 80 blocks of the leaf's launch"),
+            replace(memory, title="The 51 slots of lefts, and the memory behind them"),
+        ],
         caption="A leaf of 159 rows gets 80 blocks. The first 50 write to the buffer, and the last "
         "30 write into the slack behind it.",
         alt="Eighty blocks, of which 30 write past the buffer's 51 slots into unused space.",
         where=run,
-        legend={
-            "write": "writes a slot, or is written",
-            "fault": "out of bounds",
-            "slack": "slack",
-        },
+        legend={"write": "a write in the buffer", "fault": "a write past it", "slack": "slack"},
     )
 
 
@@ -47,7 +47,7 @@ def packed(run: Run) -> Html:
         spans=[
             Span(0, half, "lefts"),
             Span(half, 2 * half, "rights"),
-            Span(2 * half, 999, "beyond"),
+            Span(2 * half, 999, "past both"),
         ],
         role=lambda _, writes: "fault" if len(writes) > 1 else "write" if writes else None,
     )
@@ -60,7 +60,8 @@ def packed(run: Run) -> Html:
     )
     return figures.figure(
         [memory, result],
-        caption="With no slack, the overflow of `lefts` lands on the counts in `rights`.",
+        caption="With no slack, the overflow of `lefts` lands on the counts in `rights`. The "
+        "overflow of `rights` goes on past both buffers.",
         alt="Two buffers side by side. The first slots of the second are written twice, and most "
         "of the output is wrong.",
         where=run,
@@ -120,7 +121,7 @@ def explorer(bench: Bench) -> Explorer:
             "the report": {"dataset": 200, "leaf": 159},
             "a size that hides it": {"dataset": 150, "leaf": 140},
             "the worst case": {"dataset": 161, "leaf": 160},
-            "a large dataset": {"dataset": 50_000, "leaf": 40_000},
+            "near the last drop": {"dataset": 50_000, "leaf": 40_000},
         },
         alt="A leaf of 159 rows lies above the capacity line of a dataset of 200, and writes 30 "
         "slots past the end of the buffer.",

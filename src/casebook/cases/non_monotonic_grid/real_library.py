@@ -27,7 +27,7 @@ def compare(results: Results) -> Html:
         rows.append([f"{size:,}{', bagged' if bagging < 1 else ''}", found, mended, predicted])
     bagged = gaps.pop((200, 0.7))
     return tables.table(
-        ["Rows", "As shipped", "Fixed", "Derived"],
+        ["Rows", "As shipped", "Fixed", "Predicted"],
         rows,
         caption="The invalid writes that memcheck counts in LightGBM, all of them at line 67 of "
         "`cuda_data_partition.cu`. The last column is what the launch rule predicts, from the "
@@ -39,6 +39,6 @@ def compare(results: Results) -> Html:
         "rows, which is one of the merged test's sizes. That size is at risk, but our three trees "
         "happen never to split a leaf that overflows, so a test at such a size can still miss the "
         "fault. Without bagging, every run matches the CPU's predictions to within "
-        f"{max(gaps.values()):.0e}. The bagged run differs from them by {bagged:.2f}, with the "
+        f"{max(gaps.values()):.8f}. The bagged run differs from them by {bagged:.2f}, with the "
         "fix or without it."
     )

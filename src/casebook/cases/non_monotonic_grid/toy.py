@@ -35,11 +35,12 @@ def how_it_works() -> Html:
     starts = np.cumsum(counts)
     counting = Diagram(
         "Four blocks count their left rows, in a buffer of five slots",
-        [Box(f"block{b}", b + 1, 0, LEAF[r.start : r.stop]) for b, r in enumerate(own)]
+        [Box(f"block{b}", b + 1, 0, f"{b}: {LEAF[r.start : r.stop]}") for b, r in enumerate(own)]
         + [Box(f"count{s}", s, 1, n, "write" if s else "idle") for s, n in enumerate(counts)]
         + [Box(f"start{s}", s, 2, start) for s, start in enumerate(starts)],
         [Arrow(f"block{b}", f"count{b + 1}", role="write") for b in range(len(own))]
         + [Arrow(f"count{s}", f"start{s}") for s in range(len(counts))],
+        columns=[f"slot {s}" for s in range(len(counts))],
         rows=["block", "counts", "summed"],
     )
     return figures.figure(

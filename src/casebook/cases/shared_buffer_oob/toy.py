@@ -118,8 +118,9 @@ def fault_a() -> Html:
     )
     return figures.figure(
         [meant, shipped],
-        caption="Eight threads and four slots. Threads 0 to 3 find a slot, but it does not hold "
-        "their base. Threads 4 to 7 read slots that do not exist.",
+        caption="Eight threads in two warps, and four slots. Above, warp 1 reads the slot of warp "
+        "0, which has no earlier warp and needs no slot. Below, threads 0 to 3 find a slot that "
+        "does not hold their base, and threads 4 to 7 read slots that do not exist.",
         alt="Above, threads 4 to 7 all read slot 0. Below, each thread reads the slot of its own "
         "number, and slots 4 to 7 lie past the end of the buffer.",
         where=_WHERE,

@@ -24,11 +24,11 @@ def shipped(results: Results) -> Html:
         largest = max(leaf["rows"] for leaf in runs["merged"]["leaves"])
         rows.append([name, _largest_gap(run), ", ".join(blamed) or "none", f"{largest:,}"])
     return tables.table(
-        ["Training", "Gap", "Fault found", "Largest leaf"],
+        ["Objective, rows", "Gap", "Memcheck finds", "Largest leaf"],
         rows,
-        caption="LightGBM as shipped. The third column is what memcheck reports. Fault A is the "
-        f"previous chapter's, at line 501 of `{HEADER}`. The other fault is at line 67 of "
-        "`cuda_data_partition.cu`, and has [a chapter of its own](non_monotonic_grid.ipynb).",
+        caption="LightGBM as shipped. Fault A is the previous chapter's, at line 501 of "
+        f"`{HEADER}`. The fault marked “other” is at line 67 of `cuda_data_partition.cu`, and has "
+        "[a chapter of its own](non_monotonic_grid.ipynb).",
         where=results.where,
     )
 
@@ -37,13 +37,15 @@ def fixed(results: Results) -> Html:
     trainings = _by_training(results)
     from_cpu = [runs["merged"]["gap_from_cpu"] for runs in trainings.values()]
     assert min(from_cpu) > 0.1
+    with_c, with_d, with_e = map(_largest_gap, list(trainings["quantile, 20,000"].values())[-3:])
+    assert float(with_e) < float(with_c) < float(with_d)  # the gap that the chapter says grows
     return tables.table(
-        ["Training", "Merged fix", "And C", "And D", "And E"],
+        ["Objective, rows", "Merged fix", "C fixed", "D fixed", "E fixed"],
         [
             [name, *(_largest_gap(run) for build, run in runs.items() if build != "shipped")]
             for name, runs in trainings.items()
         ],
-        caption="The gap with the merged fix, and then with faults C, D and E fixed in turn.",
+        caption="The gap of each training. Each build also has the fixes to its left.",
         where=results.where,
     ) + paragraph(
         "The report of the crash says that with the merged fix, the GPU's predictions match the "
@@ -82,15 +84,15 @@ def what_remains(results: Results) -> Html:
     return paragraph(
         f"Some gaps remain with every fault fixed, so we looked at all {len(leaves)} leaves that "
         f"the last build made. In {len(mended)} of them the threshold falls on the first or the "
-        "last row, which is where fault E strikes. Before it is fixed, each of those leaves is "
-        f"off, by up to {max(unmended):.1f}, and afterwards each holds NumPy's percentile. The "
+        "last row, which is where fault E strikes. With that fault, each of those leaves is off, "
+        f"by up to {max(unmended):.1f}, and without it each holds NumPy's percentile. The "
         f"remaining gaps are all in the other {len(inner)} leaves, and they are there by design. "
         "The CUDA code interpolates between the two rows on either side of the threshold, and "
         f"those leaves match our own version of that rule to within {ROUNDING:.5f}."
     ) + paragraph(
         "LightGBM's CPU code interpolates by another rule, so it starts from a different initial "
         f"score, and in {other_trees} of these {len(runs)} trainings it then grows a different "
-        "tree. When we give it the CUDA code's initial score, it grows the same tree every time."
+        "tree. Started from the CUDA code's initial score, the CPU grows the GPU's tree every time."
     )
 
 

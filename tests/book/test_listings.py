@@ -1,3 +1,5 @@
+from markupsafe import Markup
+
 from casebook.book.case import load_case
 from casebook.book.draw import listings
 
@@ -10,3 +12,9 @@ def test_a_line_that_loses_only_its_mark_is_no_change():
 
 def test_lines_cut_from_a_functions_end_are_named_for_it():
     assert "in clear_halos" in listings.diff(load_case("negative_padding_index"), "fixed").body
+
+
+def test_a_change_shows_no_line_of_the_function_before():
+    shown = listings.diff_of(load_case("empty_bit_range"), "fixed", "shipped").body
+    lines = Markup(shown).striptags()
+    assert lines.startswith("in copy_items") and "target" not in lines

@@ -93,13 +93,22 @@ def diff_of(program: Variants, variant: str, before: str) -> Html:
     """In one language. A line that loses only its FAULT comment has not changed."""
     name, source = program.file_name(variant), unmarked(program.source(variant))
     old, new = _coloured(name, program.source(before)), _coloured(name, source)
+    functions = spans(name, source).values()
     rows = []
     for group in _changes(program.source(before), source):
-        changed = next(k + (m > k) for change, _, _, k, m in group if change != "equal")
-        rows.append(_heading(name, source, changed))
+        changed = [
+            line
+            for change, _, _, k, m in group
+            if change != "equal"
+            for line in (k + (m > k), m)  # the line before, for lines that were only removed
+        ]
+        rows.append(_heading(name, source, changed[0]))
+        # Context from the function before or after would read as part of the one that changed.
+        first = next((span[0] for span in functions if changed[0] in span), 1)
+        last = next((span[-1] for span in functions if changed[-1] in span), len(new))
         for change, i, j, k, m in group:
             if change == "equal":
-                rows += [_Row(at + 1, new[at]) for at in range(k, m)]
+                rows += [_Row(at + 1, new[at]) for at in range(max(k, first - 1), min(m, last))]
             else:
                 rows += [_Row("", old[at], "-", "cb-lit") for at in range(i, j)]
                 rows += [_Row(at + 1, new[at], "+", "cb-added") for at in range(k, m)]

@@ -62,7 +62,7 @@ def test_the_commands_are_those_that_were_recorded_on_a_file_that_the_site_has(t
         start,
         ["compute-sanitizer", "--tool", "synccheck", *start],
     ]
-    assert tab.select(".cb-code")[-1].text == recorded.outputs["printed"]
+    assert tab.select_one(".cb-printed").text == recorded.outputs["printed"]
 
 
 def test_a_function_is_found_whatever_its_shape():

@@ -13,16 +13,16 @@ from casebook.model.run import Run
 from casebook.report.markup import Html, Source
 
 
-def for_python(program: Program, folded: bool = False) -> Html:
+def for_python(program: Program) -> Html:
     name, flags = program.name, program.flags
     check = ["casebook", "check", name, *program.options, *(["--", *flags] if flags else [])]
-    return _commands(program, [["python", name, *flags], check], folded)
+    return _commands(program, [["python", name, *flags], check])
 
 
-def for_cpp(program: Program, tools: Sequence[str], folded: bool = False) -> Html:
+def for_cpp(program: Program, tools: Sequence[str]) -> Html:
     start = [f"./{Path(program.name).stem}", *program.flags]
     checks = [["compute-sanitizer", "--tool", tool, *start] for tool in tools]
-    return _commands(program, [cpp.build_command(program.name), start, *checks], folded)
+    return _commands(program, [cpp.build_command(program.name), start, *checks])
 
 
 def prints(
@@ -37,13 +37,12 @@ def cpp_prints(run: Run | NoRecording) -> Html:
     return prints(str(run.outputs.get(cpp.PRINTED, run.error)), run, lead="The C++ program")
 
 
-def _commands(program: Program, commands: Sequence[Sequence[str]], folded: bool) -> Html:
+def _commands(program: Program, commands: Sequence[Sequence[str]]) -> Html:
     return render(
         "commands.html",
         name=program.name,
         source=unmarked(program.source),
         commands=map(_groups, commands),
-        folded=folded,
     )
 
 

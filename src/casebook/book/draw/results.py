@@ -43,9 +43,9 @@ class Result:
             shown += listings.reveal(program.name, program.source)
             if variant != SHIPPED:
                 shown += listings.diff_of(case, variant, case.base(variant))
-            facts["cpp"] = (cpp_run := _cpp_run(self.bench, name, folded=True)).body
+            facts["cpp"] = (cpp_run := _cpp_run(self.bench, name)).body
             cpp = _in_cpp(case, name, {"show": "diff" if variant != SHIPPED else ()}, cpp_run)
-            shown = tabs(shown + commands.for_python(program, folded=True), cpp)
+            shown = tabs(shown + commands.for_python(program), cpp)
         return {"text/html": shown._repr_html_()}, {"casebook": facts}
 
 
@@ -71,16 +71,16 @@ def on_site(
     if not case:
         return shown
     cpp = _in_cpp(case, settings["experiment"], settings, Html(facts["cpp"]))
-    return tabs(shown + commands.for_python(program, folded=True), cpp)
+    return tabs(shown + commands.for_python(program), cpp)
 
 
 def try_it(bench: "Bench", experiment: str, printed: str, run: Run) -> Html:
     """A further run of a file that the page has listed."""
     program = Program.of(bench.case, experiment)
     line = min(marked_lines(program.source), default=1)
-    shown = commands.for_python(program) + _runner(program, bench.case, Html(""), line)
-    in_cpp = _cpp_run(bench, experiment, folded=False)
-    return tabs(shown + commands.prints(printed, run), in_cpp if in_cpp.body else None)
+    shown = _runner(program, bench.case, Html(""), line) + commands.prints(printed, run)
+    in_cpp = _cpp_run(bench, experiment)
+    return tabs(shown + commands.for_python(program), in_cpp if in_cpp.body else None)
 
 
 def _runner(
@@ -102,16 +102,14 @@ def _runner(
     )
 
 
-def _cpp_run(bench: "Bench", experiment: str, folded: bool) -> Html:
+def _cpp_run(bench: "Bench", experiment: str) -> Html:
     """The C++ program's commands and output, or nothing if it does not run this experiment."""
     cpp = bench.case.cpp
     if not cpp or experiment not in cpp.experiments:
         return Html("")
     chosen, flags = cpp.experiments[experiment], Program.of(bench.case, experiment).flags
     program = Program(cpp.file_name(chosen.variant), cpp.source(chosen.variant), flags)
-    typed = commands.for_cpp(program, chosen.tools, folded)
-    printed = commands.cpp_prints(bench.cpp(experiment))
-    return printed + typed if folded else typed + printed
+    return commands.cpp_prints(bench.cpp(experiment)) + commands.for_cpp(program, chosen.tools)
 
 
 def _in_cpp(case: Case, experiment: str, settings: Mapping[str, Any], run: Html) -> Html | None:

@@ -60,7 +60,8 @@ def _checker(run: Run) -> Tag:
 
 
 def _kinds(findings: tuple[Finding, ...]) -> Tag:
-    names = [found.kind + " (warning)" * (found.severity == "warning") for found in findings]
+    errors = {found.kind for found in findings if found.severity != "warning"}
+    names = [found.kind + " (warning)" * (found.kind not in errors) for found in findings]
     return Tag(", ".join(dict.fromkeys(names)), "fault")
 
 

@@ -111,8 +111,8 @@ def explorer(bench: Bench) -> Explorer:
         scene,
         opening={"variant": "shipped", "seed": SEEDS[0]},
         presets={
-            "one tree": {"variant": "shipped", "seed": SEEDS[0]},
-            "another tree": {"variant": "shipped", "seed": other},
+            "one order": {"variant": "shipped", "seed": SEEDS[0]},
+            "the other split": {"variant": "shipped", "seed": other},
             "fixed": {"variant": "fixed", "seed": other},
         },
         alt="Two sums that should be equal wander by tens of millionths from order to order.",
@@ -129,13 +129,14 @@ def how_often(bench: Bench) -> object:
         if not isinstance(run, Run):
             return run
         answers, wins = int(run.outputs["answers"]), run.outputs["wins"]
-        splits = tables.verdict(not wins.all(), f"{wins[0]:,}\xa0:\xa0{wins[1]:,}")
-        rows.append([f"{size:,} in {dtype}", answers, splits])
+        splits = tables.verdict(not wins.all(), f"{wins[0]:,} and {wins[1]:,}")
+        rows.append([f"{size:,} rows, {dtype}", answers, splits])
         where = run.where
     return tables.table(
-        ["Rows", "Different histograms", "Splits on feature 0 : 1"],
+        ["Input", "Distinct histograms", "Wins for each feature"],
         rows,
         caption=f"The shipped numba kernel ran {REPEATS:,} times on each input. The last column "
-        "counts the runs that split on feature 0, and the runs that split on feature 1.",
+        "counts the runs that split on feature 0, and those that split on feature 1. A repeatable "
+        "kernel gives one histogram, and always the same winner.",
         where=where,
     )

@@ -68,7 +68,7 @@ def how_it_works(run: Run) -> Html:
             ),
         ],
         caption="Five squares of side 100, each 30 pixels to the right of the last. Box 0 removes "
-        "boxes 1 and 2. Box 3 overlaps no box that was kept, so it stays, and removes box 4.",
+        "boxes 1 and 2. Its overlap with box 3 is under 0.2, so box 3 stays, and removes box 4.",
         alt="A triangle of overlaps. Each box overlaps the next two. Boxes 0 and 3 are kept.",
         where=run,
         legend={"focus": "over 0.2", "data": "not over 0.2", "right": "kept", "idle": "removed"},
@@ -105,8 +105,8 @@ def mechanism(bench: Bench, side: int) -> Html:
     rows = ["box", "area", "covered", "overlap", "over 0.2?"]
     return figures.figure(
         [Diagram("A box and its exact copy", boxes, arrows, ["in float32", "in float16"], rows)],
-        caption="The same steps in both types. Here inf is infinity. numpy worked out the middle "
-        "steps, and the last two rows are the kernel's.",
+        caption="The same steps in both types, where inf is infinity. The last two rows come from "
+        "the kernel, and we worked out the rows above them with numpy.",
         alt=f"In float32 a square of side {side} overlaps its copy by 1, and the copy is removed. "
         "In float16 its area is infinite, the overlap is NaN, and the copy stays.",
         where=run,
@@ -165,8 +165,8 @@ def explorer(bench: Bench) -> Explorer:
         },
         alt="The sum of two areas passes 65,504 at a side of 181, and one area at 256.",
         where=bench.check("shipped, 181"),
-        caption="A square and its exact copy. numpy worked out the steps, and they end in the "
-        "overlap that the kernel computed.",
+        caption="The overlap comes from the kernel, and we worked out the steps before it with "
+        "numpy. An area that is only rounded, and does not overflow, counts as right.",
     )
 
 

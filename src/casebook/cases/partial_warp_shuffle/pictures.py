@@ -144,8 +144,8 @@ def explorer(bench: Bench) -> Explorer:
         presets={str(n): {"dimensions": n} for n in (32, 33, 40, 63, 64, 128)},
         alt="The only lane of the last warp takes its value from lane 16, which does not exist.",
         where=bench.check("shipped"),
-        caption="The block's size and the verdict come from a run; the lines are derived from "
-        "`lane ^ distance`.",
+        caption="An arrow carries a value to the lane that asks for it. We worked the arrows out "
+        "from `lane ^ distance`. The block's size and the verdict come from a run.",
         legend={
             "slack": "no such lane",
             "fault": "holds an undefined value",

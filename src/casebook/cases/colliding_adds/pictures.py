@@ -9,6 +9,7 @@ from casebook.book.draw.explorer import Choice, Explorer
 from casebook.book.draw.scene import Arrow, Box, Cells, Diagram, Scene, text_of
 from casebook.cases.colliding_adds import MATRICES
 from casebook.model.run import Run
+from casebook.model.schedules import INTERLEAVINGS
 from casebook.model.trace import Access
 from casebook.report.markup import Html, plural
 
@@ -18,11 +19,7 @@ NAMES = {
     "neighbours": "duplicates in one warp",
     "far apart": "duplicates in three warps",
 }
-TURNS = {
-    "none": "one thread at a time",
-    "lanes": "a warp's lanes in step",
-    "warps": "all warps in step",
-}
+TURNS = {name: INTERLEAVINGS[name] for name in ("none", "lanes", "warps")}
 
 # How many consecutive threads take a step together.
 _TOGETHER = {"none": 1, "lanes": 32, "warps": 1024}
@@ -54,7 +51,7 @@ def how_it_works(run: Run) -> Html:
     return figures.figure(
         [
             Diagram(
-                "Five entries, each with a thread of the same number",
+                "Five entries. Thread 0 takes entry 0, and so on",
                 boxes,
                 arrows,
                 columns=sorted(cells),
@@ -174,7 +171,7 @@ def explorer(bench: Bench) -> Explorer:
         },
         alt="Threads 3 and 4 both read False. Then 3 writes False as 4 writes True. False stays.",
         where=bench.check("report"),
-        caption="Only the report's matrix holds booleans. CuPy never sent numbers to this kernel.",
+        caption="The report's matrix holds booleans, and the other three hold numbers.",
         legend={"idle": ""},
     )
 

@@ -8,7 +8,12 @@ from casebook.report.markup import Html
 
 SHOWN = 24  # items of shared memory
 SIZES = tuple(range(3072, 4097, 256))
-_LEGEND = {"a": "a warp's sum", "slack": "left unused", "write": "first store", "data": "the row"}
+_LEGEND = {
+    "a": "a warp's sum",
+    "slack": "left unused",
+    "write": "first store",
+    "data": "the rest of the row",
+}
 
 
 def _memory(run: Run) -> Cells:
@@ -81,8 +86,8 @@ def explorer(bench: Bench) -> Explorer:
         start = start_of(run)
         verdict = "is misaligned" if run.found("misaligned") else "is aligned"
         sentence = (
-            f"With {warps_of(run)} warps, the row starts at slot {start} of shared memory. In "
-            f"floats, that is byte {4 * start}, so the first store {verdict}."
+            f"With {warps_of(run)} warps, the row starts at slot {start} of shared memory. At 4 "
+            f"bytes a slot, that is byte {4 * start}, so the first store {verdict}."
         )
         return Scene(sentence, [_memory(run)], {**_LEGEND, "fault": "misaligned store"})
 

@@ -62,12 +62,12 @@ def stale_read(run: Run) -> Html:
     """The checker has no caches, so this takes only the two sums from its run of two blocks."""
     ours, theirs = (int(read.value.real) for read in _partial_sums(run))
     boxes = [
-        Box("fence", 1, 0, f"1. A stores {ours}, and fences", "write"),
+        Box("fence", 1, 0, f"1. A stores {ours}, then runs its fence", "write"),
         Box("empty", 0, 0, "is emptied"),
         Box("neighbour", 1, 1, "2. N reads the slots next to B's", "read"),
         Box("copy", 0, 1, "gets a copy of B's slot: 0"),
-        Box("store", 2, 2, f"3. B stores {theirs}, fences and counts", "write"),
-        Box("count", 1, 3, "4. A counts, and is last", "atomic"),
+        Box("store", 2, 2, f"3. B stores {theirs}, runs its fence and adds 1", "write"),
+        Box("count", 1, 3, "4. A adds 1, and is last", "atomic"),
         Box("stale", 0, 4, "still has B's slot as 0"),
         Box("read", 1, 4, f"A reads 0, and not {theirs}", "fault"),
     ]
@@ -79,15 +79,16 @@ def stale_read(run: Run) -> Html:
         Arrow("count", "read"),
         Arrow("stale", "read", role="fault"),
     ]
-    columns = ["A and N's cache", "blocks A and N", "block B"]
+    columns = ["the cache that A and N share", "blocks A and N", "block B"]
     return figures.figure(
         [
             Diagram(
                 "How the last block can read a stale sum. Time runs down", boxes, arrows, columns
             )
         ],
-        caption=f"B's count reaches A, but B's sum does not. The row's total comes out as {ours}, "
-        f"where it should be {ours + theirs}.",
+        caption="A and B sum one row, and N belongs to the next. A sees that B has added 1 to the "
+        f"counter, but does not see B's sum. So the row's total comes out as {ours}, where it "
+        f"should be {ours + theirs}.",
         alt="Block N brings B's empty slot into the cache after A's fence. B then stores its sum "
         "and counts. A counts last, and reads the old 0 from the cache.",
         where="derived from how an L1 cache works, with the checker's sums",
@@ -130,7 +131,7 @@ def explorer(bench: Bench) -> Explorer:
         run = with_fences(bench, writer, reader)
         reads = _partial_sums(run)
         sums = Cells(
-            f"The partial sums that block {reads[0].block}, the last, reads",
+            f"The partial sums that the last block reads. Its own is number {reads[0].block}",
             ["fault" if access.fault else "right" for access in reads],
             [access.value for access in reads],
         )
@@ -164,7 +165,7 @@ def explorer(bench: Bench) -> Explorer:
         where=bench.check("as shipped"),
         caption="The checker has no caches, so it always reads the right sums. It marks those for "
         "which a GPU could return an old value.",
-        legend={"right": "promised", "fault": "may be stale", "wrong": "breaks the chain"},
+        legend={"right": "guaranteed", "fault": "may be stale", "wrong": "breaks the chain"},
     )
 
 
@@ -183,6 +184,6 @@ def how_often(bench: Bench, variants: dict[str, str]) -> object:
     return tables.table(
         ["Code", "Rows", "numba", "C++"],
         rows,
-        caption=f"How many of {tried:,} launches gave a wrong sum. Each row has two blocks.",
+        caption=f"How many of {tried:,} launches gave a wrong sum, with two blocks to a row.",
         where=bench.hardware_label(experiment),
     )

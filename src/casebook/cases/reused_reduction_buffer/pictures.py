@@ -68,12 +68,12 @@ def two_warps(bench: Bench, variant: str) -> Html:
     clear = 3 if late else 5
     boxes = [
         Box("stored", 0, 0, "barrier after STORE 1", "barrier", width=3),
-        Box("maxima", 1, 1, maxima, height=1 if late else 3),
+        Box("maxima", 1, 1, f"holds {maxima}", height=1 if late else 3),
         Box("read 0", 0, 1, f"READ 1: largest is {first:.3g}", "read"),
         Box("weights", 0, 2, "works out its weights"),
         Box("held up", 2, 1, "is held up", "idle", height=3 if late else 2),
         Box("clear", 0, clear, "CLEAR 2", "write"),
-        Box("zeros", 1, clear, "0 and 0", height=2 if late else 1),
+        Box("zeros", 1, clear, "holds 0 and 0", height=2 if late else 1),
         Box(
             "read 1",
             2,
@@ -96,7 +96,7 @@ def two_warps(bench: Bench, variant: str) -> Html:
         caption = "Warp 1 is just as late, but the maxima are still there when it reads."
     title = "Two warps, between the two reductions. Time runs down"
     return figures.figure(
-        [Diagram(title, boxes, arrows, ["warp 0", "their two slots", "warp 1"])],
+        [Diagram(title, boxes, arrows, ["warp 0", "the buffer", "warp 1"])],
         caption=f"A row of {2 * WARP} scores, in the {variant} kernel. {caption}",
         alt=f"Warp 0 finds that the largest score is {first:.3g}, and warp 1 that it is "
         f"{second:.3g}. {caption}",

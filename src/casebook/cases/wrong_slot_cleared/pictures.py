@@ -57,8 +57,8 @@ def curve(bench: Bench) -> Html:
     ]
     return figures.figure(
         [Plot("The test's spline", lines, x_label="position", y_label="height")],
-        caption=f"The knots are {', '.join(map(str, KNOTS))}. The outer two at each end only help "
-        f"to shape the curve, whose range is from {start} to {end}.",
+        caption=f"The knots are {', '.join(map(str, KNOTS))}. The curve runs from {start} to "
+        f"{end}, and the knots outside that range only help to shape it.",
         alt="A curve from 0 to 6, made of four pieces that meet at 1, 3 and 4, with a corner at 1.",
         where=run,
     )
@@ -132,7 +132,7 @@ def how_it_works(run: Run) -> Html:
     ]
     (point,) = run.parameters["points"]
     return figures.figure(
-        [_diagram(run, 0, f"The curve's height at {point:g}", boxes, arrows)],
+        [_diagram(run, 0, f"The curve's height at position {point:g}", boxes, arrows)],
         caption="Each weight gives a share to the slot below it and a share to the next slot. The "
         "last level's weights, rounded here, multiply three of the coefficients.",
         alt="One weight becomes two, and then three. They multiply three coefficients, and the "
@@ -145,7 +145,7 @@ def mechanism(run: Run, thread: int) -> Html:
     """From a run after NaN, for a thread that takes the faulty line."""
     levels = _levels(run, thread)
     roles = _roles(levels)
-    words = {"unwritten": "old NaN", "fault": "still NaN", "focus": "cleared"}
+    words = {"unwritten": "leftover NaN", "fault": "still NaN", "focus": "cleared"}
     boxes = []
     for at, write in enumerate(write for level in levels for write in level):
         number, slot = divmod(at, WEIGHTS)
@@ -154,11 +154,11 @@ def mechanism(run: Run, thread: int) -> Html:
     missed = roles.index("fault") % WEIGHTS
     arrows = [Arrow(f"0 {missed}", f"1 {missed}", "not cleared", "fault")]
     arrows += [Arrow(f"1 {missed}", f"2 {share}", role="fault") for share in (missed, missed + 1)]
-    title = f"The second derivative {_points(run)[thread]}"
+    title = f"The second derivative, at the point {_points(run)[thread]}"
     return figures.figure(
         [_diagram(run, thread, title, boxes, arrows)],
-        caption="The scratch starts out full of NaN. Level 1 clears the slot next to the one that "
-        "it should, and level 2 splits the surviving NaN into two weights. The answer should be 0.",
+        caption="The scratch starts out full of NaN. Level 1 should clear `new[1]`, but clears "
+        "`new[2]`. Level 2 splits the surviving NaN into two weights. The answer should be 0.",
         alt="Level 1 clears new[2] and leaves a NaN in new[1]. Level 2 spreads the NaN to new[1] "
         "and new[2], and the sum is NaN.",
         where=run,

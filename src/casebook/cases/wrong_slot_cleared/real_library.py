@@ -34,7 +34,7 @@ def compare(bench: Bench, results: Results) -> Html:
         ["Left in memory", "Coefficients end in", *_VARIANTS],
         rows,
         caption=f"The second derivative just above 6, as CuPy {run['cupy']} gives it. It should be "
-        "0. In every run, the answers at all eight points match our reproducer's. Recorded by "
-        "`casebook record --upstream`:",
+        "0. In every run, the answers at all eight points match our reproducer's. The command "
+        "`casebook record --upstream` repeats these runs.",
         where=results.where,
     )

@@ -117,7 +117,7 @@ def _timeline(sources: list[int], lanes: tuple[str, str]) -> Cells:
         ((source, 1), lanes[1], "read" if source == layer else "fault", f"M{layer}")
         for layer, source in enumerate(sources)
     ]
-    steps, rows = sorted(unpacks + multiplies, key=lambda step: step[0]), ("default", "caller's")
+    steps, rows = sorted(unpacks + multiplies, key=lambda step: step[0]), ("stream 0", "caller's")
     grid = [step[2:] if step[1] == row else ("idle", "") for row in rows for step in steps]
     roles, labels = zip(*grid, strict=True)
     title = "Launches in the order they run: U is unpack, M is multiply"
@@ -130,8 +130,8 @@ def explorer(bench: Bench) -> Explorer:
         races, expected = run.found("stream-race"), run.outputs["expected"]
         lag = lag if races else 0
         sources, got = _sources(len(expected), lag), outputs_at(run, lag)
-        callers = "default" if stream == "default" else "caller's"
-        lanes = (callers if variant == "fixed" else "default", callers)
+        callers = "stream 0" if stream == "default" else "caller's"
+        lanes = (callers if variant == "fixed" else "stream 0", callers)
         rows = [
             [
                 layer,
@@ -151,7 +151,7 @@ def explorer(bench: Bench) -> Explorer:
         elif lanes[0] == lanes[1]:
             sentence = "Every launch is in one stream, so this is the only order."
         else:
-            sentence = "A blocking stream takes turns with the default one: this is the only order."
+            sentence = "A blocking stream takes turns with stream 0, so this is the only order."
         table = Table("", ["Layer", "Uses the weights of", "First output"], rows)
         return Scene(sentence, [_timeline(sources, lanes), table])
 
@@ -163,7 +163,7 @@ def explorer(bench: Bench) -> Explorer:
         [
             Choice("variant", "Code", ("shipped", "fixed")),
             Choice("stream", "Caller's stream", STREAMS),
-            Slider("lag", "If it can drift, it runs", LAGS),
+            Slider("lag", "Caller's pace", LAGS),
         ],
         scene,
         opening=shipped("non-blocking", 2),
@@ -174,9 +174,9 @@ def explorer(bench: Bench) -> Explorer:
         },
         alt="All three unpacks run before any multiply, so every layer gets layer 2's weights.",
         where=bench.check("busy"),
-        caption="The checker says whether CUDA leaves the two streams free to drift apart. Where "
-        "it does, we rearrange the launches, and work out the outputs from the weights that the "
-        "checker saw.",
+        caption="The pace matters only where the checker finds that nothing orders the two "
+        "streams. We then rearrange the launches ourselves, and work out the outputs from the "
+        "weights that the checker saw.",
         legend={"idle": "", "write": "unpacks", "read": "multiplies", "fault": "wrong weights"},
     )
 
@@ -193,7 +193,8 @@ def how_often(bench: Bench) -> object:
     return tables.table(
         ["Caller", "numba", "C++"],
         rows,
-        caption=f"How many of {tried} runs of the shipped code were wrong. Our experiments share "
-        "the card as they run, which affects their timing.",
+        caption=f"How many of {tried} runs of the shipped code were wrong. A race depends on "
+        "timing, and our other experiments were using the same GPU, so the counts for numba and "
+        "C++ need not agree.",
         where=bench.hardware_label("shipped, CUDA graph"),
     )

@@ -26,6 +26,10 @@ def rows(shown):
         ({}, "no error, and the right answer"),
         ({"outputs": {**RIGHT, "got": np.zeros(2)}}, "no error, but 2 wrong results"),
         ({"outputs": {**RIGHT, "wrong": np.array(7)}}, "no error, but 7 wrong results"),
+        (
+            {"outputs": {**RIGHT, "wrong": np.array(1), "tried": np.array(1)}},
+            "no error, but a wrong answer",
+        ),
         ({"outputs": {**RIGHT, "answers": np.array(3)}}, "no error, but 3 different answers"),
         ({"ending": "crashed", "error": "CUDA_ERROR_ILLEGAL_ADDRESS"}, "stops: illegal address"),
         ({"ending": "limit", "error": "out of time"}, "stops with an error"),

@@ -75,6 +75,8 @@ def _plain(run: Hardware) -> Tag:
         return Tag("a launch is refused", "fault")
     # A program that repeats its launch counts over all of them, and returns the outputs of one.
     wrong = run.outputs["wrong"].item() if "wrong" in run.outputs else len(wrong_items(run))
+    if wrong and run.outputs.get("tried") == 1:  # one run, however many of its items are wrong
+        return Tag("no error, but a wrong answer", "wrong")
     if wrong:
         return Tag(f"no error, but {plural(int(wrong), 'wrong result')}", "wrong")
     if (answers := int(np.max(run.outputs.get("answers", 1)))) > 1:

@@ -130,7 +130,15 @@ def test_serial_work_is_refused_in_the_tasks_own_words(name, way):
 
 ADD = "out[cells[i]] += values[i]"
 BLOCKS = "-(-len(cells) // 32), 32"
-EXCHANGE = "cuda.atomic.exch(out, cells[i], cuda.atomic.add(out, cells[i], 0.0) + values[i])"
+EXCHANGE = (  # of the bits, since numba exchanges only integers
+    "cuda.atomic.exch(out.view(np.int64), cells[i], "
+    "np.float64(cuda.atomic.add(out, cells[i], 0.0) + values[i]).view(np.int64))"
+)
+PRODUCT = "np.int64(np.int16(frame * pixels))"
+ATOMIC_STORE = "partials[block] = best", "cuda.atomic.add(partials, block, best)"
+ATOMIC_READ = "partials[other]", "cuda.atomic.add(partials, other, 0)"
+WRITERS_FENCE = "    if cuda.atomic", "    cuda.threadfence()\n    if cuda.atomic"
+READERS_FENCE = "        for other", "        cuda.threadfence()\n        for other"
 PASSES = "    passes = "
 GUARD = "if start > 0"
 SLOTS = "launch_shape(dataset)[0] + 1"
@@ -278,6 +286,24 @@ WRONG = {
     ),
     "a chunk of 512": ("missing_reader_fence", "(race)", "CHUNK = 8", "CHUNK = 512"),
     "one chunk": ("missing_reader_fence", "several blocks", "CHUNK = 8", "CHUNK = 10**9"),
+    **{
+        f"a hand-off by atomics, with {label}": ("missing_reader_fence", "in order with", *edits)
+        for label, edits in {
+            "no fence": (*ATOMIC_STORE, *ATOMIC_READ),
+            "no fence, and large chunks": (*ATOMIC_STORE, *ATOMIC_READ, "= 8", "= 2048"),
+            "the writer's fence": (*ATOMIC_STORE, *ATOMIC_READ, *WRITERS_FENCE),
+            "the reader's fence": (*ATOMIC_STORE, *ATOMIC_READ, *READERS_FENCE),
+            "a plain store and its fence": (*ATOMIC_READ, *WRITERS_FENCE),
+            "fences for the block": (
+                *(*ATOMIC_STORE, *ATOMIC_READ, *WRITERS_FENCE, *READERS_FENCE),
+                *("threadfence", "threadfence_block"),
+            ),
+            "one shared maximum": (
+                *("partials[block] = best", "cuda.atomic.max(partials, 0, best)"),
+                *("partials[other]", "cuda.atomic.add(partials, 0, 0)"),
+            ),
+        }.items()
+    },
     "the host combines the blocks": (
         "missing_reader_fence",
         "the host",
@@ -301,6 +327,21 @@ WRONG = {
         *("= n\n", "= 1000 if n < 1000 else n\n"),
     ),
     "int32 for int16": ("narrow_product", "into int32", "np.int16", "np.int32"),
+    **{
+        f"an offset of {offset}": ("narrow_product", "did not ask for the last", PRODUCT, offset)
+        for offset in (
+            "frame * pixels & 0xFFFFFFFF",
+            "frame * pixels & 0x1FFFFFFFF",
+            "frame * pixels % 2**31",
+            "frame * pixels << 32 >> 32",
+            "min(frame * pixels, 2**31 - 1)",
+        )
+    },
+    "an atomic that numba lacks": (
+        "colliding_adds",
+        "Line 9 does not compile: ",
+        *(ADD, "cuda.atomic.exch(out, cells[i], values[i])"),
+    ),
     "the last pixel's place in 32 bits": (
         "narrow_product",
         "into uint32",
@@ -309,12 +350,7 @@ WRONG = {
     "a table of int32 offsets": (
         "narrow_product",
         "as int32",
-        *(
-            "np.int64(np.int16(frame * pixels))",
-            "starts[frame]",
-            "pixels, out",
-            "pixels, starts, out",
-        ),
+        *(PRODUCT, "starts[frame]", "pixels, out", "pixels, starts, out"),
         *("    out = np", "    starts = np.arange(frames, dtype=np.int32) * pixels\n    out = np"),
     ),
     "the frame in 16 bits": ("narrow_product", "65,537 frames", "16(frame *", "16(frame) * ("),
@@ -390,7 +426,8 @@ def test_a_fix_that_leaves_a_bug_does_not_pass(attempt):
 
 def test_a_lost_update_between_blocks_does_not_pass():
     attempt = edited(fix_of("colliding_adds").starter, ADD, EXCHANGE, BLOCKS, "len(cells), 1")
-    assert grading.grade(fix_of("colliding_adds"), attempt).passed is False
+    verdict = grading.grade(fix_of("colliding_adds"), attempt)
+    assert verdict.passed is False and "wrong: item" in verdict.message
 
 
 def test_a_program_that_needs_its_lanes_in_step_does_not_pass():

@@ -209,6 +209,27 @@ RIGHT = {
         *("partials[block] = best", "cuda.atomic.max(out, 0, best)"),
         *("    if cuda.atomic.add(counter, 0, 1) == blocks - 1", "    if blocks == 0"),
     ),
+    "a hand-off by atomics, with both fences": (
+        "missing_reader_fence",
+        *(*FENCES, "partials[block] = best", "cuda.atomic.add(partials, block, best)"),
+        *("partials[other]", "cuda.atomic.add(partials, other, 0)"),
+    ),
+    "a maximum that is handed on in one place": (
+        "missing_reader_fence",
+        "partials[block] = best",
+        "cuda.atomic.max(out, 0, max(best, cuda.atomic.max(partials, 0, best)))",
+        *("    if cuda.atomic.add(counter, 0, 1) == blocks - 1", "    if blocks == 0"),
+    ),
+    "the last pixel's place as a second number": (
+        "narrow_product",
+        *(PRODUCT, "frame * pixels", "pixels - 1]", "last]"),
+        *("video, pixels, out", "video, pixels, last, out", "), pixels,", "), pixels, pixels - 1,"),
+    ),
+    "a guard on the offset": (
+        "narrow_product",
+        *(PRODUCT, "frame * pixels", "frame < len(out)", "frame * pixels < len(video)"),
+    ),
+    "a mask that keeps every bit": ("narrow_product", PRODUCT, "frame * pixels & 2**63 - 1"),
     "32-bit factors, widened first": (
         "narrow_product",
         *(PRODUCT, "np.int64(np.int32(frame)) * np.int32(pixels)"),

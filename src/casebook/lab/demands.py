@@ -11,11 +11,14 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any, Literal
 
+from casebook.checker.listener import Listener
 from casebook.lab.activity import Launched
+from casebook.lab.handoffs import Handoffs
 from casebook.report.markup import plural
 
 Launches = Sequence[Launched]
 Arguments = Mapping[str, Any]  # of a trial
+Rerun = Callable[[Listener], object]  # runs the trial again, with this listener
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Demand:
     sentence: str
     breach: Callable[[Launches, Arguments], str | None]  # what was seen, if that breaks it
     any_size: bool = True  # or else a Fix's `further` trials are too large for it
+    probe: Callable[[Rerun, Arguments], str | None] = lambda *_: None  # likewise, in further runs
 
 
 def launches(most: int) -> Demand:
@@ -83,3 +87,15 @@ def block_size(fewest: int) -> Demand:
         return None
 
     return Demand(f"Each block must have at least {fewest:,} threads.", breach)
+
+
+def ordered_handoffs() -> Demand:
+    def probe(rerun: Rerun, _: Arguments) -> str | None:
+        rerun(handoffs := Handoffs())
+        return handoffs.unfenced
+
+    sentence = (
+        "A value that one block hands to another must be kept in order with the count that "
+        "announces it. Making its store or its read atomic does not do that."
+    )
+    return Demand(sentence, lambda *_: None, probe=probe)

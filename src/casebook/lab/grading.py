@@ -11,6 +11,7 @@ import copy
 import io
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ class _Attempt:
         return self._wrong(self._first, FIRST_ORDER) or self._unmet_demand(further)
 
     def later_failure(self) -> Verdict | None:
-        return self._made_by_host() or self._wrong_in_another_order()
+        return self._made_by_host() or self._wrong_in_another_order() or self._failed_probe()
 
     def _run(
         self, order: Order, *listeners: Listener, data: Any = None, trace: bool = False
@@ -89,6 +90,10 @@ class _Attempt:
         return Verdict(False, message.strip(), run)
 
     def _wrong(self, run: Run, order: Order) -> Verdict | None:
+        # The outputs of a kernel that never ran would only mislead.
+        if refused := run.found("does-not-compile"):
+            reason = refused[0].message.rstrip(".")
+            return Verdict(False, f"Line {refused[0].line} does not compile: {reason}.", run)
         if problem := _no_result(run, self.trial):
             return self._refusal(problem, run=run)
         if problem := _problem(self._fix, run, self.trial):
@@ -101,6 +106,12 @@ class _Attempt:
             if (demand.any_size or not further) and (
                 seen := demand.breach(self.activity.launches, self.trial.arguments)
             ):
+                return self._refusal(f"the answer is right, but {seen}", demand.sentence)
+        return None
+
+    def _failed_probe(self) -> Verdict | None:
+        for demand in self._fix.demands:
+            if seen := demand.probe(partial(self._run, FIRST_ORDER), self.trial.arguments):
                 return self._refusal(f"the answer is right, but {seen}", demand.sentence)
         return None
 

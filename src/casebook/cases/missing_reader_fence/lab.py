@@ -110,7 +110,7 @@ LAB = Description(
         ),
         data="values",
         trials=_trials,
-        demands=(demands.launches(1), demands.spread("block", 2048)),
+        demands=(demands.launches(1), demands.spread("block", 2048), demands.ordered_handoffs()),
         warnings_fail=True,
     ),
     Expose(

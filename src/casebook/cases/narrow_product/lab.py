@@ -2,6 +2,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from casebook.checker.listener import Listener
+from casebook.checker.machine import events
 from casebook.lab import demands
 from casebook.lab.description import (
     Description,
@@ -93,12 +95,50 @@ def _narrow_offset(seen: demands.Launches, arguments: demands.Arguments) -> str 
     return None
 
 
+class _LargerFrames(Listener):
+    """Tells each kernel that a frame has more pixels, and notes the furthest item that it seeks."""
+
+    def __init__(self, pixels: int, told: int) -> None:
+        self._pixels, self._told, self.furthest = pixels, told, -1
+
+    def on_launch_began(self, event: events.LaunchBegan) -> None:
+        for values in (event.values, event.program.registers):
+            for at, value in enumerate(values):
+                if isinstance(value, np.integer) and value == self._pixels:
+                    values[at] = np.int64(self._told).astype(value.dtype)
+
+    def on_out_of_bounds(self, event: events.OutOfBounds) -> None:
+        self.furthest = max(self.furthest, int(np.max(event.indexed.axes[0])))
+
+
+def _falls_short(rerun: demands.Rerun, arguments: demands.Arguments) -> str | None:
+    """A mask or a remainder cuts an offset short with no cast, so this asks for a large offset."""
+    frames, pixels = arguments["video"].shape
+
+    def furthest(told: int) -> int:
+        rerun(listener := _LargerFrames(pixels, told))
+        return listener.furthest
+
+    # A frame's size must still fit in 32 bits, and be unlike the program's other numbers. And if
+    # a modest change does not move the last offset as it should, the kernel finds it another way.
+    if frames < 50 or pixels < 1000 or furthest(2 * pixels) != frames * 2 * pixels - 1:
+        return None
+    told = 10**10 // frames
+    if (reached := furthest(told)) == frames * told - 1:
+        return None
+    return (
+        f"when told that a frame has {told:,} pixels, the kernel did not ask for the last pixel, "
+        f"item {frames * told - 1:,}" + f", and got no further than {reached:,}" * (reached >= 0)
+    )
+
+
 _WHOLE_VIDEO = demands.Demand(
     "The kernel must be given the whole video, and find the pixels in it.", _not_from_the_video
 )
 _ANY_LENGTH = demands.Demand(
-    ("The type of an offset must suit a video of any length, even one of ten billion pixels."),
+    "The offsets must be right for a video of any length, even one of ten billion pixels.",
     _narrow_offset,
+    probe=_falls_short,
 )
 
 LAB = Description(

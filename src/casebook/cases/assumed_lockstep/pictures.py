@@ -103,4 +103,6 @@ def explorer(bench: Bench) -> Explorer:
         opening={"variant": "shipped", "interleave": "none"},
         alt="When lane 0 runs ahead alone, it reads five slots that nothing has written yet.",
         where=bench.check("shipped"),
+        caption="On the checker, a slot that nothing has written yet gives 0. On a GPU, it could "
+        "hold anything.",
     )

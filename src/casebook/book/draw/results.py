@@ -19,6 +19,8 @@ from casebook.report.markup import Html
 if TYPE_CHECKING:
     from casebook.book.bench import Bench
 
+_LOOK_FIRST = "To find the fault yourself, look first: Run marks what the checker finds."
+
 
 @dataclass(frozen=True, repr=False)
 class Result:
@@ -65,6 +67,8 @@ def on_site(
     else:
         still = listings.still_listing(name, source, *show)
         shown = _runner(program, case, still, *extent(name, source, show))
+        if case and marked_lines(source):
+            shown = render("note.html", text=_LOOK_FIRST) + shown
     shown += commands.prints(printed, facts["where"], facts["error"])
     if show != "diff":
         shown += listings.reveal(name, source, *show)

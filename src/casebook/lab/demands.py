@@ -11,11 +11,14 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any, Literal
 
+from casebook.checker.listener import Listener
 from casebook.lab.activity import Launched
+from casebook.lab.handoffs import Handoffs
 from casebook.report.markup import plural
 
 Launches = Sequence[Launched]
 Arguments = Mapping[str, Any]  # of a trial
+Rerun = Callable[[Listener], object]  # runs the trial again, with this listener
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Demand:
     sentence: str
     breach: Callable[[Launches, Arguments], str | None]  # what was seen, if that breaks it
     any_size: bool = True  # or else a Fix's `further` trials are too large for it
+    probe: Callable[[Rerun, Arguments], str | None] = lambda *_: None  # likewise, in further runs
 
 
 def launches(most: int) -> Demand:
@@ -44,9 +48,9 @@ def share(most: int, *, reads: bool = True) -> Demand:
             items, array = launch.busiest("thread", results=not reads)
             if items > most:
                 did = "used" if reads else "wrote"
-                return f"one thread of {launch.kernel} {did} {items:,} items of {array}"
+                return f"one thread of “{launch.kernel}” {did} {items:,} items of “{array}”"
             if launch.barriers > most:
-                return f"one thread of {launch.kernel} waited at {launch.barriers:,} barriers"
+                return f"one thread of “{launch.kernel}” waited at {launch.barriers:,} barriers"
         return None
 
     limit = (
@@ -65,7 +69,7 @@ def spread(unit: Literal["warp", "block"], most: int) -> Demand:
         for launch in seen:
             items, array = launch.busiest(unit, inputs=True)
             if items > most:
-                return f"one {unit} of {launch.kernel} took {items:,} items of {array}"
+                return f"one {unit} of “{launch.kernel}” took {items:,} items of “{array}”"
         return None
 
     sentence = (
@@ -79,7 +83,19 @@ def block_size(fewest: int) -> Demand:
     def breach(seen: Launches, _: Arguments) -> str | None:
         for launch in seen:
             if (threads := prod(launch.grid.launch.block)) < fewest:
-                return f"{launch.kernel} had blocks of {plural(threads, 'thread')}"
+                return f"“{launch.kernel}” had blocks of {plural(threads, 'thread')}"
         return None
 
     return Demand(f"Each block must have at least {fewest:,} threads.", breach)
+
+
+def ordered_handoffs() -> Demand:
+    def probe(rerun: Rerun, _: Arguments) -> str | None:
+        rerun(handoffs := Handoffs())
+        return handoffs.unfenced
+
+    sentence = (
+        "A value that one block hands to another must be kept in order with the count that "
+        "announces it. Making its store or its read atomic does not do that."
+    )
+    return Demand(sentence, lambda *_: None, probe=probe)

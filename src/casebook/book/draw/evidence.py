@@ -61,7 +61,8 @@ def _checker(run: Run) -> Tag:
 
 
 def _kinds(findings: tuple[Finding, ...]) -> Tag:
-    names = [found.kind + " (warning)" * (found.severity == "warning") for found in findings]
+    errors = {found.kind for found in findings if found.severity != "warning"}
+    names = [found.kind + " (warning)" * (found.kind not in errors) for found in findings]
     return Tag(", ".join(dict.fromkeys(names)), "fault")
 
 
@@ -75,6 +76,8 @@ def _plain(run: Hardware) -> Tag:
         return Tag("a launch is refused", "fault")
     # A program that repeats its launch counts over all of them, and returns the outputs of one.
     wrong = run.outputs["wrong"].item() if "wrong" in run.outputs else len(wrong_items(run))
+    if wrong and run.outputs.get("tried") == 1:  # one run, however many of its items are wrong
+        return Tag("no error, but a wrong answer", "wrong")
     if wrong:
         return Tag(f"no error, but {plural(int(wrong), 'wrong result')}", "wrong")
     if (answers := int(np.max(run.outputs.get("answers", 1)))) > 1:

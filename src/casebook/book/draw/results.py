@@ -19,6 +19,8 @@ from casebook.report.markup import Html
 if TYPE_CHECKING:
     from casebook.book.bench import Bench
 
+_LOOK_FIRST = "To find the fault yourself, look first: Run marks what the checker finds."
+
 
 @dataclass(frozen=True, repr=False)
 class Result:
@@ -38,13 +40,14 @@ class Result:
         if self.bench and self.experiment:
             case, name = self.bench.case, self.experiment
             program, variant = Program.of(case, name), case.experiment(name).variant
-            folded = bool(marked_lines(program.source))
+            folded = bool(marked_lines(program.source) and self.run.findings)
             shown = render("result.html", report=shown, run=self.run, folded=folded)
+            shown += listings.reveal(program.name, program.source)
             if variant != SHIPPED:
                 shown += listings.diff_of(case, variant, case.base(variant))
-            facts["cpp"] = (cpp_run := _cpp_run(self.bench, name, folded=True)).body
+            facts["cpp"] = (cpp_run := _cpp_run(self.bench, name)).body
             cpp = _in_cpp(case, name, {"show": "diff" if variant != SHIPPED else ()}, cpp_run)
-            shown = tabs(shown + commands.for_python(program, folded=True), cpp)
+            shown = tabs(shown + commands.for_python(program), cpp)
         return {"text/html": shown._repr_html_()}, {"casebook": facts}
 
 
@@ -64,22 +67,24 @@ def on_site(
     else:
         still = listings.still_listing(name, source, *show)
         shown = _runner(program, case, still, *extent(name, source, show))
+        if case and marked_lines(source):
+            shown = render("note.html", text=_LOOK_FIRST) + shown
     shown += commands.prints(printed, facts["where"], facts["error"])
     if show != "diff":
         shown += listings.reveal(name, source, *show)
     if not case:
         return shown
     cpp = _in_cpp(case, settings["experiment"], settings, Html(facts["cpp"]))
-    return tabs(shown + commands.for_python(program, folded=True), cpp)
+    return tabs(shown + commands.for_python(program), cpp)
 
 
 def try_it(bench: "Bench", experiment: str, printed: str, run: Run) -> Html:
     """A further run of a file that the page has listed."""
     program = Program.of(bench.case, experiment)
     line = min(marked_lines(program.source), default=1)
-    shown = commands.for_python(program) + _runner(program, bench.case, Html(""), line)
-    in_cpp = _cpp_run(bench, experiment, folded=False)
-    return tabs(shown + commands.prints(printed, run), in_cpp if in_cpp.body else None)
+    shown = _runner(program, bench.case, Html(""), line) + commands.prints(printed, run)
+    in_cpp = _cpp_run(bench, experiment)
+    return tabs(shown + commands.for_python(program), in_cpp if in_cpp.body else None)
 
 
 def _runner(
@@ -101,16 +106,14 @@ def _runner(
     )
 
 
-def _cpp_run(bench: "Bench", experiment: str, folded: bool) -> Html:
+def _cpp_run(bench: "Bench", experiment: str) -> Html:
     """The C++ program's commands and output, or nothing if it does not run this experiment."""
     cpp = bench.case.cpp
     if not cpp or experiment not in cpp.experiments:
         return Html("")
     chosen, flags = cpp.experiments[experiment], Program.of(bench.case, experiment).flags
     program = Program(cpp.file_name(chosen.variant), cpp.source(chosen.variant), flags)
-    typed = commands.for_cpp(program, chosen.tools, folded)
-    printed = commands.cpp_prints(bench.cpp(experiment))
-    return printed + typed if folded else typed + printed
+    return commands.cpp_prints(bench.cpp(experiment)) + commands.for_cpp(program, chosen.tools)
 
 
 def _in_cpp(case: Case, experiment: str, settings: Mapping[str, Any], run: Html) -> Html | None:

@@ -1,7 +1,9 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from casebook.checker.listener import Listener
+from casebook.checker.machine import events
 from casebook.lab import demands
 from casebook.lab.description import (
     Description,
@@ -50,11 +52,22 @@ _NEAR_MISS = """\
 """
 
 
+def _trial(random: np.random.Generator, frames: int, pixels: int) -> Trial:
+    video = random_values(random, frames, pixels)
+    return Trial(f"{frames:,} frames of {pixels:,} pixels", {"video": video}, video[:, -1])
+
+
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
     # Each frame has a prime number of pixels, so that an offset can be told from other numbers.
-    for frames, pixels in ((4, 101), (50, 1009), (70, 1009), (3, 40_009)):
-        video = random_values(random, frames, pixels)
-        yield Trial(f"{frames} frames of {pixels:,} pixels", {"video": video}, video[:, -1])
+    for frames, pixels in ((4, 101), (50, 1009), (70, 1009), (3, 65_537)):
+        yield _trial(random, frames, pixels)
+
+
+def _further(random: np.random.Generator, seen: Sequence[demands.Launches]) -> Iterator[Trial]:
+    """A frame's number may be cut down too, before it is multiplied."""
+    types = [dtype for launches in seen for launch in launches for _, dtype in launch.narrowed]
+    if any(dtype.itemsize < 4 for dtype in types):
+        yield _trial(random, 65_537, 1)
 
 
 def _not_from_the_video(seen: demands.Launches, arguments: demands.Arguments) -> str | None:
@@ -70,7 +83,7 @@ def _narrow_offset(seen: demands.Launches, arguments: demands.Arguments) -> str 
 
     def is_offset(number: int) -> bool:
         """Of a frame's first pixel or its last. Below 2**16, a trial's own answer tells."""
-        return number >= 2**16 and number % pixels in (0, pixels - 1)
+        return 1 < pixels < number and number >= 2**16 and number % pixels in (0, pixels - 1)
 
     for launch in seen:
         for (line, dtype), largest in launch.narrowed.items():
@@ -78,16 +91,54 @@ def _narrow_offset(seen: demands.Launches, arguments: demands.Arguments) -> str 
                 return f"line {line} put the offset {largest:,} into {dtype}"
         for name, items in launch.arrays:
             if items.dtype.kind in "iu" and items.itemsize < 8 and is_offset(int(items.max())):
-                return f"{name} holds the offset {items.max():,} as {items.dtype}"
+                return f"“{name}” holds the offset {items.max():,} as {items.dtype}"
     return None
+
+
+class _LargerFrames(Listener):
+    """Tells each kernel that a frame has more pixels, and notes the furthest item that it seeks."""
+
+    def __init__(self, pixels: int, told: int) -> None:
+        self._pixels, self._told, self.furthest = pixels, told, -1
+
+    def on_launch_began(self, event: events.LaunchBegan) -> None:
+        for values in (event.values, event.program.registers):
+            for at, value in enumerate(values):
+                if isinstance(value, np.integer) and value == self._pixels:
+                    values[at] = np.int64(self._told).astype(value.dtype)
+
+    def on_out_of_bounds(self, event: events.OutOfBounds) -> None:
+        self.furthest = max(self.furthest, int(np.max(event.indexed.axes[0])))
+
+
+def _falls_short(rerun: demands.Rerun, arguments: demands.Arguments) -> str | None:
+    """A mask or a remainder cuts an offset short with no cast, so this asks for a large offset."""
+    frames, pixels = arguments["video"].shape
+
+    def furthest(told: int) -> int:
+        rerun(listener := _LargerFrames(pixels, told))
+        return listener.furthest
+
+    # A frame's size must still fit in 32 bits, and be unlike the program's other numbers. And if
+    # a modest change does not move the last offset as it should, the kernel finds it another way.
+    if frames < 50 or pixels < 1000 or furthest(2 * pixels) != frames * 2 * pixels - 1:
+        return None
+    told = 10**10 // frames
+    if (reached := furthest(told)) == frames * told - 1:
+        return None
+    return (
+        f"when told that a frame has {told:,} pixels, the kernel did not ask for the last pixel, "
+        f"item {frames * told - 1:,}" + f", and got no further than {reached:,}" * (reached >= 0)
+    )
 
 
 _WHOLE_VIDEO = demands.Demand(
     "The kernel must be given the whole video, and find the pixels in it.", _not_from_the_video
 )
 _ANY_LENGTH = demands.Demand(
-    ("The type of an offset must suit a video of any length, even one of ten billion pixels."),
+    "The offsets must be right for a video of any length, even one of ten billion pixels.",
     _narrow_offset,
+    probe=_falls_short,
 )
 
 LAB = Description(
@@ -130,6 +181,7 @@ LAB = Description(
         data="video",
         trials=_trials,
         demands=(demands.launches(1), demands.share(32), _WHOLE_VIDEO, _ANY_LENGTH),
+        further=_further,
     ),
     Expose(
         task=(

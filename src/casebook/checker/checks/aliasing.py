@@ -44,10 +44,12 @@ class Aliasing(Check):
 
     def on_wave_began(self, event: WaveBegan) -> None:
         wave = event.wave
+        if not wave.dynamic_shared:
+            return
         if wave.ordinal == 0:
             self._owners = {}
             self._number_arrays(wave)
-        if len(set(self._arrays.values())) > 1 and wave.dynamic_shared:
+        if len(set(self._arrays.values())) > 1:
             wave.dynamic_shared.watched = True
             self._owners[wave] = _Owners(wave.dynamic_shared)
 
@@ -69,8 +71,6 @@ class Aliasing(Check):
         program = wave.program
         self._arrays, self._stores = {}, []
         dynamic = {r: d for r, d in program.declarations.items() if d.is_dynamic}
-        if not dynamic:
-            return
         flow, numbers = dataflow.of(program), dict[Hashable, int]()
         for one in flow.operations:
             if not isinstance(one, ops.MemoryAccess):

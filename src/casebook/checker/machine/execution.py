@@ -69,12 +69,12 @@ class Execution:
         if program.uses_pointers:
             self.reachable = reachable(program, arguments, self.heap)
             self.addresses = AddressSpace(self.heap, program, numbers)
-        partial = grid.launch.blocks_skipped or any(
-            each.unknown is not None for each in self.reachable
-        )
+        partial, tainted = grid.launch.blocks_skipped > 0, False
+        for each in self.reachable:
+            partial, tainted = partial or each.unknown is not None, tainted or bool(each.taint)
         self.sampled = Sampled() if partial else None
         self.budget = Budget(schedule.steps, self.show_progress)
-        self.memory_is_tainted = bool(partial or any(each.taint for each in self.reachable))
+        self.memory_is_tainted = partial or tainted
         self.dropped = self.raised = 0  # threads
         self.first_raised: tuple[BaseException, Site] | None = None
         self.first_finished: int | None = None  # a thread's id

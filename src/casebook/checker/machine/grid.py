@@ -46,7 +46,10 @@ class Grid:
         self.launch, self.blocks = launch, blocks  # the blocks that are run
         self.threads = prod(launch.block)
         self.slots = rounded_up(self.threads, WARP)
-        self.warps = _running_order(self.slots // WARP, schedule.warp_order)
+        order = schedule.warp_order
+        self.warps = _running_order(
+            self.slots // WARP, order if isinstance(order, str) else (*order,)
+        )
         # RandomState, because numpy promises that its numbers will never change.
         self.random = None if schedule.seed is None else np.random.RandomState(schedule.seed)
         if self.random:
@@ -78,6 +81,7 @@ def position_in(extent: Dim3, index: int) -> Dim3:
     return index % extent[0], index // extent[0] % extent[1], index // (extent[0] * extent[1])
 
 
+@lru_cache(32)
 def _running_order(count: int, order: str | Sequence[int]) -> tuple[int, ...]:
     """Warps that a list leaves out come after it."""
     if isinstance(order, str):

@@ -75,7 +75,7 @@ class RunningWave(Wave):
         self.living -= len(threads)
         self.execution.budget.note_finished()
         if self.execution.first_finished is None:
-            self.execution.first_finished = self.first + int(threads[0])
+            self.execution.first_finished = self.first + threads.item(0)
 
     def drop(self, threads: np.ndarray) -> None:
         """They would act on what a skipped block might have written."""

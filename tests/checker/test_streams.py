@@ -1,13 +1,17 @@
 """Streams, copies and the host. `# !` marks where a race is reported, and `# <` its other line."""
 
+import gc
 import sys
 import textwrap
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from casebook.checker import cpu
+from casebook.checker.frontends.numba.compiler import source as syntax
 
 START = """
 import threading, numpy as np
@@ -299,7 +303,48 @@ CORRECT |= {
     "np.take(mapped, [5]); np.where(late, mapped, 0); np.putmask(mapped, late, 1); "
     "np.add(mapped, 1, where=late, out=host); memoryview(mapped)[7]",
 }
+FAULTY |= {
+    f"plain: {read}": PLAIN.format(4, f"import copy, math, pickle; {read}  # !")
+    for read in (
+        *("list(map(float, x))", "[v for _, v in enumerate(x)]", "[].extend(x)", "math.fsum(x)"),
+        *("pickle.dumps(x)", "copy.deepcopy(x)", "repr({'k': x})", "'{}'.format(x)"),
+        *("np.array([[0] * 8, x])", "y = x[:1]; z = 1 if y else 2", "y = x[:1]; z = not y"),
+        *("[*x]", "list(x)", "sorted(x)"),
+    )
+}
+CORRECT |= {
+    f"plain: {use}": PLAIN.format(4, use)
+    for use in (
+        "rows = x.reshape(2, 4); low, high = rows; [r for r in rows]; list(zip(rows, 'ab'))",
+        "both = [x, x]; list(both); tuple(both); sorted(both, key=len); [].extend(both)",
+        "list(map(len, [x])); list(map(lambda y: y.size, [x])); list({'k': x}); dict({'k': x})",
+        "ring = [1, x]; ring.append(ring); len(ring); y = x[7:]; z = 1 if y else x is None",
+        "import collections, queue; collections.deque([x]).append(x); queue.Queue().put(x)",
+    )
+}
+LIBC = "import ctypes; libc = ctypes.CDLL(None); libc.strlen.argtypes = [ctypes.c_void_p]\n"
+KEPT = LIBC + "libc.strtok(ctypes.c_void_p(mapped.ctypes.data), b' ')\n"
+CORRECT |= {
+    "C code that was given no address": LIBC + FILL + "libc.getpid()",
+    "C code after a wait": KEPT + FILL + "s.synchronize(); libc.getpid()",
+    **{
+        f"C code that is given the other buffer by {address}": f"{KEPT}{FILL}libc.strlen({address})"
+        for address in (
+            *("pinned.ctypes.data", "pinned.ctypes", "ctypes.c_void_p(pinned.ctypes.data)"),
+            "pinned.ctypes.data_as(ctypes.c_void_p)",
+        )
+    },
+}
 UNDECIDED = {
+    "an address that C code has kept": KEPT + FILL + "libc.strtok(None, b' ')  # ?",
+    **{
+        f"C code that is given {address}": f"{LIBC}{FILL}libc.strlen({address})  # ?"
+        for address in ("mapped.ctypes", "mapped.ctypes.data_as(ctypes.c_void_p)")
+    },
+    **{
+        f"plain: {read}": PLAIN.format(4, f"import statistics; {read}  # ?")
+        for read in ("list(zip(x, 'ab'))", "statistics.fmean(x)", "list(map(np.sum, [x]))")
+    },
     "compiled code": FILL + "import numba; numba.njit(lambda x: x[0])(mapped)  # ?",
     "an address": "import ctypes\n" + FILL + "ctypes.string_at(mapped.ctypes.data, 8)  # ?",
     "an array of ctypes": "x = np.ctypeslib.as_ctypes(mapped)\n" + FILL + "x[0]  # ?",
@@ -341,6 +386,25 @@ def test_what_cannot_be_seen_is_not_checked(name):
     (line,) = (n for n, text in enumerate(lines, 1) if text.endswith("# ?"))
     assert not run.findings and not run.clean
     assert [reason.split(": ")[0] for reason in run.unseen] == [f"program.py:{line}"]
+
+
+def test_two_threads_may_parse_the_program_at_once():
+    class Litter:
+        def __init__(self):
+            self.cycle = self
+
+        def __del__(self):
+            time.sleep(0.001)  # lets the other thread in
+
+    def parse(depth):
+        if depth:
+            return parse(depth - 1)
+        Litter()
+        return len(syntax.parse("x = [1, 2, 3]\n" * 300).body)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert set(pool.map(parse, range(20))) == {300}
+    assert gc.isenabled()
 
 
 @pytest.mark.parametrize(("wait", "severity"), [("", "error"), ("s.synchronize()", "warning")])

@@ -12,6 +12,7 @@ import dis
 import functools
 import inspect
 import linecache
+import re
 import sys
 import weakref
 from collections import defaultdict
@@ -21,10 +22,15 @@ from typing import Any, NamedTuple
 
 from casebook.checker.frontends.numba.api import ambient
 from casebook.checker.frontends.numba.api.host_uses import Uses
+from casebook.checker.frontends.numba.compiler.source import parse
 
 _WITH_A_NODE = ("BINARY_", "STORE_SUBSCR", "STORE_SLICE", "CALL", "COMPARE_OP", "CONTAINS_OP")
-# These read all of what the instruction before them left.
-_READERS = ("GET_ITER", "UNPACK_", "LIST_EXTEND", "FORMAT_", "CONVERT_", "UNARY_NEG", "UNARY_INV")
+# These use what the instruction before them left. Each pattern is under its method of `Uses`.
+_USERS = re.compile(
+    "(?P<iterate>GET_ITER|GET_YIELD_FROM_ITER|UNPACK_|LIST_EXTEND|SET_UPDATE)"
+    "|(?P<read>FORMAT_|CONVERT_|UNARY_NEG|UNARY_INV)"
+    "|(?P<test>TO_BOOL|UNARY_NOT|.*JUMP.*_IF_(?:TRUE|FALSE))"
+)
 
 
 class _Steps(NamedTuple):
@@ -142,12 +148,7 @@ def _stack() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-@functools.lru_cache(16)
-def parsed(source: str) -> ast.Module:
-    try:
-        return ast.parse(source)
-    except SyntaxError:  # a file that has changed since it was run
-        return ast.Module([], [])
+parsed = functools.lru_cache(16)(parse)
 
 
 @functools.lru_cache(16)
@@ -196,8 +197,8 @@ def _read_steps(code: CodeType) -> _Steps:
         line = place[0] or 0
         if name == "FOR_ITER":
             steps.loops.add(line)
-        if name.startswith(_READERS) and previous:
-            steps.stops.update(dict.fromkeys(offsets, ("read", previous)))
+        if previous and (user := _USERS.match(name)):
+            steps.stops.update(dict.fromkeys(offsets, (str(user.lastgroup), previous)))
         elif name.startswith(_WITH_A_NODE) and node:
             method = "store" if name.startswith("STORE") else "evaluate"
             steps.stops.update(dict.fromkeys(offsets, (method, node)))

@@ -10,7 +10,9 @@ import contextlib
 import ctypes
 import functools
 import gc
+import linecache
 import math
+import re
 import sys
 import weakref
 from collections.abc import Iterable, Iterator
@@ -46,10 +48,16 @@ from casebook.checker.stops import Site
 _READERS = frozenset(
     """all allclose any argmax argmin argsort array array_equal assert_allclose assert_array_equal
     astype bytearray bytes clip concatenate copy count_nonzero crc32 cumsum dot flatten float hex
-    histogram hstack int isclose list max md5 mean median min nonzero norm openssl_md5 openssl_sha1
-    openssl_sha256 print prod repr round save set sort sorted stack std str sum tobytes tofile
-    tolist tuple unique unpack var vstack write""".split()  # noqa: SIM905
+    histogram hstack int isclose max md5 mean median min nonzero norm openssl_md5 openssl_sha1
+    openssl_sha256 print prod repr round save sort stack std str sum tobytes tofile tolist unique
+    unpack var vstack write abs bool complex deepcopy divmod dump dumps format fsum pow
+    """.split()  # noqa: SIM905
 )
+# Those of the standard library that only iterate: to the end, and perhaps not so far.
+_ITERATORS = frozenset(
+    "deque enumerate extend frozenset list reversed set sorted tuple".split()  # noqa: SIM905
+)
+_LAZY_ITERATORS = frozenset(["chain", "cycle", "islice", "iter", "zip", "zip_longest"])
 _WRITERS = frozenset(["fill", "partition", "sort"])  # methods
 _FILLERS = frozenset(["readinto", "recv_into", "pack_into", "shuffle"])
 # Modules of the standard library that use the bytes of what they are given.
@@ -57,6 +65,18 @@ _BUFFER_USERS = frozenset(
     """_ctypes _hashlib _io _socket _struct base64 binascii bz2 ctypes gzip hashlib lzma posix
     zlib""".split()  # noqa: SIM905
 )
+# Those that otherwise only hold an array, or hand it on.
+_HOLDERS = frozenset(
+    """_asyncio _collections _contextvars _queue _weakref asyncio atexit builtins collections
+    concurrent contextlib dataclasses functools gc inspect queue sys threading types typing
+    weakref""".split()  # noqa: SIM905
+)
+# The ways in which a program gets an array's address, to give to compiled code.
+_TAKES_AN_ADDRESS = re.compile(
+    r"\.ctypes\b|ctypeslib|from_buffer|__array_interface__|data_ptr|device_ctypes_pointer"
+)
+_MOST_ITEMS = 64  # a longer container is searched for arrays only if it starts with one
+_STANDARD = sys.stdlib_module_names
 _CODE = (type, ModuleType, FunctionType)
 _INERT = (*NUMBERS, complex, str, range, type(None), np.ufunc)
 _HARMLESS = host_arrays.SHAPE_ONLY | VIEWS | {"release", "setflags", "byte_bounds"}
@@ -86,33 +106,43 @@ def _lent(value: Any) -> _Lent | None:
     return None
 
 
-def _all_lent(value: Any) -> Iterator[_Lent]:
-    if (
-        type(value) in (list, tuple)
-        and value
-        and issubclass(type(value[0]), (*BUFFERS, list, tuple))
-    ):
-        for item in value:
-            yield from _all_lent(item)
+def _all_lent(value: Any, depth: int = 4) -> Iterator[_Lent]:
+    if type(value) in (list, tuple, dict):
+        items = value.values() if type(value) is dict else value
+        nests = issubclass(type(next(iter(items), None)), (*BUFFERS, list, tuple))
+        for item in list(items) if depth and (nests or len(items) <= _MOST_ITEMS) else ():
+            yield from _all_lent(item, depth - 1)
     elif lent := _lent(value):
         yield lent
 
 
-def _pointed_at(value: Any) -> _Lent | None:
-    """By an address, by something of ctypes, or by another library's array."""
+def _pointee(value: Any) -> np.ndarray | None:
+    """The bytes at an address, behind something of ctypes, or in another library's array."""
     size, kind = 1, type(value)
     if hasattr(kind, "data_ptr") and hasattr(kind, "untyped_storage"):
         value, size = value.data_ptr(), value.numel() * value.element_size()
     elif issubclass(kind, ctypes.Array):
         value, size = ctypes.addressof(value), ctypes.sizeof(value)
+    elif kind.__name__ == "_ctypes" and kind.__module__.startswith("numpy"):  # `array.ctypes`
+        value = value.data
     elif issubclass(kind, ctypes.c_void_p | ctypes._Pointer):
         value = ctypes.cast(value, ctypes.c_void_p).value
     if type(value) is not int or not 0 < value < sys.maxsize * 2:
         return None
     place = {"data": (value, True), "shape": (size,), "typestr": "|u1", "version": 3}
-    lent = _lent(np.asarray(SimpleNamespace(__array_interface__=place)))
+    return np.asarray(SimpleNamespace(__array_interface__=place))
+
+
+def _pointed_at(value: Any) -> _Lent | None:
+    lent = _lent(_pointee(value))
     # A bare address says nothing of how far it will be followed.
-    return lent._replace(items=lent.memory.allocation.data) if lent and size == 1 else lent
+    is_bare = lent is not None and lent.items.size == 1
+    return lent._replace(items=lent.memory.allocation.data) if lent and is_bare else lent
+
+
+def _is_in_locked_memory(value: Any) -> bool:
+    items = value if isinstance(value, np.ndarray) else _pointee(value)
+    return items is not None and HostMemory.under(ambient.session(), items) is not None
 
 
 def _within(values: Values, node: ast.AST) -> list[_Lent]:
@@ -183,6 +213,21 @@ class Uses:
         elif not isinstance(value, int):
             self._follow_pointer(value)
 
+    def _iterate(self, values: Values, node: ast.AST) -> None:
+        if not _has_rows(values.of(node)):
+            self._read(values, node)
+
+    def _test(self, values: Values, node: ast.AST) -> None:
+        if type(value := values.of(node)) is np.ndarray and value.size == 1:
+            self._read(values, node)
+
+    def _follow_kept_addresses(self, given: list[Any]) -> None:
+        """A C function that is handed no locked memory now may have kept an address from before."""
+        if _takes_addresses(self._site.file) and not any(map(_is_in_locked_memory, given)):
+            for _, reference in list(ambient.session().host_memories):
+                if memory := reference():
+                    memory.may_touch(self._site, "read", memory.allocation.data)
+
     def _follow_pointer(self, value: Any) -> None:
         if lent := _pointed_at(value):
             lent.memory.may_touch(self._site, "read", lent.items)
@@ -245,6 +290,8 @@ class Uses:
         for value in map(values.of, nodes):
             if value is not OTHER and _is_compiled(function):
                 self._follow_pointer(value)
+        if _is_foreign(function) and not given:
+            self._follow_kept_addresses(list(map(values.of, nodes)))
         if not given:
             return
         if function is OTHER or function is UNKNOWN:
@@ -261,6 +308,17 @@ class Uses:
         masked = any(keyword.arg == "where" for keyword in node.keywords)
         for each, lent in given:
             verb = "write" if each in outs or name in _FILLERS else "read"
+            if name in _ITERATORS | _LAZY_ITERATORS and _package(function) in _STANDARD:
+                if _lent(value := values.of(each)) and not (lent.is_watched or _has_rows(value)):
+                    touch = lent.memory.touch if name in _ITERATORS else lent.memory.may_touch
+                    touch(self._site, "read", lent.items)
+                continue
+            if (function is map or function is filter) and not lent.is_watched:
+                if _lent(value := values.of(each)) and not _has_rows(value):
+                    lent.memory.touch(self._site, "read", lent.items)
+                elif not _is_followed(values.of(node.args[0]), node.args[0]):
+                    lent.memory.may_touch(self._site, "read", lent.items)
+                continue
             if _leaves_alone(function, name, lent):
                 continue
             known = name in _READERS or name == "copyto" or type(function) is np.ufunc
@@ -278,6 +336,30 @@ class Uses:
             lent.memory.may_touch(self._site, "write" if name == "put" else "read", lent.items)
 
 
+def _has_rows(value: Any) -> bool:
+    """To iterate over it gives views, and reads nothing."""
+    return isinstance(value, np.ndarray) and (value.ndim > 1 or value.dtype.names is not None)
+
+
+def _is_followed(function: Any, node: ast.AST) -> bool:
+    return isinstance(node, ast.Lambda) or function is len or _is_the_programs(function)
+
+
+def _is_the_programs(function: Any) -> bool:
+    function = function.__func__ if isinstance(function, MethodType) else function
+    return type(function) is FunctionType and ambient.is_the_programs(function.__code__.co_filename)
+
+
+def _is_foreign(function: Any) -> bool:
+    """A C function, other than the two of ctypes that are known to keep nothing."""
+    keeps_nothing = function is ctypes.memmove or function is ctypes.memset
+    return issubclass(type(function), ctypes._CFuncPtr) and not keeps_nothing  # type: ignore[attr-defined]
+
+
+def _takes_addresses(file: str) -> bool:
+    return bool(_TAKES_AN_ADDRESS.search("".join(linecache.getlines(file))))
+
+
 def _is_view(value: Any, of: _Lent) -> bool:
     if isinstance(value, BUFFERS) and not np.size(value):
         return True
@@ -292,20 +374,18 @@ def _package(function: Any) -> str:
 
 def _is_compiled(function: Any) -> bool:
     """Or at least not followed: neither the program's Python, nor ours."""
-    theirs = type(function) is FunctionType and ambient.is_the_programs(
-        function.__code__.co_filename
-    )
-    return not theirs and _package(function) not in ("casebook", "functools", "builtins")
+    ours = _package(function) in ("casebook", "functools", "builtins")
+    return not (ours or _is_the_programs(function))
 
 
 def _is_native(function: Any) -> bool:
     """numpy's or the standard library's, so that its name says what it does."""
-    return is_numpys(function) or _package(function) in {"numpy", *sys.stdlib_module_names}
+    return is_numpys(function) or _package(function) in {"numpy", *_STANDARD}
 
 
 def _leaves_alone(function: Any, name: str, lent: _Lent) -> bool:
     """Or whatever it does is seen elsewhere."""
-    if type(function) is FunctionType and ambient.is_the_programs(function.__code__.co_filename):
+    if _is_the_programs(function):
         return True
     package = _package(function)
     if package == "casebook":
@@ -314,10 +394,12 @@ def _leaves_alone(function: Any, name: str, lent: _Lent) -> bool:
         return name in _HARMLESS or (lent.is_watched and host_arrays.sees_function(function))
     if name in _HARMLESS:
         return _is_native(function)
-    if package in sys.stdlib_module_names:  # most of which only hold an array, or hand it on
+    if package in _STANDARD:
         uses_buffer = function in (builtins.bytes, builtins.bytearray) or package != "builtins"
-        touches = name in _READERS or name in _FILLERS or package in _BUFFER_USERS
-        return not touches or (lent.is_watched and not uses_buffer)
+        if name in _READERS or name in _FILLERS or package in _BUFFER_USERS:
+            return lent.is_watched and not uses_buffer
+        in_a_pool = getattr(function, "__module__", "") == "multiprocessing.pool"
+        return lent.is_watched or package in _HOLDERS or in_a_pool
     # One of the program's classes, or an object of one. Their methods are followed.
     kind = function if isinstance(function, type) else type(function)
     file = getattr(sys.modules.get(kind.__module__), "__file__", "<frozen")

@@ -7,6 +7,7 @@ program's code: the result of a call is remembered from when it returned.
 import array
 import ast
 import collections
+import ctypes
 import inspect
 import operator
 import sys
@@ -90,6 +91,8 @@ class Values:
                 return value
             case ast.Tuple(items) | ast.List(items):
                 return (tuple if isinstance(node, ast.Tuple) else list)(map(self.of, items))
+            case ast.Dict(keys, items) if all(isinstance(key, ast.Constant) for key in keys):
+                return dict(zip(map(self.of, keys), map(self.of, items), strict=True))
             case ast.Slice(lower, upper, step):
                 return slice(self.of(lower), self.of(upper), self.of(step))
             case ast.Starred(value):
@@ -171,6 +174,8 @@ class Values:
             given = list(map(self.of, node.args))
             safe = BUFFERS + _CONTAINERS if function is len else (*NUMBERS, type(None))
             return function(*given) if all(isinstance(each, safe) for each in given) else OTHER
+        if any(function is each for each in (ctypes.c_void_p, ctypes.cast)) and node.args:
+            return self.of(node.args[0])  # the same address
         if not native or function.__name__ not in VIEWS:
             return OTHER
         given = list(map(self.of, node.args))

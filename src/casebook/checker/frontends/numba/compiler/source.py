@@ -2,7 +2,9 @@
 
 import ast
 import functools
+import gc
 import linecache
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from types import CodeType, FunctionType
@@ -15,6 +17,8 @@ Definition = ast.FunctionDef | ast.Lambda
 DEEPEST = 2000  # Python's own compiler gives up at about 3,000
 TOO_DEEP = f"code that nests over {DEEPEST:,} deep, such as a longer sum or chain of `elif`,"
 
+_parsing = threading.RLock()
+
 
 class Found(NamedTuple):
     node: Definition
@@ -25,6 +29,21 @@ def file_of(code: CodeType, namespace: Mapping[str, Any]) -> str:
     """cloudpickle, which takes functions to joblib's workers, leaves their file in the globals."""
     lost = code.co_filename == "<dynamic-code>"
     return str(namespace.get("__file__", code.co_filename)) if lost else code.co_filename
+
+
+def parse(source: str) -> ast.Module:
+    """Python 3.11 raises SystemError if two threads build a syntax tree at once. Only a garbage
+    collection can switch threads in the middle of one, so none is allowed."""
+    with _parsing:
+        collects = gc.isenabled()
+        gc.disable()
+        try:
+            return ast.parse(source)
+        except SyntaxError:  # the file has changed since it was run
+            return ast.Module([], [])
+        finally:
+            if collects:
+                gc.enable()
 
 
 def definition(function: FunctionType, executed: Sequence[str]) -> Found:
@@ -67,10 +86,7 @@ class _Tree:
     """A file's functions, by name and first line."""
 
     def __init__(self, source: str) -> None:
-        try:
-            self._module = ast.parse(source.lstrip(" \t"))
-        except SyntaxError:  # the file has changed since it was imported
-            self._module = ast.Module([], [])
+        self._module = parse(source.lstrip(" \t"))
 
     def find(self, code: CodeType) -> Definition | None:
         if code.co_name != "<lambda>":

@@ -37,6 +37,7 @@ def advice(request, program):
         ("b[i] = a[uint32(t - 1)]", "[1, 64]", 64, "below zero"),
         ("b[i] = a[uint64(t - 1)]", "[1, 64]", 64, "below zero"),
         ("b[i] = a[t - 100]", "[1, 8]", 64, "below zero"),
+        ("b[i] = a[int(t / 0.0)]", "[1, 8]", 64, "a NaN or an infinity"),
         (TILE + "s[0, 5] = 1", "[1, 1]", 64, "another item of the same allocation"),
     ],
 )
@@ -121,3 +122,9 @@ def test_a_refused_launch(advice, launch, said):
 )
 def test_an_absent_lane_is_advised_on_by_why_it_is_absent(advice, body, launch, said):
     assert said in advice(body, launch)
+
+
+@pytest.mark.parametrize("body", ["a[2:4] = t", "np.maximum(b[t : t + 1], b[t : t + 1], a[2:3])"])
+def test_a_whole_array_operation_names_the_programs_array(check, body):
+    (found,) = check(f"b[t] = t\ncuda.syncthreads()\n{body}  # !race", "[1, 2]").findings
+    assert found.message.startswith("a[2] is written by thread")

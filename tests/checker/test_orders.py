@@ -98,3 +98,13 @@ def test_a_packed_field_that_differs_is_shown_with_its_own_values(check):
     after = "k[1, 2](np.zeros(1, np.int32), np.zeros(2, [('x', 'u1'), ('y', 'f8')]))"
     (found,) = check(body, ".forall(0)", after=after, options=FOUR).findings
     assert "100.0 " in found.message and "101.0 " in found.message
+
+
+def test_a_compare_and_swap_that_lost_tries_again_while_the_winner_works(check):
+    body = (
+        "while True:\n    readers = cuda.atomic.add(a, 0, 0)\n"
+        "    if cuda.atomic.cas(a, 0, readers, readers + 1) == readers:\n        break\n"
+        "cuda.threadfence()\n{}\ncuda.threadfence()\ncuda.atomic.sub(a, 0, 1)"
+    )
+    check(body.format("b[i + 1] = b[0]"), "[4, 1]", options=FOUR)
+    check(body.format("b[0] += 1  # !race"), "[4, 1]", options=FOUR)

@@ -309,7 +309,8 @@ FAULTY |= {
         *("list(map(float, x))", "[v for _, v in enumerate(x)]", "[].extend(x)", "math.fsum(x)"),
         *("pickle.dumps(x)", "copy.deepcopy(x)", "repr({'k': x})", "'{}'.format(x)"),
         *("np.array([[0] * 8, x])", "y = x[:1]; z = 1 if y else 2", "y = x[:1]; z = not y"),
-        *("[*x]", "list(x)", "sorted(x)"),
+        *("[*x]", "sorted(x)", "max(x)", "both = [x]; f'{both}'", "host + [x]"),
+        *("np.array(list(x.reshape(2, 4)))", "box = {'k': x}; np.stack(list(box.values()))"),
     )
 }
 CORRECT |= {
@@ -318,6 +319,9 @@ CORRECT |= {
         "rows = x.reshape(2, 4); low, high = rows; [r for r in rows]; list(zip(rows, 'ab'))",
         "both = [x, x]; list(both); tuple(both); sorted(both, key=len); [].extend(both)",
         "list(map(len, [x])); list(map(lambda y: y.size, [x])); list({'k': x}); dict({'k': x})",
+        "import copy; box = {'k': x}; copy.copy(box); max(box); max([x], key=len); [x] + [x]",
+        "np.array([y.size for y in [x]]); np.array([v for v in x[4:]])",
+        "np.array([x[n] for n in (5, 6)])",
         "ring = [1, x]; ring.append(ring); len(ring); y = x[7:]; z = 1 if y else x is None",
         "import collections, queue; collections.deque([x]).append(x); queue.Queue().put(x)",
     )
@@ -343,7 +347,11 @@ UNDECIDED = {
     },
     **{
         f"plain: {read}": PLAIN.format(4, f"import statistics; {read}  # ?")
-        for read in ("list(zip(x, 'ab'))", "statistics.fmean(x)", "list(map(np.sum, [x]))")
+        for read in (
+            *("list(zip(x, 'ab'))", "statistics.fmean(x)", "list(map(np.sum, [x]))"),
+            *("sorted([x], key=np.sum)", "np.stack([row for row in x.reshape(2, 4)])"),
+            "todo = [x]; np.sum(todo.pop())",
+        )
     },
     "compiled code": FILL + "import numba; numba.njit(lambda x: x[0])(mapped)  # ?",
     "an address": "import ctypes\n" + FILL + "ctypes.string_at(mapped.ctypes.data, 8)  # ?",

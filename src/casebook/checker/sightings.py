@@ -45,6 +45,11 @@ def first_of(wave: Wave, access: Access, position: int = 0) -> Sighting:
     return sighting(wave, one.threads[0], access.site, one)
 
 
+def _strays(numbers: list[int]) -> bool:
+    """`numbers` has an index, a size and a stride for each axis."""
+    return not all(0 <= i < size for i, size in zip(numbers[::3], numbers[1::3], strict=True))
+
+
 class Item(NamedTuple):
     """What one thread's access names."""
 
@@ -56,7 +61,9 @@ class Item(NamedTuple):
     def of(cls, access: Access) -> "Item":
         subscript, allocation = access.operation.address, access.region.allocation
         numbers = [int(part(each, 0)) for each in access.axes]
-        if numbers and isinstance(subscript, Subscript):
+        # An item of a view with no name is named by its place in the whole array, if it has one.
+        has_place = access.itemsize == allocation.dtype.itemsize and not _strays(numbers)
+        if numbers and isinstance(subscript, Subscript) and (subscript.name or not has_place):
             given = [
                 i for i, a in zip(numbers[::3], subscript.axes, strict=True) if a.kind != "whole"
             ]

@@ -18,6 +18,10 @@ _BELOW_ZERO = (
     "A calculation went below zero. Only a signed index counts back from the end, "
     "and only as far as the first item."
 )
+_NOT_FINITE = (
+    "This index is at the very end of its type's range, which is what a NaN or an infinity becomes "
+    "as an integer. If it comes from a float, look for a division by zero."
+)
 _UNSEEN = "It lands on another item of the same allocation, where memcheck cannot see it."
 _VERBS = {"read": "read", "write": "write", "atomic": "update"}
 
@@ -131,7 +135,10 @@ def _advice(wave: Wave, access: Access, indexed: Access) -> str | None:
         given, size = indexed.axes[at : at + 2]
         bad = (given < 0) | (given >= size)
         index, length = np.where(bad, given, index), np.where(bad, size, length)
-    signs = [((index < 0) | ((index >= 2**32 - 1024) & (index < 2**32)), _BELOW_ZERO)]
+    signs = [
+        ((index < 1024 - 2**63) | (index > 2**63 - 1024), _NOT_FINITE),
+        ((index < 0) | ((index >= 2**32 - 1024) & (index < 2**32)), _BELOW_ZERO),
+    ]
     for axis in range(3):
         if region.space == "global":
             signs.append(

@@ -5,6 +5,7 @@ again. A loop gives way now and then, and at once if it only polls, or a lock's 
 """
 
 import heapq
+import random
 from collections import deque
 from typing import Any
 
@@ -46,6 +47,9 @@ class Turns:
         self._last_polled: np.ndarray | None = None  # by thread: the cell, or -1
         self._polled_again: np.ndarray | None = None
         self._to_wake, self._woken, self._left = 1, 0, 0
+        # A compare-and-swap that lost may win at its next try, while the winner is still at work.
+        # Odd seeds sometimes let it try, where the usual order would set it aside as a poller.
+        self._retries = random.Random(schedule.seed) if (schedule.seed or 0) % 2 else None
 
     @property
     def may_be_waiting(self) -> bool:
@@ -96,6 +100,8 @@ class Turns:
         if not (count := int(np.count_nonzero(polls))):
             return group
         self._polled_again[group.threads] = False
+        if self._retries and self._retries.random() < 0.5:
+            return group
         self.pollers += count
         if count == len(polls):
             self.polling.append((code, group))

@@ -28,7 +28,7 @@ _WITH_A_NODE = ("BINARY_", "STORE_SUBSCR", "STORE_SLICE", "CALL", "COMPARE_OP", 
 # These use what the instruction before them left. Each pattern is under its method of `Uses`.
 _USERS = re.compile(
     "(?P<iterate>GET_ITER|GET_YIELD_FROM_ITER|UNPACK_|LIST_EXTEND|SET_UPDATE)"
-    "|(?P<read>FORMAT_|CONVERT_|UNARY_NEG|UNARY_INV)"
+    "|(?P<read_all>FORMAT_|CONVERT_|UNARY_NEG|UNARY_INV)"
     "|(?P<test>TO_BOOL|UNARY_NOT|.*JUMP.*_IF_(?:TRUE|FALSE))"
 )
 

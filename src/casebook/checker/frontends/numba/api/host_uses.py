@@ -7,6 +7,7 @@ given to compiled code, the runtime is told that the host may touch it.
 import ast
 import builtins
 import contextlib
+import copy
 import ctypes
 import functools
 import gc
@@ -55,7 +56,7 @@ _READERS = frozenset(
 )
 # Those of the standard library that only iterate: to the end, and perhaps not so far.
 _ITERATORS = frozenset(
-    "deque enumerate extend frozenset list reversed set sorted tuple".split()  # noqa: SIM905
+    "deque enumerate extend frozenset list max min reversed set sorted tuple".split()  # noqa: SIM905
 )
 _LAZY_ITERATORS = frozenset(["chain", "cycle", "islice", "iter", "zip", "zip_longest"])
 _WRITERS = frozenset(["fill", "partition", "sort"])  # methods
@@ -213,6 +214,19 @@ class Uses:
         elif not isinstance(value, int):
             self._follow_pointer(value)
 
+    def _read_all(self, values: Values, node: ast.AST) -> None:
+        """The arrays within a container, too."""
+        if type(value := values.of(node)) not in (list, tuple, dict):
+            return self._read(values, node)
+        for lent in _all_lent(value):
+            lent.memory.touch(self._site, "read", lent.items)
+
+    def _may_read_within(self, values: Values, node: ast.AST) -> None:
+        if _may_hold_arrays(values, node):
+            for lent in self._within.pop(node, None) or _within(values, node):
+                if not lent.is_watched:
+                    lent.memory.may_touch(self._site, "read", lent.items)
+
     def _iterate(self, values: Values, node: ast.AST) -> None:
         if not _has_rows(values.of(node)):
             self._read(values, node)
@@ -240,14 +254,16 @@ class Uses:
             case ast.Call():
                 self._results.pop(node, None)
                 self._call(values, node)
-                if "is_stored" in vars(node) and values.of(node) is UNKNOWN:
+                pops = getattr(node.func, "attr", "").startswith("pop")
+                if (pops or "is_stored" in vars(node)) and values.of(node) is UNKNOWN:
                     self._within[node] = _within(values, node)  # before `pop` takes it out
             case ast.AugAssign(target, _, value):
                 self._read(values, value)
                 self._read(values, target, "write")
             case ast.BinOp(left, _, right) | ast.Compare(left, _, [right]):
-                self._read(values, left)
-                self._read(values, right)
+                for one, other in ((left, right), (right, left)):
+                    is_converted = isinstance(values.of(other), np.ndarray)
+                    (self._read_all if is_converted else self._read)(values, one)
 
     def _store(self, values: Values, node: ast.AST) -> None:
         if not isinstance(node, ast.Subscript):
@@ -292,6 +308,11 @@ class Uses:
                 self._follow_pointer(value)
         if _is_foreign(function) and not given:
             self._follow_kept_addresses(list(map(values.of, nodes)))
+        if type(function) is np.ufunc or (
+            is_numpys(function) and getattr(function, "__name__", "") in _READERS
+        ):
+            for each in nodes:
+                self._may_read_within(values, each)
         if not given:
             return
         if function is OTHER or function is UNKNOWN:
@@ -306,12 +327,17 @@ class Uses:
         outs += node.args[function.nin :] if type(function) is np.ufunc else []
         outs += node.args[:1] if name == "copyto" else []
         masked = any(keyword.arg == "where" for keyword in node.keywords)
+        keys = [keyword.value for keyword in node.keywords if keyword.arg == "key"]
         for each, lent in given:
             verb = "write" if each in outs or name in _FILLERS else "read"
             if name in _ITERATORS | _LAZY_ITERATORS and _package(function) in _STANDARD:
                 if _lent(value := values.of(each)) and not (lent.is_watched or _has_rows(value)):
                     touch = lent.memory.touch if name in _ITERATORS else lent.memory.may_touch
                     touch(self._site, "read", lent.items)
+                elif not lent.is_watched and not all(_is_followed(values.of(k), k) for k in keys):
+                    lent.memory.may_touch(self._site, "read", lent.items)
+                continue
+            if function is copy.copy and not _lent(values.of(each)):  # which copies no item
                 continue
             if (function is map or function is filter) and not lent.is_watched:
                 if _lent(value := values.of(each)) and not _has_rows(value):
@@ -339,6 +365,22 @@ class Uses:
 def _has_rows(value: Any) -> bool:
     """To iterate over it gives views, and reads nothing."""
     return isinstance(value, np.ndarray) and (value.ndim > 1 or value.dtype.names is not None)
+
+
+def _may_hold_arrays(values: Values, node: ast.AST) -> bool:
+    """Whether it might be, or be a list of, arrays that exist already, and there is no telling."""
+    if not isinstance(node, ast.ListComp):
+        return values.of(node) is UNKNOWN
+    match node.elt:
+        case ast.Name():
+            source = values.of(node.generators[-1].iter)
+        case ast.Subscript(owner):
+            source = values.of(owner)
+        case ast.Attribute(_, name):
+            return name == "T" or not hasattr(np.ndarray, name)
+        case _:
+            return False
+    return not isinstance(source, np.ndarray) or _has_rows(source)
 
 
 def _is_followed(function: Any, node: ast.AST) -> bool:

@@ -168,7 +168,12 @@ class Values:
         if function is UNKNOWN or function is next or function is getattr:
             return UNKNOWN
         if isinstance(owner, _CONTAINERS):
-            return UNKNOWN
+            return list(function()) if function.__name__ == "values" else UNKNOWN
+        if (function is list or function is tuple) and node.args:
+            items = self.of(node.args[0])
+            if type(items) is np.ndarray and items.ndim > 1:
+                return function(items)
+            return items if items is UNKNOWN or type(items) in (list, tuple) else OTHER
         native = function is memoryview or isinstance(owner, BUFFERS) or is_numpys(function)
         if any(function is each for each in (len, int, min, max, slice, round, abs)):
             given = list(map(self.of, node.args))

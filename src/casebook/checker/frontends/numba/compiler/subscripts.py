@@ -129,7 +129,8 @@ def _subscript(
         number = b.constant(0) if isinstance(index, Slice) else b.cast(index, INT64)
         axes.append(ops.Axis(_kind(b, index), number.register, size.register, stride.register))
     region, start, bad_row = registers([array.region, array.start, array.bad_row])
-    return Subscript(region, start, bad_row, tuple(axes), name)
+    is_ours = b.line.file in b.library  # whose names the program has never seen
+    return Subscript(region, start, bad_row, tuple(axes), None if is_ours else name)
 
 
 def part(b: Builder, array: Array, indices: Sequence[Scalar | Slice], name: str | None) -> Array:

@@ -1,6 +1,7 @@
 """Checks that start together in several threads of one process."""
 
 import gc
+import queue
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -52,3 +53,14 @@ def test_a_check_leaves_the_garbage_collector_as_it_was():
     before = gc.get_threshold()
     assert cpu.run("p.py", source="raise SystemExit(3)").unchecked
     assert gc.get_threshold() == before
+
+
+def test_only_the_programs_threads_see_the_main_one_end(check, monkeypatch):
+    main, asked, answers = threading.current_thread(), threading.Event(), queue.Queue()
+    bystander = threading.Thread(target=lambda: asked.wait(60) and answers.put(main.is_alive()))
+    bystander.start()
+    seen = []
+    monkeypatch.setattr(queue, "ask", lambda: seen.append(asked.set() or answers.get()), False)
+    check("b[i] = 1", after="import atexit, queue\natexit.register(queue.ask)")
+    bystander.join()
+    assert seen == [True]

@@ -22,6 +22,7 @@ def new_case(name: str) -> list[Path]:
         raise ValueError("a case is added to a clone of the book, installed with `pip install -e`")
     _require_free(name, book)
     folder, chapter = CASES / name, book / "chapters" / f"{name}.ipynb"
+    lab = book / sources.LABS / f"{name}.ipynb"
     targets = {
         file: chapter
         if file.suffix == ".ipynb"
@@ -35,11 +36,13 @@ def new_case(name: str) -> list[Path]:
             text = file.read_text(encoding="utf-8").replace(_PLACEHOLDER, name)
             target.write_text(text, encoding="utf-8")
         importlib.invalidate_caches()
+        notebook.write(name, book)
         chapter.write_text(cells.filled(chapter), encoding="utf-8")
-        return [*targets.values(), notebook.write(name, book)]
+        return [*targets.values(), lab]
     except BaseException:
         shutil.rmtree(folder)
         chapter.unlink(missing_ok=True)
+        lab.unlink(missing_ok=True)
         raise
 
 

@@ -41,8 +41,8 @@ class Lifetime:
             earlier.shutdown()
         with (
             wrapped(threading.Thread, "start", self._start),
-            wrapped(self._main, "is_alive", lambda _: not self._over.is_set()),
-            wrapped(self._main, "join", lambda _, timeout=None: self._over.wait(timeout)),
+            wrapped(self._main, "is_alive", self._main_is_alive),
+            wrapped(self._main, "join", self._join_main),
             wrapped(threading, "excepthook", self._thread_failed),
             wrapped(atexit, "register", self._register),
             wrapped(atexit, "unregister", self._unregister),
@@ -86,6 +86,13 @@ class Lifetime:
     def _children(self) -> set[Any]:
         forked = os.getpid() != self._pid
         return set() if forked else set(multiprocessing.active_children()) - self._earlier
+
+    def _main_is_alive(self, real: Any) -> bool:
+        """Only the program sees it end. Jupyter's own threads would close its socket for good."""
+        return not self._over.is_set() if threading.current_thread() in self._threads else real()
+
+    def _join_main(self, real: Any, timeout: float | None = None) -> None:
+        (self._over.wait if threading.current_thread() in self._threads else real)(timeout)
 
     def _start(self, real: Any, thread: threading.Thread) -> None:
         if (starter := threading.current_thread()) is self._main or starter in self._threads:

@@ -16,8 +16,10 @@ from casebook.checker.runtime.session import Session
 from casebook.checker.stops import NotModelled, Site, Stop
 
 _OURS = str(Path(__file__).parents[3])
-_STANDARD = os.path.dirname(os.__file__) + os.sep
-_GO_BETWEENS = (_OURS, os.path.dirname(np.__file__) + os.sep, contextlib.__file__, "<frozen")
+# As its frames name it. In a page, `contextlib.__file__` names bytecode in an archive.
+_CONTEXTLIB = contextlib.contextmanager.__code__.co_filename
+_STANDARD = os.path.dirname(_CONTEXTLIB) + os.sep
+_GO_BETWEENS = (_OURS, os.path.dirname(np.__file__) + os.sep, _CONTEXTLIB, "<frozen")
 
 sessions: list[Session] = []  # a check may run inside another, as under `pytest --casebook`
 _environments: weakref.WeakKeyDictionary[Session, Environment] = weakref.WeakKeyDictionary()

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-_STANDARD = (os.path.dirname(os.__file__) + os.sep, "<frozen")
+_STANDARD = (os.path.dirname(contextlib.__file__) + os.sep, "<frozen")
 _CASEBOOK = str(Path(__file__).parents[4]) + os.sep
 
 

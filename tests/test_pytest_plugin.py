@@ -35,6 +35,7 @@ def project(pytester):
 
 
 @pytest.mark.parametrize("workers", [[], ["-n", "1"]])
+@pytest.mark.slow
 def test_a_fault_fails_the_test_that_launched_it(project, workers):
     result = project("--casebook", *workers)
     result.assert_outcomes(passed=3, failed=2)

@@ -54,6 +54,7 @@ def test_each_cell_is_its_programs_file(page):
 
 
 @pytest.mark.parametrize("name", case_names())
+@pytest.mark.slow
 def test_a_chapter_has_its_bug_and_a_fix_in_cells_that_do_what_it_says(name, type_in, capsys):
     bench, variants = Bench(name, "cpu"), []
     for cell in program_cells(f"chapters/{name}.ipynb"):

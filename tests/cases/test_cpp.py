@@ -46,6 +46,7 @@ def test_it_is_a_variant_of_the_python_and_marks_a_fault_if_that_does(program, n
 
 
 @each(lambda program: program.experiments)
+@pytest.mark.slow
 def test_the_two_languages_agree_wherever_the_outcome_is_defined(program, name, current):
     bench, experiment = Bench(program.name, "cpu"), program.experiments[name]
     ours, numbas = current(bench.cpp(name)), current(bench.hardware(name))
@@ -59,6 +60,7 @@ def test_the_two_languages_agree_wherever_the_outcome_is_defined(program, name, 
 
 
 @each(lambda program: [name for name, one in program.experiments.items() if one.tools])
+@pytest.mark.slow
 def test_the_tools_find_nothing_in_it_that_the_checker_does_not(program, name, current):
     bench = Bench(program.name, "cpu")
     found = {finding.kind for finding in current(bench.cpp(name)).findings}

@@ -56,6 +56,7 @@ def peak_bytes(task, tasks):
 
 
 @pytest.mark.parametrize("name", TASKS)
+@pytest.mark.slow
 def test_time_grows_with_the_streams_and_not_their_square(name):
     tasks = 6000 if name == "each waits" else 1000
     checked(TASKS[name], 1)

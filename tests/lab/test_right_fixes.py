@@ -9,6 +9,7 @@ from .edits import edited, fix_of, restyled
 
 
 @pytest.mark.parametrize("name", case_names())
+@pytest.mark.slow
 def test_the_solution_passes_with_other_names_helpers_and_tuples(name):
     fix = fix_of(name)
     verdict = grading.grade(fix, restyled(fix.patched(fix.solution)))

@@ -19,17 +19,17 @@ PROGRAMS = {
     },
 }
 
-# What main returns, beyond what the program prints.
+# What main returns, beyond what the program prints. Importing json would restart the page's Python.
 MARK = "-- outputs --"
 OUTPUTS = f"""
-import json, numpy
+import numpy
 def listed(values):
     # The page shows only so much output, so a long array goes by the sums of short stretches.
     if values.size > 3000:
         values = numpy.add.reduceat(values.astype(float), range(0, values.size, 8))
     return values.tolist()
 returned = globals().get("main", dict)()
-print({MARK!r}, json.dumps([listed(numpy.ravel(value)) for value in returned.values()]))
+print({MARK!r}, [listed(numpy.ravel(value)) for value in returned.values()])
 """
 
 FINDINGS = """all => all.map(found => [
@@ -52,6 +52,10 @@ def on_the_command_line(file, capsys):
     return findings, capsys.readouterr().out, report["clean"]
 
 
+def as_lists(printed):
+    return eval(printed, {"nan": float("nan"), "inf": float("inf")})
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_program(name, reader, playground, tmp_path, capsys):
     (file := tmp_path / name).write_text(PROGRAMS[name] + OUTPUTS)
@@ -64,7 +68,7 @@ def test_a_program(name, reader, playground, tmp_path, capsys):
     printed, _, outputs = reader.printed(playground).partition(MARK)
     native_printed, _, native_outputs = native_printed.partition(MARK)
     assert printed == native_printed
-    for ours, native in zip(json.loads(outputs), json.loads(native_outputs), strict=True):
+    for ours, native in zip(as_lists(outputs), as_lists(native_outputs), strict=True):
         # Two builds of numpy may round a float32 exp differently.
         close = isinstance(native[0], float)
         assert ours == (pytest.approx(native, rel=1e-6, abs=0, nan_ok=True) if close else native)

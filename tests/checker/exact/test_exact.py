@@ -59,6 +59,7 @@ def test_the_recording_is_of_these_programs():
 
 
 @pytest.mark.parametrize("gpu", RECORDED, ids=lambda entry: entry["name"])
+@pytest.mark.slow
 def test_the_checker_agrees_with_the_gpu(gpu, capsys):
     name, source = gpu["name"], SOURCES[gpu["name"]]
     run = cpu.run(programs.HERE / "program.py", {}, source=source, trace=False)

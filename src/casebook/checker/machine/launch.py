@@ -18,6 +18,10 @@ MOST_RESIDENT = 2**20  # threads alive at once
 _MOST_LOCAL_BYTES = 2**26  # in one wave
 _STALL_STEPS = 50_000  # by each wave with no thread finishing, before more are let in
 
+# glibc gives freed memory back to the system, and the next wave would fault every page in again.
+# Once it has seen so large a block freed, it keeps twice as much. The block is never touched.
+np.empty(2**24, np.uint8)
+
 
 class Machine(Execution):
     def __init__(

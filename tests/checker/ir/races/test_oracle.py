@@ -41,6 +41,7 @@ def compared(k, seed, options):
     }
 
 
+@pytest.mark.slow
 def test_the_detector_agrees_with_the_oracle(k, monkeypatch):
     monkeypatch.setattr("casebook.checker.checks.races.wording._MOST_RIVALS", 1000)
     # This would mark reads of unwritten shared memory that lost a race, as if they were later.

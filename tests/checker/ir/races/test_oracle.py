@@ -6,6 +6,8 @@ For a larger batch than CI's, set CASEBOOK_RACE_SEEDS to the number of kernels.
 import os
 from collections import Counter
 
+import pytest
+
 from casebook.checker.findings import Findings
 
 from .kernels import FAMILIES, Generator

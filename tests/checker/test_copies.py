@@ -49,7 +49,13 @@ def test_an_argument_that_is_only_copied_out(check):
     ("body", "call", "cause"),
     [
         ("out[0] = x[0]; x[0] = 0  # ?lost-write", "g(h)", "A gufunc copies an input"),
-        ("x[0] = 0; out[0] = x[0]  # ?lost-write", "g(h, cuda.to_device(h))", "A gufunc copies"),
+        ("out[0] = 1; x[0] = 0  # ?lost-write", "g(h, cuda.to_device(h))", "A gufunc copies"),
+        ("x[0] *= 2; out[0] = x[0]", "g(h)", None),
+        (
+            "for n in range(3): x[n] *= 2\n    out[:] = x[1]",
+            "g(np.ones((2, 3), np.int32))",
+            None,
+        ),
         ("out[0] = x[0]; x[0] = 0", "g(cuda.to_device(h))", None),
         ("out[0] += x[0]  # !uninitialized", "g(h, out=h.copy())", "An output that is on the host"),
         ("out[0] += x[0]", "g(h, out=cuda.to_device(h))", None),

@@ -62,6 +62,17 @@ BY_DESIGN = {
     "a bitboard": "m = (np.int64(a[i]) << 62 | 1) << i % 8\nb[i] = a[cuda.ffs(m) - 1]",
     "adding an unsigned minus one": "b[i] = a[(uint64(a[i]) + uint64(a[i] - 2)) // uint64(2)]",
     "a sum that wraps back": "n = np.int64(a[i]) * (2**63 - 2)\nb[i] = a[n + i - n]",
+    "a uint32 below 0 and back": "left = uint32(i - 1)\nb[i] = a[uint32(left + 1)]",
+    "a uint32 that stays below 0 for a while": "j = uint32(i - 9)\nfor _ in range(9):\n"
+    "    j = uint32(j + 1)\nb[i] = a[j]",
+    "an unsigned difference that is added back": "d = uint32(uint32(a[i]) - uint32(9))\n"
+    "b[i] = a[uint32(d + uint32(i + 8))]",
+    "a negative step in a uint32": "step = uint32(int32(-a[i]))\nb[i] = a[uint32(i + 1 + step)]",
+    "adding a uint32's minus one": "b[i] = a[uint32(uint32(i + 1) + uint32(0xFFFFFFFF))]",
+    "a uint32 over the top and back": "base = uint32(2**32 - 9 * a[i])\nj = uint32(base + i)\n"
+    "b[i] = a[uint32(j - np.int64(base))]",
+    "by constants": "j = uint32(i + 0xFFFFFFF0)\nb[i] = a[uint32(j + 16)]",
+    "a uint16 below 0 and back": "j = np.uint16(i - 9)\nb[i] = a[np.uint16(j + 9)]",
     "large, but it fits": HUGE + "b[i] = a[n * 2**22 // (3 * 2**60)]",
     "the largest that fits": "n = (np.int64(a[i]) << 62) - 1\nb[i] = a[(n + n + 1) // n]",
     "RC4": rc4("local.array(256, np.uint8)", "{}"),
@@ -94,6 +105,13 @@ FAULTS = {
     "a product, then a quotient": HUGE + "b[i] = a[n * 10**9 // 10**18 * 0]  # ?overflow",
     "a product that wraps to a good index": "b[i] = a[np.int64(a[i]) * 2**32 * 2**32]  # ?overflow",
     "unsigned": HUGE + "b[i] = a[uint64(n) * uint64(10**9) // uint64(10**18)]  # ?overflow",
+    "a uint32 that stays wrapped": "base = uint32(2**32 - a[i])\n"
+    "b[i] = a[uint32(base + i + 1)]  # ?overflow",
+    "one that wraps twice": "base = uint32(a[i] * 2**31)\n"
+    "j = uint32(base + base + i)  # ?overflow\n"
+    "b[i] = a[uint32(j + base + base)]  # ?overflow",
+    "one that came back, and wraps again": "j = uint32(uint32(i - 1) + 1)\n"
+    "b[i] = a[uint32(j + a[i] * 2**32)]  # ?overflow",
     "a midpoint": "n = np.int64(a[i]) << 62\nb[i] = a[abs((n + n) // 2) // 10**17]  # ?overflow",
     "a difference": "n = np.int64(a[i]) << 62\nb[i] = a[(-n - n - n) // 10**18]  # ?overflow",
     "a shift": HUGE + "b[i] = a[(n << 24) // 10**9]  # ?overflow",

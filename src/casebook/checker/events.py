@@ -87,7 +87,13 @@ class CopiedOneWay(NamedTuple):
 
     allocation: Allocation
     advice: str
-    may_be_scratch: bool  # the program asked for that, so a value that the kernel reads is not lost
+
+
+class CopiedFrom(NamedTuple):
+    """A copy reads these bytes of an allocation that is `followed`."""
+
+    allocation: Allocation
+    where: Any
 
 
 class Overlapped(NamedTuple):

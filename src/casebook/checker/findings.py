@@ -24,6 +24,7 @@ class _Tally:
     weight: int
     count: int = 0
     sites: set[Site] = field(default_factory=set)
+    is_excused: bool = False
 
 
 class Findings(Listener):
@@ -85,6 +86,14 @@ class Findings(Listener):
                 first = replace(tally.first, message=tally.first.message + note)
                 self._tallies[key] = replace(tally, first=first, moment=self.events.accesses)
 
+    def has(self, kind: Kind, site: Site) -> bool:
+        return (kind, site) in self._tallies
+
+    def excuse(self, kind: Kind, site: Site, is_excused: bool) -> None:
+        """What the program did later made a finding harmless, or has made it matter again."""
+        if tally := self._tallies.get((kind, site)):
+            tally.is_excused = is_excused
+
     def has_error(self, kind: Kind, site: Site) -> bool:
         return (
             tally := self._tallies.get((kind, site))
@@ -95,7 +104,7 @@ class Findings(Listener):
 
     def in_order(self) -> dict[Key, Finding]:
         tallies = sorted(self._tallies.items(), key=lambda pair: pair[1].moment)
-        return {key: _finished(tally) for key, tally in tallies}
+        return {key: _finished(tally) for key, tally in tallies if not tally.is_excused}
 
 
 def _finished(tally: _Tally) -> Finding:

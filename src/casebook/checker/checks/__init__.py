@@ -11,6 +11,7 @@ from casebook.checker.checks import (
     division,
     launches,
     nan,
+    nan_fate,
     overflow,
     races,
     slices,
@@ -41,5 +42,6 @@ CHECKS: tuple[type[Check], ...] = (
     active_masks.ActiveMasks,
     # After Uninitialized, whose findings they look at as a launch ends.
     nan.NotANumber,
+    nan_fate.NanFate,
     division.DivisionByZero,
 )

@@ -26,6 +26,7 @@ class _Followed:
     writers: np.ndarray  # for each byte, the last store to it, numbered from 1
     stores: dict[object, int] = field(default_factory=dict)
     accesses: list[Access] = field(default_factory=list)  # the first of each of those stores
+    scratch: set[int] = field(default_factory=set)  # stores of which some value was read again
 
 
 class Copies(Check):
@@ -33,20 +34,18 @@ class Copies(Check):
 
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
-        self._one_way: weakref.WeakKeyDictionary[Allocation, tuple[str, bool]] = (
-            weakref.WeakKeyDictionary()
-        )
+        self._one_way: weakref.WeakKeyDictionary[Allocation, str] = weakref.WeakKeyDictionary()
         self._followed: dict[Allocation, _Followed] = {}
         self._used: set[int] | None = None
 
     def on_copied_one_way(self, event: CopiedOneWay) -> None:
-        self._one_way[event.allocation] = event.advice, event.may_be_scratch
+        self._one_way[event.allocation] = event.advice
 
     def on_region_reached(self, event: RegionReached) -> None:
         allocation = event.region.allocation
         if event.region.may_change and allocation in self._one_way:
             event.region.watched = True
-            copy, data = CopiedOneWay(allocation, *self._one_way[allocation]), allocation.data
+            copy, data = CopiedOneWay(allocation, self._one_way[allocation]), allocation.data
             self._followed[allocation] = _Followed(copy, data.copy(), np.zeros(len(data), np.int32))
 
     def on_accesses(self, event: Accesses) -> None:
@@ -54,8 +53,9 @@ class Copies(Check):
             followed = self._followed.get(access.region.allocation)
             if followed is None or access.out_of_bounds:
                 continue
-            if followed.copy.may_be_scratch and self._is_read(event.wave, access):
-                followed.writers[access.covered(1)] = 0  # the store before it has had its use
+            if self._is_read(event.wave, access):
+                # A sort in place for a median reads back only some of what each line stores.
+                followed.scratch.update(np.unique(followed.writers[access.covered(1)]).tolist())
             elif access.verb != "read":
                 if access.operation not in followed.stores:
                     followed.accesses.append(access)
@@ -67,7 +67,8 @@ class Copies(Check):
         for allocation, followed in ended.items():
             lost = np.flatnonzero((allocation.data != followed.before) & (followed.writers != 0))
             for number, store in enumerate(followed.accesses, 1):
-                if len(offsets := lost[followed.writers[lost] == number]):
+                offsets = lost[followed.writers[lost] == number]
+                if len(offsets) and number not in followed.scratch:
                     item = Item.at(allocation, int(offsets[0]))
                     self.report(
                         "lost-write",

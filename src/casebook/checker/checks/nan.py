@@ -1,5 +1,6 @@
 """nan: arithmetic makes a NaN from operands that are not NaN, and the launch leaves it in global
-memory. One that came in, that the code wrote on purpose, or that is thrown away is no fault."""
+memory. One that came in, that the code wrote on purpose, or that is thrown away is no fault.
+`nan_fate.py` excuses those that a later launch cleans up."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -110,6 +110,8 @@ class TaintLeft(NamedTuple):
     store: Operation  # the last to put them there
     origin: Origin
     positions: np.ndarray  # for each item, as in TaintUsed
+    allocation: Allocation
+    offsets: np.ndarray  # of each item, in bytes
 
 
 class Narrowed(NamedTuple):

@@ -45,6 +45,8 @@ class Allocation:
         self.name: str | None = None
         self.views: dict[np.dtype, np.ndarray] = {}  # of `data`, as `Region.items` has made them
         self.why_unwritten: str | None = None  # a sentence for advice, if the cause is unusual
+        self.is_the_hosts = False  # the host can read it with no copy
+        self.followed = False  # someone listens for the copies that read it
         self.pointer = 0  # its address as a program sees it, once `Heap.pointer_to` has given one
         self.identity: Hashable = object()  # every wave's copy of one shared array has the same
         is_sparse = space == "local" and self.size > _PAGE

@@ -161,9 +161,8 @@ def _with_new(
     for taint, source in arose.sources:
         if (where := source(result, *arose.operands)) is None:
             continue
-        where = where & (marks.get(taint, np.int64(0)) == 0)
         for other in given:
-            if other.is_made_up and other is not taint:
+            if other.prevents(taint):
                 where = where & (given[other] == 0)
         new = arise(wave, taint, operation, group.threads, where, result, arose.operands)
         marks[taint] = new + marks.get(taint, 0)

@@ -56,6 +56,10 @@ class Taint:
         """
         return None
 
+    def prevents(self, other: "Taint") -> bool:
+        """Whether a value with this taint keeps the other from arising in what is made of it."""
+        return self.is_made_up or other is self
+
     def may_arise(self, atomic: ops.Atomic, before: np.ndarray, *values: np.ndarray) -> bool:
         """A quick test for an atomic that has a source, since it is slow to work out what each
         thread found. `before` is what each thread's item held before any of them had its turn."""

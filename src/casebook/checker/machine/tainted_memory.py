@@ -56,8 +56,9 @@ def announce_what_is_left(execution: Execution) -> None:
             for store, offsets in shadow.marked() if "left" in taint.uses else ():
                 values = gather(allocation.data, offsets, np.dtype(f"V{size}"))
                 marks = shadow.read(offsets, values)
-                for origin, _, positions in execution.origins_of(taint).explain(marks):
-                    execution.events.emit(TaintLeft(store, origin, positions))
+                for origin, at, positions in execution.origins_of(taint).explain(marks):
+                    left = TaintLeft(store, origin, positions, allocation, offsets[at])
+                    execution.events.emit(left)
 
 
 def forget(execution: Execution) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casebook.checker.events import Fetched, Overlapped, Queue, Touched
+from casebook.checker.events import CopiedFrom, Fetched, Overlapped, Queue, Touched
 from casebook.checker.runtime.host_memory import HostMemory
 from casebook.checker.runtime.memory import View
 from casebook.checker.runtime.session import Session
@@ -74,6 +74,8 @@ class Copy(NamedTuple):
                 base = end.allocation.data.ctypes.data
                 low, high = np.lib.array_utils.byte_bounds(end.items)
                 timeline.lend(end.allocation, low - base, high - base)
+            if source and source.allocation.followed:
+                session.events.emit(CopiedFrom(source.allocation, source.where()))
             for end, verb in ends:
                 if timeline.is_exposed(queue, end.allocation):
                     session.events.emit(Touched(work, end.allocation, end.where(), verb))

@@ -26,7 +26,7 @@ class HostMemory:
     """Lends an allocation to numpy, and lives as long as an array holds it."""
 
     def __init__(self, session: Session, allocation: Allocation) -> None:
-        self.allocation = allocation
+        self.allocation, allocation.is_the_hosts = allocation, True
         self.__array_interface__ = allocation.data.__array_interface__
         self.copy: Fetched | None = None  # that brought its unwritten items
         self._session, self._blank = session, 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from casebook.checker.checks.overflow import intent
-from casebook.checker.checks.overflow.wraps import EXACT, WRAPS
+from casebook.checker.checks.overflow.wraps import EXACT, NEGATIVE, WRAPS
 from casebook.checker.findings import Check
 from casebook.checker.ir import arithmetic
 from casebook.checker.ir import operations as ops
@@ -33,7 +33,7 @@ class _InfiniteHalf(Taint):
 
 
 class Overflow(Check):
-    taints = (*WRAPS, _InfiniteHalf())
+    taints = (*WRAPS, NEGATIVE, _InfiniteHalf())
 
     def on_taint_used(self, event: TaintUsed) -> None:
         if event.origin.taint in WRAPS:

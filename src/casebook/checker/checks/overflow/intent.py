@@ -15,6 +15,7 @@ FORGIVING |= {"lt", "le", "gt", "ge", "eq", "ne"}
 # After these, a wrapped number still has the right low bits.
 _MODULAR = {"add", "sub", "mul", "neg", "lshift", "select", "pick"}
 _LEAST_MIXER = 2**16  # an odd factor this large is there to mix bits
+_MOST_SUBTRACTED = 2**16  # a constant this close to 2**32 stands for a negative number
 
 
 def function_of(operation: ops.Operation) -> str:
@@ -56,6 +57,29 @@ class Intent:
         passing = ops.Cast | ops.Move
         found = self._back_from([register], lambda one: isinstance(one, passing) and one != until)
         return [one for one in self._makers(found) if not isinstance(one, passing)]
+
+    def excess(self, cast: ops.Cast) -> int:
+        """`uint32(i + 0xFFFFFFFF)` subtracts 1, so its sum is too large by 2**32 on purpose."""
+        period = 256**cast.target.itemsize
+        for one in self.nearest(cast.value) if cast.target == "u4" else ():
+            terms = map(self.constant, one.operands) if function_of(one) == "add" else ()
+            if any(0 < period - (term or 0) <= _MOST_SUBTRACTED for term in terms):
+                return int(period)
+        return 0
+
+    @cached_property
+    def unsigned_terms(self) -> set[int]:
+        """The registers that are added to something, and the sum then narrowed to no sign."""
+
+        def is_linear(one: ops.Operation) -> bool:
+            return isinstance(one, ops.Cast | ops.Move) or function_of(one) in ("add", "sub")
+
+        casts = [one for one in self._flow.operations if isinstance(one, ops.Cast)]
+        narrowed = [c.value for c in casts if c.target.kind == "u" and c.target.itemsize < 8]
+        sums = self._makers(self._back_from(narrowed, is_linear))
+        terms = [r for one in sums if function_of(one) == "add" for r in one.operands]
+        found = self._back_from(terms, is_linear)
+        return {register for register in found if self._registers[register].itemsize < 8}
 
     def is_counter(self, register: int) -> bool:
         """A variable that a loop changes."""

@@ -65,7 +65,10 @@ class _Wrap(Taint):
         tainted: Sequence[Any],
     ) -> Any:
         if isinstance(operation, ops.Cast) and _narrows(operation):
-            return not intent.of(program).is_on_purpose(operation)
+            if intent.of(program).is_on_purpose(operation):
+                return False
+            # An unsigned number that went over the top has now gone below 0, and so is right again.
+            return operation.target.kind == "i" or ~_is_below_zero(operands[0], operation.target)
         return intent.function_of(operation) not in intent.FORGIVING and self._outlives(
             operation, operands, tainted
         )
@@ -117,6 +120,47 @@ class _Hashed(_Wrap):
 
 
 WRAPS = _SIGNED, _MODULAR, _HASHED = _Signed(), _Modular(), _Hashed()
+
+
+class _Negative(Taint):
+    """A number below 0 in an unsigned type. A sum that takes it over the top is right again."""
+
+    def source(self, program: Program, operation: Producer) -> Source | None:
+        if not isinstance(operation, ops.Cast) or operation.target.kind != "u":
+            return None
+        code, target = intent.of(program), operation.target
+        if operation.source.kind not in "iu" or operation.result not in code.unsigned_terms:
+            return None
+        if operation.source.itemsize < target.itemsize + (operation.source.kind == "u"):
+            return None
+        return lambda _, wide: _is_below_zero(_less(wide, code.excess(operation)), target)
+
+    def prevents(self, other: Taint) -> bool:
+        return other is self or other is _MODULAR
+
+    def survives(
+        self,
+        program: Program,
+        operation: Producer,
+        result: Any,
+        operands: Sequence[Any],
+        tainted: Sequence[Any],
+    ) -> Any:
+        if isinstance(operation, ops.Cast) and operation.target.kind in "iu":
+            return result == operands[0]
+        name = intent.function_of(operation)
+        return tainted[0] if name == "sub" else name == "add"
+
+
+NEGATIVE = _Negative()
+
+
+def _is_below_zero(wide: Any, target: np.dtype) -> Any:
+    return (_signed(wide) < 0) & (_signed(wide) >= -(256**target.itemsize))
+
+
+def _less(wide: Any, excess: int) -> Any:
+    return np.int64(wide) - excess if excess else wide
 
 
 def _narrows(cast: ops.Cast) -> bool:
@@ -176,6 +220,8 @@ def _of_cast(code: intent.Intent, cast: ops.Cast) -> Source:
             return None
         if code.is_on_purpose(cast):
             return None
+        # The difference of two unsigned numbers is unsigned, though it may be below 0.
+        wide = _less(_signed(wide) if wide.itemsize == 8 else wide, code.excess(cast))
         return (wide < lowest) | (wide > highest)
 
     return wrapped

@@ -120,7 +120,7 @@ class Arguments:
         if hint is Out:
             device.allocation.why_unwritten = _NOT_COPIED_IN
         if hint is In:
-            ambient.session().events.emit(CopiedOneWay(device.allocation, _NOT_COPIED_BACK, True))
+            ambient.session().events.emit(CopiedOneWay(device.allocation, _NOT_COPIED_BACK))
         elif original.flags.writeable:
             self._borrowed.append((device, original))
         return device

@@ -185,7 +185,7 @@ def _allocation(items: np.ndarray, low: int, high: int) -> Allocation:
     else:
         allocation = heap.allocate((count + bool(rest),), items.dtype)
     allocation.data = np.asarray(_Lent(owners, low, [high - low], "|u1"))
-    allocation.size = high - low
+    allocation.size, allocation.is_the_hosts = high - low, True
     return allocation
 
 

@@ -180,7 +180,7 @@ class Generalized(_Function):
             inner = tuple(sizes[name] for name in names)
             device = _on_device(value if value.dtype == dtype else value.astype(dtype), stream)
             if device is not value:
-                ambient.session().events.emit(CopiedOneWay(device.allocation, _INPUT, False))
+                ambient.session().events.emit(CopiedOneWay(device.allocation, _INPUT))
             once = device.size == prod(inner)
             shape = (prod(loop), *inner)
             rows.append(_broadcast(device, shape) if once else _reshaped(device, shape))

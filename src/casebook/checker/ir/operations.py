@@ -214,6 +214,7 @@ class MemoryAccess(Addressing):
     _: KW_ONLY
     order: Order = "weak"
     scope: Scope = "device"  # which matters only if it is strong
+    is_volatile: bool = False  # relaxed to the hardware, but no atomic to its language
 
     @property
     def is_strong(self) -> bool:

@@ -12,6 +12,8 @@ Dim3 = tuple[int, int, int]
 Severity = Literal["error", "warning"]
 Kind = Literal[
     "out-of-bounds",
+    "use-after-free",
+    "invalid-pointer",
     "race",
     "uninitialized",
     "divergent-barrier",

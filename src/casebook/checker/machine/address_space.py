@@ -5,6 +5,7 @@ local array, and a window of 32 bits that its shared arrays divide among them. A
 thread has the same address for its own part of such an array.
 """
 
+import bisect
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from casebook.checker.machine.memory import RANGE_BITS, Allocation, Freed, Heap,
 # "expired" is the shared, local or parameter memory of a launch that is over, or an allocation that
 # its owner let go of. "wild" was never given out.
 Nowhere = Literal["null", "expired", "wild"]
+NEAR_NULL = 2**22  # the lowest address at which Linux loads a program
 
 
 class Range(NamedTuple):
@@ -45,6 +47,8 @@ class AddressSpace:
     def range_of(self, address: int) -> Range:
         if 0 <= address - self.shared_window < 2**32:
             return self._shared_range(address - self.shared_window)
+        if 0 <= address < self._heap.lowest:
+            return self._host_range(address)
         number = address >> RANGE_BITS
         start, end = middle_of(number), number + 1 << RANGE_BITS
         if (owner := self._heap.by_range.get(number) or self._heap.freed.get(number)) is not None:
@@ -56,6 +60,17 @@ class AddressSpace:
         if address < self.shared_window < end:
             end = self.shared_window
         return Range("expired" if 0 < number < self._first else "wild", 0, end)
+
+    def _host_range(self, address: int) -> Range:
+        heap = self._heap
+        if window := heap.window_at(address):
+            owner = heap.by_range.get(window.number) or heap.freed.get(window.number)
+            return Range(owner or "expired", window.pointer, window.high)
+        at = bisect.bisect(heap.windows, (address,))
+        end = heap.windows[at].low if at < len(heap.windows) else heap.lowest
+        if address < NEAR_NULL:
+            return Range("null", 0, min(end, NEAR_NULL))
+        return Range("wild", 0, end)
 
     def _shared_range(self, address: int) -> Range:
         window, number = self.shared_window, address >> self._shared_bits

@@ -1,5 +1,6 @@
 """Allocations, and how a launch sees them."""
 
+import bisect
 import copy
 import mmap
 import weakref
@@ -20,6 +21,7 @@ _PAGE = 4096
 # A range of addresses is so wide that no 32-bit index leads from its middle into the next.
 RANGE_BITS = 38
 _MOST_RANGES = 2 ** (63 - RANGE_BITS)
+HOST_ADDRESSES = 2**48  # all that a process has are below this
 
 
 def rounded_up(size: int, multiple: int) -> int:
@@ -97,6 +99,15 @@ class Freed(NamedTuple):
     site: Site
 
 
+class Window(NamedTuple):
+    """Addresses of the host's that stand for a range, since host and device share that memory."""
+
+    low: int
+    high: int
+    pointer: int
+    number: int
+
+
 def middle_of(range_number: int) -> int:
     return (2 * range_number + 1) << RANGE_BITS - 1
 
@@ -115,6 +126,30 @@ class Heap:
         self.ranges = 1  # given out so far; the first is the null pointer's
         self.by_range: weakref.WeakValueDictionary[int, Allocation] = weakref.WeakValueDictionary()
         self.freed: dict[int, Freed] = {}  # by range
+        self.lowest = 0  # an address below this is the host's, or null
+        self.windows: list[Window] = []  # in the order of their addresses
+
+    def avoid_the_host(self) -> None:
+        """For a program with real pointers, so that none of those is taken for a device's."""
+        self.lowest = HOST_ADDRESSES
+        self.ranges = max(self.ranges, HOST_ADDRESSES >> RANGE_BITS)
+
+    def place(self, allocation: Allocation, pointer: int, low: int, high: int) -> Window:
+        """Give it an address of the host's. All from `low` up to `high` then belong to it."""
+        window = Window(low, high, pointer, self.take_ranges(1))
+        allocation.pointer, self.by_range[window.number] = pointer, allocation
+        bisect.insort(self.windows, window)
+        return window
+
+    def window_at(self, address: int) -> Window | None:
+        at = bisect.bisect(self.windows, (address + 1,))
+        return self.windows[at - 1] if at and address < self.windows[at - 1].high else None
+
+    def range_at(self, address: int) -> int:
+        """Its number, which is 0 for an address of the host's own."""
+        if address >= self.lowest:
+            return address >> RANGE_BITS
+        return window.number if (window := self.window_at(address)) else 0
 
     def allocate(self, shape: tuple[int, ...], dtype: np.dtype) -> Allocation:
         """Global memory. It lasts until it is freed, or until nothing refers to it."""
@@ -126,7 +161,7 @@ class Heap:
         return allocation
 
     def free(self, allocation: Allocation, site: Site) -> None:
-        number = self.pointer_to(allocation) >> RANGE_BITS
+        number = self.range_at(self.pointer_to(allocation))
         self.freed[number] = Freed(allocation.name, site)
         del self.by_range[number]
         if self._live.get(allocation.address) is allocation:
@@ -150,11 +185,12 @@ class Heap:
         """A heap with this one's past, and these copies in place of its allocations."""
         twin = Heap()
         twin._next, twin.ranges, twin.freed = self._next, self.ranges, self.freed
+        twin.lowest, twin.windows = self.lowest, self.windows
         for each in allocations:
             if each.space == "global":
                 twin._live[id(each)] = each  # another library's memory has no packed address
-            if each.pointer and each.pointer >> RANGE_BITS not in self.freed:
-                twin.by_range[each.pointer >> RANGE_BITS] = each
+            if each.pointer and (number := self.range_at(each.pointer)) not in self.freed:
+                twin.by_range[number] = each
         return twin
 
     def __iter__(self) -> Iterator[Allocation]:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.checker.machine.memory import RANGE_BITS, Allocation
+from casebook.checker.machine.memory import Allocation
 from casebook.checker.runtime.session import Session
 from casebook.checker.stops import Site
 
@@ -80,4 +80,4 @@ def free(session: Session, site: Site, *allocations: Allocation) -> None:
 
 
 def is_freed(session: Session, allocation: Allocation) -> bool:
-    return allocation.pointer >> RANGE_BITS in session.heap.freed
+    return session.heap.range_at(allocation.pointer) in session.heap.freed

@@ -59,6 +59,14 @@ class Touched(NamedTuple):
     is_certain: bool = True  # or else it may touch any of them, or none
 
 
+@dataclass
+class Probing:
+    """Asks what such a touch would race with, and makes none. A listener fills in `rivals`."""
+
+    touch: Touched
+    rivals: list[Work] = field(default_factory=list)
+
+
 class Changed(NamedTuple):
     """At some time before `work`, the host changed these bytes in a way not seen."""
 

@@ -13,6 +13,7 @@ from casebook.checker.clocks import START, Clock
 from casebook.checker.events import (
     Changed,
     KernelQueued,
+    Probing,
     TimedEarly,
     Touched,
     Undecided,
@@ -84,6 +85,12 @@ class StreamRaces(Check):
                 f"the checker cannot see whether the host {_VERBS[verb]} "
                 f"{Item.at(allocation, byte)} here, {_meanwhile(earlier, work)}",
             )
+
+    def on_probing(self, event: Probing) -> None:
+        work, allocation, where, verb, _ = event.touch
+        if footprint := Footprint.of(where):
+            use = self._use(work, work.site, verb, footprint)
+            event.rivals += [each.work for each, _ in self._rivals(allocation, use, work.after)]
 
     def on_changed(self, event: Changed) -> None:
         work, allocation, where = event

@@ -127,6 +127,14 @@ class Refused(NamedTuple):
     sites: Sequence[Site]
 
 
+class Terms(NamedTuple):
+    """What a kernel, or the call that launches it, has said of the launch."""
+
+    bound: int | None = None  # the most threads a block, by the kernel's `launch_bounds`
+    is_cooperative: bool = False  # every block must be on the card at once
+    shared_opt_in: int = 0  # the dynamic shared memory that it may have, if it has asked
+
+
 @dataclass
 class Launching:
     """Before a launch. A listener that sets `refusal` stops it."""
@@ -134,7 +142,7 @@ class Launching:
     launch: Launch
     site: Site
     program: Program | None
-    bound: int | None = None  # the most threads a block, by the kernel's `launch_bounds`
+    terms: Terms
     refusal: str | None = None
 
 

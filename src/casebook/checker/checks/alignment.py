@@ -16,18 +16,21 @@ class Alignment(Check):
         if by_subscript and stored.names and not stored.isalignedstruct:
             return  # a packed record's fields are read a byte at a time
         needed = dtype.itemsize // (2 if dtype.kind == "c" else 1)
+        vector = getattr(access.operation.address, "alignment", 0)
+        needed = vector or needed
         offsets = wave.offsets(access)
         if len(bad := np.flatnonzero(offsets % needed)):
             access = access.take(bad)
             item = Item.of(access)
+            what = f"the {vector}-byte vector from" if vector else f"the {dtype}"
             self.report(
                 "misaligned",
                 "error",
                 access.site,
-                f"the {dtype} {item} is at byte {offsets[bad[0]]:,} of its {access.region.space} "
+                f"{what} {item} is at byte {offsets[bad[0]]:,} of its {access.region.space} "
                 f"memory, which is not a multiple of {needed}",
-                f"A GPU stops with a misaligned address. Round the view's start up to {needed} "
-                f"bytes.",
+                "A GPU stops with a misaligned address. Round the "
+                f"{'view' if by_subscript else 'data'}'s start up to {needed} bytes.",
                 first_of(wave, access),
                 item=item,
                 count=len(bad),

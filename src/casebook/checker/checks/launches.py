@@ -3,7 +3,7 @@
 from math import prod
 
 from casebook.checker import card
-from casebook.checker.events import Launching
+from casebook.checker.events import Launching, Terms
 from casebook.checker.findings import Check, Findings
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Declaration, Program
@@ -16,16 +16,16 @@ _SPREAD = "Launch a fixed size, and let each thread loop over the data."
 class Launches(Check):
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
-        self._passed: set[tuple[Launch, Program | None, int | None]] = set()
+        self._passed: set[tuple[Launch, Program | None, Terms]] = set()
 
     def on_launching(self, event: Launching) -> None:
-        if (key := (event.launch, event.program, event.bound)) in self._passed:
+        if (key := (event.launch, event.program, event.terms)) in self._passed:
             return
         launch, arrays = event.launch, _static_shared(event.program) if event.program else []
         static = static_shared_bytes(event.program) if event.program else 0
         problem, others = _shape_problem(launch) or _bound_problem(event), []
         if problem is None:
-            problem = _shared_problem(static, launch.shared_bytes, self.language)
+            problem = _shared_problem(static, launch.shared_bytes, event.terms, self.language)
             others = [each.site for each in arrays]
         if problem is None and (problem := _cooperative_problem(event, static, self.language)):
             others = []
@@ -86,18 +86,28 @@ def _shape_problem(launch: Launch) -> tuple[str, str] | None:
 
 
 def _bound_problem(event: Launching) -> tuple[str, str] | None:
-    threads = prod(event.launch.block)
-    if event.bound is not None and threads > event.bound:
+    threads, bound = prod(event.launch.block), event.terms.bound
+    if bound is not None and threads > bound:
         return (
-            f"{threads:,} threads a block; its launch_bounds allow {event.bound:,}",
+            f"{threads:,} threads a block; its launch_bounds allow {bound:,}",
             "Launch more blocks of fewer threads, or raise the bound.",
         )
     return None
 
 
-def _shared_problem(static: int, dynamic: int, language: Language) -> tuple[str, str] | None:
+def _shared_problem(
+    static: int, dynamic: int, terms: Terms, language: Language
+) -> tuple[str, str] | None:
     if dynamic < 0:
         return f"{dynamic} bytes of shared memory", "A size cannot be negative."
+    if terms.shared_opt_in:
+        if dynamic <= terms.shared_opt_in:
+            return None
+        return (
+            f"{dynamic:,} bytes of dynamic shared memory a block; it has opted in to only "
+            f"{terms.shared_opt_in:,}",
+            "Opt in to the size that the launch asks for.",
+        )
     most = card.USUAL_SHARED_BYTES if static <= card.USUAL_SHARED_BYTES else card.MOST_SHARED_BYTES
     if static + dynamic <= most:
         return None
@@ -114,7 +124,8 @@ def _cooperative_problem(
     if event.program is None or blocks <= card.MULTIPROCESSORS:
         return None
     most = card.resident_blocks(threads, static + event.launch.shared_bytes)
-    if blocks <= most or not any(isinstance(b.end, ops.GridBarrier) for b in event.program.blocks):
+    meet = (isinstance(block.end, ops.GridBarrier) for block in event.program.blocks)
+    if blocks <= most or not (event.terms.is_cooperative or any(meet)):
         return None
     return (
         f"{blocks:,} blocks that meet at a grid barrier; an {card.NAME} holds at most {most:,} "

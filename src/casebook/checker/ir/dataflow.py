@@ -8,13 +8,15 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Program
 
+Node = TypeVar("Node")
 
-def reach(starts: Iterable[int], after: Callable[[int], Iterable[int]]) -> set[int]:
+
+def reach(starts: Iterable[Node], after: Callable[[Node], Iterable[Node]]) -> set[Node]:
     reached, waiting = set(), list(starts)
     while waiting:
         if (node := waiting.pop()) not in reached:

@@ -122,6 +122,18 @@ class SharedWindow(Value):
 
 
 @dataclass(eq=False)
+class InSpace(Value):
+    """Whether a generic address lies in this space."""
+
+    address: Register
+    space: Space
+
+    @property
+    def operands(self) -> Registers:
+        return (self.address,)
+
+
+@dataclass(eq=False)
 class Move(Operation):
     """Copies each source to its target, all at once."""
 
@@ -168,6 +180,7 @@ class Pointer(NamedTuple):
     offset: int = 0  # in bytes
     space: Space | None = None  # None for a generic address, which may be in any
     name: str | None = None
+    alignment: int = 0  # in bytes, if the item is the first of a vector
 
     @property
     def registers(self) -> Registers:
@@ -360,6 +373,15 @@ class Raise(Terminator):
     target_count = 0
 
     error: BaseException
+
+
+@dataclass(eq=False)
+class Unmodelled(Terminator):
+    """Stops the check, if a thread gets here."""
+
+    target_count = 0
+
+    feature: str
 
 
 class Vote(NamedTuple):

@@ -52,6 +52,10 @@ class Printer:
                 return f"{name} {one.template!r}", operands
             case ops.Barrier(vote=ops.Vote(function=function)):
                 return f"{name}.{function}", operands
+            case ops.InSpace():
+                return f"{name}.{one.space}", operands
+            case ops.Unmodelled():
+                return name, repr(one.feature)
             case ops.Exit(error=BaseException() as error) | ops.Raise(error=error):
                 return name, repr(error)
         return name, operands

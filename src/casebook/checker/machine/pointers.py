@@ -10,7 +10,7 @@ from casebook.checker.machine import accesses, addresses
 from casebook.checker.machine.access import Access, part
 from casebook.checker.machine.address_space import AddressSpace, Nowhere, Range
 from casebook.checker.machine.budget import PART_STEPS, SLOW_ACCESS_STEPS
-from casebook.checker.machine.events import InvalidPointer
+from casebook.checker.machine.events import InvalidPointer, Misaligned
 from casebook.checker.machine.groups import Group
 from casebook.checker.machine.memory import Allocation, Freed, Region
 from casebook.checker.machine.running_wave import RunningWave, Step
@@ -33,6 +33,19 @@ def address_step(operation: ops.AddressOf) -> Step:
 def window_step(operation: ops.SharedWindow) -> Step:
     def step(r: list[Any], group: Group, wave: RunningWave) -> None:
         r[operation.result] = wave.template[operation.result].dtype.type(_space(wave).shared_window)
+
+    return step
+
+
+def in_space_step(operation: ops.InSpace) -> Step:
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        generic = group.each(operation.address).astype(np.int64)
+        answer = np.zeros(len(generic), bool)
+        for where, positions in _parts(_space(wave), generic):
+            target = _target(wave, where)
+            # On a GPU, whatever lies in no other space's window is global.
+            answer[positions] = operation.space == getattr(target, "space", "global")
+        r[operation.result] = answer if len(answer) > 1 else answer[0]
 
     return step
 
@@ -79,7 +92,7 @@ def _may_use(operation: Any, region: Region) -> bool:
 
 def _plainly(
     wave: RunningWave,
-    operation: ops.Addressing,
+    operation: Any,
     group: Group,
     where: Range,
     generic: Any,
@@ -97,6 +110,8 @@ def _plainly(
     access = Access(operation, region, group.threads, cells, dtype.itemsize, ())
     outcome = accesses.PERFORM[type(operation)](wave, access, region.items(dtype), *values)
     wave.log(access)
+    if (items := operation.address.alignment // dtype.itemsize) and np.any(cells & items - 1):
+        wave.announce(Misaligned(wave, access))
     return outcome
 
 

@@ -9,7 +9,7 @@ from casebook.checker.machine.code import Code
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.groups import Group
 from casebook.checker.machine.running_wave import RunningWave
-from casebook.checker.stops import LimitReached
+from casebook.checker.stops import LimitReached, NotModelled
 
 _TURNS_AT_A_TIME = 128  # of loops, before others get a turn
 
@@ -125,6 +125,8 @@ def _stop(wave: RunningWave, code: Code, group: Group) -> None:
             who = wave.thread(group.threads[0])
             raised.add_note(f"at {site.file}:{site.line} in {wave.program.name}, {who}")
             raise raised
+        case ops.Unmodelled():
+            raise NotModelled(end.feature, end.site)
         case ops.Exit():
             if end.error is not None:
                 execution.raised += len(group.threads)

@@ -205,6 +205,7 @@ _SPECIAL: dict[type, Callable[[Any], Step]] = {
     **dict.fromkeys((ops.Locate, ops.Load, ops.Store, ops.Atomic), _access),
     ops.AddressOf: pointers.address_step,
     ops.SharedWindow: pointers.window_step,
+    ops.InSpace: pointers.in_space_step,
     ops.Move: _move,
     ops.Special: _special,
     ops.Undefined: _undefined,

@@ -6,7 +6,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from casebook.checker.checks.races import stamps
-from casebook.checker.events import KernelQueued, Launching, Queue
+from casebook.checker.events import KernelQueued, Launching, Queue, Terms
 from casebook.checker.ir.program import Program
 from casebook.checker.machine.events import LaunchBegan, LaunchEnded
 from casebook.checker.machine.grid import WARP, Grid, choose_blocks
@@ -19,6 +19,7 @@ from casebook.model.run import Launch
 
 MOST_THREADS = 2**stamps.THREAD_BITS  # counted in whole warps
 NOT_COMPILED = "the kernel does not compile"
+_USUAL = Terms()
 
 # Most launches repeat an earlier one, and a frozen dataclass is slow to make.
 described = lru_cache(256)(Launch)
@@ -36,12 +37,12 @@ def launch(
     request: Launch,
     program: Program | None,
     arguments: Arguments,
-    bound: int | None = None,
+    terms: Terms = _USUAL,
 ) -> bool:
     """Returns whether it ran. With no program, or if it is refused, it is logged and skipped."""
     with session.launching:
         session.files.add(site.file)
-        session.events.emit(asking := Launching(request, site, program, bound))
+        session.events.emit(asking := Launching(request, site, program, terms))
         refusal = asking.refusal or (None if program else NOT_COMPILED)
         count = 0 if refusal else prod(request.grid)
         blocks = choose_blocks(count, session.options.blocks)

@@ -13,7 +13,7 @@ from typing import Any
 
 from casebook.checker import card
 from casebook.checker.checks.launches import static_shared_bytes
-from casebook.checker.events import Refused
+from casebook.checker.events import Refused, Terms
 from casebook.checker.frontends.numba.api import (
     ambient,
     arrays,
@@ -191,7 +191,7 @@ class Kernel(Jitted, unmodelled.Modelled):
                 foreign.doubt_order(arguments.arrays.values())
             place = ambient.session(), ambient.caller_site(), arguments.queue
             passed = launch.Arguments(arguments.values, arguments.arrays)
-            if launch.launch(*place, request, program, passed, self._bound):
+            if launch.launch(*place, request, program, passed, Terms(self._bound)):
                 arguments.copy_back()
         if self._debug:
             streams.wait_for(0)  # numba fetches the error code, by a plain copy

@@ -1,0 +1,15 @@
+"""How advice is spelt for CUDA C++."""
+
+from casebook.checker.language import Language
+
+CPP = Language(
+    block_barrier="__syncthreads()",
+    warp_barrier="__syncwarp()",
+    fence="__threadfence()",
+    atomic="an atomic such as atomicAdd",
+    allocate="cudaMalloc",
+    cooperative_limit="cudaOccupancyMaxActiveBlocksPerMultiprocessor",
+    division_by_zero="C++ leaves the result undefined, and a GPU gives no error.",
+    more_shared_memory="Or opt in to more, with cudaFuncSetAttribute and "
+    "cudaFuncAttributeMaxDynamicSharedMemorySize.",
+)

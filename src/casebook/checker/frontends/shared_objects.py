@@ -1,0 +1,131 @@
+"""What an ELF shared object needs and imports, and where the dynamic linker has put it."""
+
+import contextlib
+import functools
+import mmap
+import os
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+_MAGIC = b"\x7fELF\x02\x01"  # 64 bits, little-endian, as all of CUDA's are
+_NEEDED, _RPATH, _RUNPATH = 1, 15, 29
+_USUAL_FOLDERS = ("/usr/local/lib", "/usr/lib", "/usr/lib64")
+_RELOCATION = np.dtype([("offset", "<u8"), ("kind", "<u4"), ("symbol", "<u4"), ("addend", "<i8")])
+_SYMBOL = np.dtype([("name", "<u4"), ("", "<u2"), ("section", "<u2"), ("", "V16")])
+
+
+class _Section(NamedTuple):
+    name: int
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True)
+class SharedObject:
+    path: str
+    needed: tuple[str, ...]
+    folders: tuple[str, ...]  # where it looks for those
+    has_kernels: bool
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
+
+    def slots(self) -> list[tuple[str, int]]:
+        """Each symbol that it imports, with an offset at which the linker writes its address."""
+        with _opened(self.path) as (data, sections):
+
+            def table(name: str, item: np.dtype) -> np.ndarray:
+                _, offset, size = sections.get(name, _Section(0, 0, 0))
+                return np.frombuffer(data[offset : offset + size], item)
+
+            symbols, names = table(".dynsym", _SYMBOL), sections[".dynstr"].offset
+            used = np.concatenate([table(f".rela.{part}", _RELOCATION) for part in ("plt", "dyn")])
+            used = used[(used["symbol"] > 0) & (symbols["section"][used["symbol"]] == 0)]
+            pairs = zip(symbols["name"][used["symbol"]].tolist(), used["offset"], strict=True)
+            return [(_text(data, names + name), int(offset)) for name, offset in pairs]
+
+
+def read(path: str) -> SharedObject | None:
+    """None if it is no shared object."""
+    try:
+        return _read(os.path.realpath(path), os.stat(path).st_mtime_ns)
+    except (OSError, ValueError, LookupError, struct.error):
+        return None
+
+
+@functools.cache
+def _read(path: str, _changed: int) -> SharedObject:
+    with _opened(path) as (data, sections):
+        _, start, size = sections[".dynamic"]
+        texts = [
+            (tag, _text(data, sections[".dynstr"].offset + value))
+            for tag, value in struct.iter_unpack("<qQ", data[start : start + size])
+            if tag in (_NEEDED, _RPATH, _RUNPATH)
+        ]
+    origin = os.path.dirname(path)
+    folders = (
+        folder.replace("${ORIGIN}", origin).replace("$ORIGIN", origin)
+        for tag, text in texts
+        if tag != _NEEDED
+        for folder in text.split(":")
+    )
+    needed = tuple(text for tag, text in texts if tag == _NEEDED)
+    return SharedObject(path, needed, tuple(folders), ".nv_fatbin" in sections)
+
+
+def find(name: str, folders: tuple[str, ...] = ()) -> SharedObject | None:
+    """As `dlopen` would, but for the system's own cache of names."""
+    if os.sep in name:
+        return read(name)
+    asked = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    paths = (os.path.join(folder, name) for folder in (*asked, *folders, *_USUAL_FOLDERS))
+    return next(filter(None, map(read, paths)), None)
+
+
+def with_dependencies(first: SharedObject) -> list[SharedObject]:
+    found, names = [first], set()
+    for one in found:
+        fresh = [name for name in one.needed if name not in names]
+        names.update(fresh)
+        found += filter(None, (find(name, one.folders + first.folders) for name in fresh))
+    return found
+
+
+class Mapping(NamedTuple):
+    start: int
+    end: int
+    permissions: str
+    path: str
+
+
+def mappings() -> list[Mapping]:
+    """This process's, in the order of their addresses. Only those of files are listed."""
+    with open("/proc/self/maps", "rb") as stream:
+        rows = [line.split(None, 5) for line in stream.read().splitlines() if b" /" in line]
+    return [
+        Mapping(int(start, 16), int(end, 16), permissions.decode(), os.fsdecode(path))
+        for span, permissions, *_, path in rows
+        for start, end in [span.split(b"-")]
+    ]
+
+
+@contextlib.contextmanager
+def _opened(path: str) -> Iterator[tuple[mmap.mmap, dict[str, _Section]]]:
+    with open(path, "rb") as stream, mmap.mmap(stream.fileno(), 0, prot=mmap.PROT_READ) as data:
+        if data[:6] != _MAGIC:
+            raise ValueError(f"{path} is no ELF file")
+        start, size, count, names = struct.unpack_from("<Q10xHHH", data, 40)
+        listed = [
+            _Section(*struct.unpack_from("<I20xQQ", data, start + number * size))
+            for number in range(count)
+        ]
+        yield data, {_text(data, listed[names].offset + one.name): one for one in listed}
+
+
+def _text(data: mmap.mmap, start: int) -> str:
+    return os.fsdecode(data[start : data.find(b"\0", start)])

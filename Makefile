@@ -56,7 +56,7 @@ benchmark: book
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable '.[cpp]'
 	touch $@
 
 node_modules/.package-lock.json: package-lock.json

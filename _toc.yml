@@ -60,6 +60,7 @@ parts:
   - caption: Reference
     chapters:
       - file: chapters/checker
+      - file: chapters/cpp
       - file: chapters/recordings
       - file: chapters/real_libraries
       - file: chapters/add_a_case

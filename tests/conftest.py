@@ -1,12 +1,14 @@
 import asyncio
 import importlib.util
 import os
+import shlex
 import shutil
 import textwrap
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from casebook import toolkit
 from casebook.checker import cpu
 
 pytest_plugins = ["pytester"]
@@ -52,9 +54,17 @@ def current():
     return lambda found: found or skip_unless_in_ci(f"{found} Run `casebook record` on a GPU.")
 
 
-@pytest.fixture
-def nvcc():
-    return shutil.which("nvcc") or skip_unless_in_ci("no nvcc to compile the C++ programs with")
+@pytest.fixture(scope="session")
+def nvcc(tmp_path_factory):
+    """A command that builds as a user's nvcc does. The [cpp] extra's cannot link by itself."""
+    if problem := toolkit.missing():
+        skip_unless_in_ci(problem)
+    tools, folder = toolkit.require(), tmp_path_factory.mktemp("nvcc")
+    (folder / "libcudart.so").symlink_to(tools.libcudart)
+    words = [str(tools.nvcc), f"-L{folder}", f"-L{tools.libcudart.parent}"]
+    (folder / "nvcc").write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
+    (folder / "nvcc").chmod(0o755)
+    return str(folder / "nvcc")
 
 
 @pytest.fixture

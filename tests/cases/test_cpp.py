@@ -26,8 +26,8 @@ def test_it_compiles_alone_with_no_warning(program, name, nvcc, tmp_path):
     file = tmp_path / program.file_name(name)
     file.write_text(program.source(name), encoding="utf-8")
     # The page's own command takes three times as long, so only one variant gets it.
-    command = cpp.build_command(file.name) if name == SHIPPED else [nvcc, "-ptx", file.name]
-    built = typed(command, tmp_path)
+    words = cpp.build_command(file.name)[1:] if name == SHIPPED else ["-ptx", file.name]
+    built = typed([nvcc, *words], tmp_path)
     said = [line for line in built.stderr.splitlines() if "-arch=native" not in line]
     assert built.returncode == 0 and not said, built.stderr
     if name == SHIPPED:

@@ -174,12 +174,6 @@ def test_a_librarys_own_use_does_count(process, program, tmp_path, use, status, 
     assert found == status and said in text, text
 
 
-@pytest.mark.parametrize("backend", ["cpu", "gpu"])
-def test_cuda_cpp_gets_one_sentence(command, backend):
-    status, text = command("__global__ void k() {}", "--backend", backend, name="k.cu")
-    assert status == 2 and text.count("\n") == 1 and "compute-sanitizer" in text
-
-
 def test_a_tensor_put_on_the_gpu_is_advised_on(command):
     status, text = command("raise AssertionError('Torch not compiled with CUDA enabled')")
     assert status == 2 and "Keep tensors on the CPU" in text

@@ -1,4 +1,4 @@
-"""Run a numba.cuda program, and report the faults in its kernels."""
+"""Run a CUDA C++ or numba.cuda program, and report the faults in its kernels."""
 
 import argparse
 import contextlib
@@ -14,13 +14,26 @@ if TYPE_CHECKING:
 
 _EPILOG = """Words after -- go to the program. A FILE of - is standard output. Exit status: 0 clean,
 or warnings only; 1 errors; 2 no errors, but it could not be checked. The comment
-`# casebook: ignore[KIND]` accepts a finding on its line."""
+`// casebook: ignore[KIND]`, or in Python `# casebook: ignore[KIND]`, accepts a finding on its
+line."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EPILOG
     add = parser.add_argument
-    add("program", metavar="PROGRAM", help="a script, a notebook, or with -m a module")
+    add(
+        "program",
+        nargs="+",
+        metavar="PROGRAM",
+        help="C++ files or an executable; a script, a notebook, or with -m a module",
+    )
+    add(
+        "--nvcc",
+        action="append",
+        default=[],
+        metavar="FLAGS",
+        help='for the C++ compiler, such as "-I include -DN=4"',
+    )
     add("-m", dest="module", action="store_true", help="run PROGRAM as `python -m` would")
     add("--backend", choices=("cpu", "gpu"), default="cpu", help="gpu uses compute-sanitizer")
     add("--json", metavar="FILE", help="write the findings as JSON")
@@ -37,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--orders", type=int, metavar="N", help="run each launch again in N random orders")
     add("--order", type=int, metavar="SEED", help="run in one of those orders alone")
-    add("--timeout", type=float, metavar="SECONDS", help="for each run on the gpu backend")
+    add("--timeout", type=float, metavar="SECONDS", help="for a run on a GPU, or C++ host code")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -62,7 +75,7 @@ def _check(arguments: argparse.Namespace, stream: TextIO) -> int:
     names = ("blocks", "steps", "warp_order", "interleave", "orders", "order", "timeout")
     options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     files = {kind: getattr(arguments, kind) for kind in ("json", "html", "sarif")}
-    reports = destinations.Destinations(stream, files, Path(arguments.program))
+    reports = destinations.Destinations(stream, files, Path(arguments.program[0]))
 
     def report(result: "Run") -> int:
         whole = reports.deliver(result)
@@ -70,9 +83,8 @@ def _check(arguments: argparse.Namespace, stream: TextIO) -> int:
 
     if arguments.module:
         options["module"] = True
+    options["nvcc"] = " ".join(arguments.nvcc)
     if arguments.backend == "cpu":
-        if "timeout" in options:
-            raise ValueError("--timeout is for the gpu backend; the checker has --steps")
         options["progress"] = terminal.Progress()
         options["leave"] = lambda result: report(ignores.honoured(result))
     trace, backend = arguments.html is not None, arguments.backend

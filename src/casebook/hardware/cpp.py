@@ -12,7 +12,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -107,15 +107,19 @@ def _run(blank: Run, executable: Path, job: gpu.Job, timeout: float) -> Run:
     ended = process.run(command, timeout, env={**os.environ, "CASEBOOK_OUTPUTS": "1"})
     outputs = {name: np.array(text.split(), float) for name, text in _OUTPUT.findall(ended.stdout)}
     outputs[PRINTED] = np.array((_OUTPUT.sub("", ended.stdout) + ended.stderr).rstrip())
-    run = replace(blank, parameters=dict(job.parameters or {}), outputs=outputs, error=_why(ended))
-    if ended.status is None:
-        return replace(run, ending="limit")
-    if run.error:
-        crashed = ended.status < 0 or _FAULT.match(run.error)
-        run = replace(run, ending="crashed" if crashed else "exception")
-    for tool in job.tools:
-        run = _with_pass(run, command, tool, timeout)
+    run = ended_as(replace(blank, parameters=dict(job.parameters or {}), outputs=outputs), ended)
+    for tool in () if run.ending == "limit" else job.tools:
+        run = with_pass(run, command, tool, timeout, [run.program])
     return run
+
+
+def ended_as(run: Run, ended: process.Exit) -> Run:
+    if ended.status is None:
+        return replace(run, ending="limit", error=_why(ended))
+    if not (error := _why(ended)):
+        return run
+    crashed = ended.status < 0 or _FAULT.match(error)
+    return replace(run, ending="crashed" if crashed else "exception", error=error)
 
 
 def _why(ended: process.Exit) -> str | None:
@@ -125,7 +129,15 @@ def _why(ended: process.Exit) -> str | None:
     return last_words[-1] if ended.status else None
 
 
-def _with_pass(run: Run, command: list[str], tool: str, timeout: float) -> Run:
+def with_pass(
+    run: Run,
+    command: list[str],
+    tool: str,
+    timeout: float,
+    files: Sequence[str],
+    launched: bool = True,
+) -> Run:
+    """`files` are the program's own, which the sanitizer names without their folders."""
     if sanitizer.find() is None:
         verdict = SanitizerPass(tool, "could not run", sanitizer.MISSING)
         return replace(run, sanitizer=(*run.sanitizer, verdict))
@@ -134,9 +146,17 @@ def _with_pass(run: Run, command: list[str], tool: str, timeout: float) -> Run:
         log.touch()
         ended = process.run([*sanitizer.command(tool, log), *command], timeout)
         text = log.read_text(encoding="utf-8", errors="replace")
-    name = Path(run.program).name
+    names = {Path(file).name: file for file in files}
+    timed_out = ended.status is None
     found, verdict = sanitizer.parse(
-        tool, text, launched=True, timed_out=ended.status is None, stopped=_why(ended), files=[name]
+        tool, text, launched=launched, timed_out=timed_out, stopped=_why(ended), files=names
     )
-    located = [replace(one, file=run.program) if one.file in ("", name) else one for one in found]
+    located = [
+        replace(
+            one,
+            file=names.get(one.file, one.file or run.program),
+            elsewhere=tuple((names.get(file, file), line) for file, line in one.elsewhere),
+        )
+        for one in found
+    ]
     return replace(run, findings=(*run.findings, *located), sanitizer=(*run.sanitizer, verdict))

@@ -1,22 +1,12 @@
-"""GPU code that is not numba.cuda's, and the sentence that says it was not checked."""
+"""GPU code of other Python libraries, and the sentence that says it was not checked."""
 
 import ast
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 from casebook.model.run import Run
 
 LIBRARIES = {"cupy": "CuPy", "cupyx": "CuPy", "triton": "Triton", "pycuda": "PyCUDA"}
-_SUFFIXES = (".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".ptx")
-
-
-def require_python(program: Path | str) -> None:
-    if Path(program).suffix.lower() in _SUFFIXES:
-        raise ValueError(
-            f"{program} is not checked, since casebook checks only numba.cuda kernels: "
-            "build it with `nvcc -lineinfo`, and run it under compute-sanitizer on a GPU"
-        )
 
 
 def sentence(packages: Iterable[str]) -> str:

@@ -1,4 +1,7 @@
-"""`# casebook: ignore[race, overflow]` accepts those kinds of finding in its statement."""
+"""`# casebook: ignore[race, overflow]` accepts those kinds of finding in its statement.
+
+In C++, the comment begins with `//` or `/*`.
+"""
 
 import contextlib
 import difflib
@@ -9,9 +12,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple, get_args
 
+from casebook.model import cpp_comments, programs
 from casebook.model.run import Finding, Kind, Run, UnusedIgnore
 
-_DIRECTIVE = re.compile(r"#\s*casebook\s*:\s*([^#]*)", re.IGNORECASE)
+_DIRECTIVE = re.compile(r"(?:#|//|/\*)\s*casebook\s*:\s*([^#/]*)", re.IGNORECASE)
+_DEVICE_CODE = re.compile(r"__(?:global|device)__")
 _KINDS = re.compile(r"ignore\s*\[([^\]]+)\]")
 _LAYOUT = (tokenize.NL, tokenize.INDENT, tokenize.DEDENT)
 _SKIP_THE_LAUNCH = ("does-not-compile", "invalid-launch")
@@ -22,11 +27,12 @@ class Ignore(NamedTuple):
     line: int
     kind: str  # empty if the comment cannot be read
     covers: range  # the lines of its statement
+    sign: str  # that begins a comment there
 
     def unused(self) -> UnusedIgnore:
         kinds = get_args(Kind)
         if not self.kind:
-            reason = "this comment accepts nothing; write `# casebook: ignore[KIND]`"
+            reason = f"this comment accepts nothing; write `{self.sign} casebook: ignore[KIND]`"
         elif self.kind not in kinds:
             close = difflib.get_close_matches(self.kind.lower(), kinds, 1)
             hint = f"did you mean {close[0]}?" if close else f"the kinds are {', '.join(kinds)}"
@@ -58,7 +64,8 @@ class Ignores:
         kept = [at for at, comments in enumerate(accepting) if not comments]
         ignored = tuple(found for at, found in enumerate(run.findings) if accepting[at])
         skipped = [
-            f"{found.file}:{found.line}: {found.kind} is ignored, but {found.kernel} did not run"
+            f"{found.file}:{found.line}: {found.kind} is ignored, but "
+            f"{found.kernel or 'the program'} did not run"
             for found in ignored
             if found.kind in _SKIP_THE_LAUNCH
         ]
@@ -94,24 +101,28 @@ def honoured(run: Run) -> Run:
 def _read(file: str, source: str) -> Iterator[Ignore]:
     if not _DIRECTIVE.search(source):
         return
-    for comment, covers in _comments(source):
-        for directive in _DIRECTIVE.findall(comment.string):
+    for text, line, covers in (cpp_comments.read if programs.is_cpp(file) else _comments)(source):
+        sign = "#" if text.startswith("#") else "//"
+        for directive in _DIRECTIVE.findall(text):
             named = _KINDS.match(directive)
             for kind in dict.fromkeys(named[1].replace(",", " ").split() if named else ()) or [""]:
-                yield Ignore(file, comment.start[0], kind, covers)
+                yield Ignore(file, line, kind, covers, sign)
 
 
-def _comments(source: str) -> Iterator[tuple[tokenize.TokenInfo, range]]:
+def _comments(source: str) -> Iterator[cpp_comments.Comment]:
     """Each with its statement's lines, since a formatter moves a comment among them."""
     first, held = 0, []
     with contextlib.suppress(tokenize.TokenError, SyntaxError):  # then it did not run either
         for token in tokenize.generate_tokens(io.StringIO(source.lstrip("\ufeff")).readline):
+            text, line = token.string, token.start[0]
             if token.type == tokenize.COMMENT and first:
-                held.append(token)
+                held.append((text, line))
             elif token.type == tokenize.COMMENT:
-                yield token, range(0)
+                yield text, line, range(0)
             elif token.type == tokenize.NEWLINE:
-                yield from ((comment, range(first, token.start[0] + 1)) for comment in held)
+                yield from ((*comment, range(first, line + 1)) for comment in held)
                 first, held = 0, []
             elif token.type not in _LAYOUT:
-                first = first or token.start[0]
+                first = first or line
+            if token.type == tokenize.STRING and _DEVICE_CODE.search(text):  # as for a RawKernel
+                yield from cpp_comments.read(text.lstrip("rRuU").strip("\"'"), line)

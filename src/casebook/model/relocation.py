@@ -1,9 +1,14 @@
 """Move a Run's files and lines, for a program that ran somewhere else."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from casebook.model.run import Run
+from casebook.model.trace import Access, Barrier, Witness
+
+_Placed = TypeVar("_Placed", Access, Barrier, Witness)
 
 
 def relocated(run: Run, rename: Callable[[str], str], move: Callable[[int], int] = int) -> Run:
@@ -30,3 +35,37 @@ def relocated(run: Run, rename: Callable[[str], str], move: Callable[[int], int]
         findings=tuple(findings),
         launches=tuple(launches[launch] for launch in run.launches),
     )
+
+
+def renamed(run: Run, names: Mapping[str, str]) -> Run:
+    """`run` with these files under other names, in its trace and its sentences too."""
+    names = {old: new for old, new in names.items() if old != new}
+    if not names:
+        return run
+    pattern = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+
+    def said(text: str) -> str:
+        return pattern.sub(lambda found: names[found[0]], text)
+
+    def name(file: str) -> str:
+        return names.get(file, file)
+
+    def placed(event: _Placed) -> _Placed:
+        return event._replace(file=names[event.file]) if event.file in names else event
+
+    run = relocated(run, name)
+    trace = run.trace and replace(
+        run.trace,
+        accesses=list(map(placed, run.trace.accesses)),
+        barriers=list(map(placed, run.trace.barriers)),
+        witnesses=[
+            tuple(placed(one)._replace(access=one.access and placed(one.access)) for one in sides)
+            for sides in run.trace.witnesses
+        ],
+    )
+    findings = tuple(
+        replace(one, message=said(one.message), cause=one.cause and said(one.cause))
+        for one in run.findings
+    )
+    error, unseen = run.error and said(run.error), tuple(map(said, run.unseen))
+    return replace(run, findings=findings, trace=trace, error=error, unseen=unseen)

@@ -8,12 +8,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TextIO
 
-from casebook.model import storage
+from casebook.model import programs, storage
 from casebook.model.run import Run
 from casebook.report import terminal
 from casebook.report.abridging import abridged
 
 STANDARD_OUTPUT = "-"
+
+_CODE = {".py", ".ipynb", *programs.SOURCES, *programs.HEADERS}
 
 
 @contextlib.contextmanager
@@ -107,7 +109,7 @@ class Destinations:
 def _settled(file: Path, program: Path) -> Path:
     """Its links are followed now. A link that the program makes there is replaced, not followed."""
     real = Path(os.path.realpath(file))
-    is_code = {file.suffix.lower(), real.suffix.lower()} & {".py", ".ipynb"}
+    is_code = {file.suffix.lower(), real.suffix.lower()} & _CODE
     if is_code or (file.exists() and program.exists() and file.samefile(program)):
         raise ValueError(f"a report cannot be written over {file}")
     if _is_a_stream(file.absolute()):

@@ -3,6 +3,7 @@
 from html import escape
 from pathlib import Path
 
+from casebook.model import programs
 from casebook.model.run import Finding, Run, SanitizerPass
 from casebook.report import wording
 from casebook.report.abridging import abridged
@@ -87,7 +88,8 @@ def _code(run: Run, finding: Finding, known: str) -> str:
     lines = "".join(
         '<div><span class="cb-number">'
         f"{escape('' if file == known and ':cell ' not in file else Path(file).name + ':')}"
-        f"{number}</span>{escape(text.partition('  # ')[0])}</div>"
+        f"{number}</span>"
+        f"{escape(text.partition(f'  {programs.comment_sign(file)} ')[0])}</div>"
         for file, number, text in wording.source_lines(run, finding)
     )
     return f'<div class="cb-code">{lines}</div>'

@@ -2,6 +2,7 @@
 
 import functools
 
+from casebook.model import programs
 from casebook.model.run import Finding, Run, spell
 from casebook.report.markup import plural
 
@@ -25,6 +26,8 @@ def _counted(run: Run) -> str:
 
 def _verdict(run: Run) -> str:
     found = _counted(run)
+    if found and run.error == programs.NOT_BUILT:
+        return f"{found}, so {run.error}"
     if run.ending == "finished" and run.unseen and run.launches:
         launches = plural(len(run.launches), "launch", "launches")
         return f"not wholly checked: {found or 'no findings'} in {launches}, but {run.unseen[0]}"

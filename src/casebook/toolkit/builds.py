@@ -6,43 +6,44 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 import time
 import uuid
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from casebook.toolkit import cache, tools
-from casebook.toolkit.flags import Flags, for_checker
+from casebook.model import programs
+from casebook.toolkit import cache, compiling, tools
+from casebook.toolkit.flags import Flags, sorted_out
 from casebook.toolkit.tools import Toolkit
 
 # nvcc hands its paths to a shell between double quotes, where these are not plain text.
 _UNQUOTABLE = re.compile(r'[$`"\\\n]')
 _SETTINGS = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "LIBRARY_PATH")
 _SEARCHED = ("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH")
-_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc")
-_INPUTS = "inputs.json"
-
-
-class CompileError(Exception):
-    """nvcc or the linker refused the program. The message is all that it said."""
+_INPUTS = ".inputs.json"
 
 
 def build(
-    sources: Sequence[Path | str], flags: Sequence[str] = (), toolkit: Toolkit | None = None
+    sources: Sequence[Path | str],
+    flags: Sequence[str] = (),
+    toolkit: Toolkit | None = None,
+    card: str | None = None,
 ) -> Path:
-    """The executable, in the cache. It is built again only if something that it read changed."""
+    """The executable, in the cache. It is built again only if something that it read changed.
+
+    With `card`, a compute capability such as "90", it is for that GPU and not for the checker.
+    """
     toolkit = toolkit or tools.require()
     files = [Path(os.path.abspath(source)) for source in sources]
-    for file in files:
-        file.open("rb").close()
+    for source, file in zip(sources, files, strict=True):
+        if not file.is_file():
+            raise FileNotFoundError(f"there is no program {source}")
         for path in (file, file.resolve()):
             if odd := _UNQUOTABLE.search(str(path)):
                 raise ValueError(f"nvcc cannot build a file whose path holds {odd[0]!r}: {path}")
-    chosen = for_checker(flags)
-    with cache.entry(_key(files, flags, chosen, toolkit)) as entry:
+    chosen = sorted_out(flags)
+    with cache.entry(_digest([_key(files, flags, chosen, toolkit), card])) as entry:
         for kept in entry.glob("*/"):
             if kept.name.startswith("draft"):  # of a process that was killed
                 shutil.rmtree(kept)
@@ -53,14 +54,20 @@ def build(
         with tempfile.TemporaryDirectory(prefix="draft", dir=entry) as draft:
             work, result = Path(draft), Path(draft, "result")
             result.mkdir()
-            inputs = _make(files, chosen, toolkit, work, result / files[0].stem)
+            program, inputs = compiling.make(files, chosen, toolkit, work, card)
+            program.rename(result / files[0].stem)
             digests = _digests(inputs)
             # A file that was saved meanwhile may not be the one that was compiled.
-            if not any(began <= os.stat(name).st_mtime <= time.time() for name in digests):
-                (result / _INPUTS).write_text(json.dumps(digests))
+            saved = [name for name in digests if began <= os.stat(name).st_mtime <= time.time()]
+            (result / _INPUTS).write_text(json.dumps(digests | dict.fromkeys(saved, "")))
             result.rename(kept)
     cache.trim()
     return kept / files[0].stem
+
+
+def own_files(executable: Path, toolkit: Toolkit) -> list[str]:
+    """The sources and headers of one of these builds, less the toolkit's and the system's."""
+    return compiling.own_files(json.loads(executable.with_name(_INPUTS).read_text()), toolkit)
 
 
 def staged(name: str, text: str) -> Path:
@@ -74,45 +81,6 @@ def staged(name: str, text: str) -> Path:
     return file
 
 
-def _make(
-    files: list[Path], flags: Flags, toolkit: Toolkit, work: Path, executable: Path
-) -> set[str]:
-    """Compiles and links, and returns the files that were read."""
-    nvcc = [str(toolkit.nvcc), *flags.common, *(["-rdc=true"] if flags.separable else [])]
-    objects = [str(work / f"{number}.o") for number in range(len(files))]
-
-    def compile_one(file: Path, target: str) -> list[str]:
-        rule = Path(target).with_suffix(".d")
-        _run(
-            [*nvcc, *flags.compiling, "-c", str(file), "-MD", "-MF", str(rule), "-o", target], work
-        )
-        names = re.findall(r"(?:\\ |[^\s\\])+", os.fsdecode(rule.read_bytes()).partition(" : ")[2])
-        return [name.replace("\\ ", " ") for name in names]
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        read = {name for names in pool.map(compile_one, files, objects) for name in names}
-    # NVIDIA's wheels have no libcudart.so, which `-cudart shared` would look for.
-    folder = toolkit.libcudart.parent
-    runtime = ["-cudart=none", f"-L{folder}", f"-l:{toolkit.libcudart.name}"]
-    runtime += ["-Xlinker", f'-rpath="{folder}"', "-Xlinker", "--trace"]
-    linked = _run([*nvcc, *objects, *flags.objects, *runtime, "-o", str(work / "program")], work)
-    (work / "program").rename(executable)
-    read |= {*linked.splitlines(), *map(str, files)}
-    return {name for name in read if not name.startswith(str(work)) and os.path.isfile(name)}
-
-
-def _run(command: list[str], work: Path) -> str:
-    # nvcc leaves its temporary files behind when it is interrupted.
-    env = {**os.environ, "TMPDIR": str(work), "LC_ALL": "C"}
-    ended = subprocess.run(
-        command, capture_output=True, stdin=subprocess.DEVNULL, env=env, check=False
-    )
-    if ended.returncode:
-        said = ended.stderr.decode(errors="replace").strip()
-        raise CompileError(said or f"nvcc ended with status {ended.returncode}")
-    return os.fsdecode(ended.stdout)
-
-
 def _key(files: list[Path], words: Sequence[str], flags: Flags, toolkit: Toolkit) -> str:
     compilers = [os.path.realpath(shutil.which(name) or name) for name in (toolkit.nvcc, "g++")]
     # A new header may hide one that the last build found further along the search path.
@@ -120,7 +88,7 @@ def _key(files: list[Path], words: Sequence[str], flags: Flags, toolkit: Toolkit
     named += [part for name in _SEARCHED for part in os.environ.get(name, "").split(":")]
     folders = {*(str(file.parent) for file in files), *filter(os.path.isdir, named)}
     headers = {
-        folder: sorted(name for name in os.listdir(folder) if name.endswith(_HEADERS))
+        folder: sorted(name for name in os.listdir(folder) if name.endswith(programs.HEADERS))
         for folder in folders
     }
     return _digest(
@@ -128,7 +96,7 @@ def _key(files: list[Path], words: Sequence[str], flags: Flags, toolkit: Toolkit
             [str(file) for file in files],
             repr(flags),
             os.getcwd() if words else "",  # a flag may hold a relative path
-            toolkit.version,
+            [toolkit.version, compiling.RECIPE],
             [(name, os.stat(name).st_mtime_ns) for name in compilers],
             [os.environ.get(name) for name in (*_SETTINGS, *_SEARCHED)],
             sorted(headers.items()),

@@ -28,8 +28,8 @@ _CPP = re.compile(
     r"(?m)^\s*(#include\s*[<\"]|(\S+ )*__(global|device|shared)__ |int main\()|>>>\(.*;"
 )
 _NOT_PYTHON = (
-    "Not checked: this looks like CUDA C++, and the checker runs only numba.cuda. "
-    "Build it with nvcc -lineinfo, and run it under compute-sanitizer on a GPU."
+    "Not checked: this looks like CUDA C++, and a page runs only numba.cuda. "
+    "Save it as kernel.cu, and run `casebook check kernel.cu` on Linux, which needs no GPU."
 )
 # Those that the checker's messages name, and that have no box of their own.
 _FLAGS = ("--order", "--steps", "--blocks")

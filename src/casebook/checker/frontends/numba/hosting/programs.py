@@ -12,15 +12,12 @@ from types import ModuleType
 
 from casebook.checker.frontends.numba.hosting import ipython, loops, notebooks
 from casebook.checker.runtime.session import Session
-from casebook.model import foreign
 
 
 class Script:
     def __init__(self, name: str, source: str | None = None) -> None:
-        if source is None:
-            foreign.require_python(name)
-            if not os.path.isfile(name):
-                raise FileNotFoundError(f"there is no program {name}")
+        if source is None and not os.path.isfile(name):
+            raise FileNotFoundError(f"there is no program {name}")
         self.name, self._source = name, source
         self.folder = os.path.dirname(os.path.realpath(name))
 

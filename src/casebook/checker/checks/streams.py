@@ -82,7 +82,7 @@ class StreamRaces(Check):
             earlier, byte = rivals[0]
             self._undecided(
                 work,
-                f"the checker cannot see whether the host {_VERBS[verb]} "
+                f"the checker cannot see whether {work.what} {_VERBS[verb]} "
                 f"{Item.at(allocation, byte)} here, {_meanwhile(earlier, work)}",
             )
 

@@ -103,15 +103,15 @@ class HostMemory:
             if self.copy:
                 timeline.events.emit(Excused(self.copy))
 
-    def may_touch(self, site: Site, verb: str, items: np.ndarray) -> None:
+    def may_touch(self, site: Site, verb: str, items: np.ndarray, who: str = "") -> None:
         """The host is about to read or write some of these items, or none: there is no telling."""
         allocation, timeline = self.allocation, self._session.timeline
         if self.is_lent and self.holds(items):
             with timeline.lock:
                 where = View(allocation, items).where()
-                timeline.events.emit(
-                    Touched(timeline.by_host(site), allocation, where, verb, False)
-                )
+                work = timeline.by_host(site)
+                work = work._replace(what=who or work.what)
+                timeline.events.emit(Touched(work, allocation, where, verb, False))
         if verb == "write":
             allocation.written = None
             if self.copy:

@@ -67,8 +67,9 @@ class Arguments:
         if isinstance(value, arrays.SharedArray):
             if not value.is_original:
                 raise TypeError(
-                    f"{name} is a slice or a copy of a managed or mapped array, and only the array "
-                    "itself has an address on the device. Slice cuda.as_cuda_array(array) instead"
+                    f"{name} was made from a managed or mapped array, and only that array itself "
+                    "has an address on the device. For a slice, use cuda.as_cuda_array(array), and "
+                    "for a copy or the result of arithmetic, use np.asarray(result)"
                 )
             value = value.on_device()
         elif isinstance(value, np.ndarray):

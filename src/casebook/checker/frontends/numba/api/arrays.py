@@ -346,8 +346,9 @@ class SharedArray(HostArray):
 
     copy_to_device = copy_to_host
 
-    def copy(self, order: Any = "C") -> Any:
-        return super().copy(order).view(SharedArray)
+    def _derived(self, result: Any) -> Any:
+        """Such as `mapped + 1`. It is in ordinary memory, but numba takes it for a mapped array."""
+        return result.view(SharedArray) if type(result) is np.ndarray else result
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:

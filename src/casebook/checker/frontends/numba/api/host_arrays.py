@@ -41,6 +41,12 @@ _PLACERS = {
     **dict.fromkeys(("copyto", "fill_diagonal"), 1),
 }
 _CHOOSERS = ("choose", "select", "trace", "where")
+# Those whose result has the class of their first argument.
+_KEEP_THE_CLASS = frozenset(
+    """all any argmax argmin argsort around clip compress cumprod cumsum delete diff dot empty_like
+    full_like max mean min nan_to_num ones_like partition prod ravel repeat reshape roll round sort
+    std sum take tile unique var zeros_like""".split()  # noqa: SIM905
+)
 
 
 class HostArray(np.ndarray):
@@ -56,7 +62,7 @@ class HostArray(np.ndarray):
         touch("read", index)
         if not isinstance(found, np.void):  # which is a view, and may be about to be written
             self._touch_part("read", index)
-        return plain(found)
+        return self._derived(plain(found))
 
     def __setitem__(self, index: Any, value: Any) -> None:
         touch("read", value)
@@ -74,7 +80,9 @@ class HostArray(np.ndarray):
             touch("read", mask)
             touch("write", outputs, mask if method == "__call__" else True)
         result = getattr(ufunc, method)(*plain(inputs), **_plain_options(options))
-        return outputs[0] if len(outputs) == 1 else result
+        if outputs or not options.get("subok", True):
+            return outputs[0] if len(outputs) == 1 else result
+        return _derived_from(inputs, result)
 
     def __array_function__(self, function: Any, _: Any, given: Any, options: Any) -> Any:
         name, out = function.__name__, options.get("out")
@@ -85,8 +93,14 @@ class HostArray(np.ndarray):
         elif out is not None:
             touch("read", given)
         elif name not in SHAPE_ONLY:
-            return _viewed_or_read([given, list(options.values())], result)
+            result = _viewed_or_read([given, list(options.values())], result)
+        if name in _KEEP_THE_CLASS and options.get("subok", True):
+            result = _derived_from(given[:1], result)
         return result if out is None else out
+
+    def _derived(self, result: Any) -> Any:
+        """A new array that numpy would give this one's class."""
+        return result
 
     def _touch_part(self, verb: str, index: Any) -> None:
         if self.memory and not self.memory.quiet:
@@ -139,7 +153,9 @@ def _watched_method(name: str, verb: str) -> Callable[..., Any]:
         if verb == "write":
             touch(verb, self)
         result = getattr(plain(self), name)(*given, **options)
-        return _viewed_or_read(self, result) if verb == "read" else result
+        if verb == "read":
+            result = _viewed_or_read(self, result)
+        return result if name == "nonzero" else self._derived(result)
 
     return method
 
@@ -153,6 +169,14 @@ def _arrays_in(value: Any) -> list[HostArray]:
     if type(value) in (list, tuple):
         return [array for item in value for array in _arrays_in(item)]
     return [value] if isinstance(value, HostArray) else []
+
+
+def _derived_from(given: Any, result: Any) -> Any:
+    if type(result) is tuple:
+        return tuple(_derived_from(given, each) for each in result)
+    for array in _arrays_in(given):
+        result = array._derived(result)
+    return result
 
 
 def plain(value: Any) -> Any:

@@ -3,7 +3,7 @@
 A `HostArray` sees most of what is done to it. It cannot see `plain[:] = mapped`, a raw buffer, or
 compiled code, and an array under `cuda.pinned` is no `HostArray` at all. So while such work is
 pending, a trace function stops before each instruction that could touch memory, and hands its
-syntax to `host_uses`. At all other times nothing is traced.
+syntax to `host_uses`. At other times nothing is traced, unless `kept_addresses` asks for it.
 """
 
 import ast
@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.frontends.numba.api import ambient, kept_addresses
 from casebook.checker.frontends.numba.api.host_uses import Uses
 from casebook.checker.frontends.numba.compiler.source import parse
 
@@ -48,8 +48,16 @@ _steps: weakref.WeakKeyDictionary[CodeType, tuple[int, _Steps]] = weakref.WeakKe
 def watch() -> None:
     """Follow the calling thread from here on, if work that it has not waited for is pending."""
     tracer = sys.gettrace()
-    if ambient.sessions and not isinstance(tracer, _Tracer) and _is_pending():
-        _Tracer(tracer).start()
+    if ambient.sessions and _is_pending():
+        kept_addresses.of_session().look_for_threads()
+        if not isinstance(tracer, _Tracer):
+            _Tracer(tracer).start()
+
+
+def watch_locked_memory() -> None:
+    """The program has locked some."""
+    kept_addresses.of_session().look_at_the_program()
+    watch()
 
 
 @contextlib.contextmanager
@@ -72,7 +80,9 @@ def is_followed(frame: FrameType) -> bool:
 
 
 def _is_pending() -> bool:
-    return bool(ambient.sessions) and ambient.sessions[-1].timeline.is_lent()
+    if not ambient.sessions or not (timeline := ambient.sessions[-1].timeline).page_locked:
+        return False
+    return timeline.is_lent() or kept_addresses.of_session().may_be_called
 
 
 class _Tracer:
@@ -160,6 +170,7 @@ def _by_place(source: str) -> dict[tuple[Any, ...], ast.AST]:
             found[node.lineno, node.end_lineno, node.col_offset, node.end_col_offset] = node
         if isinstance(node, ast.Call):
             found[node.end_lineno, node.end_col_offset] = node
+            vars(node.func)["is_called"] = True
         if generators := getattr(node, "generators", None):
             bound = {name.id for each in generators for name in _names_in(each.target)}
             for name in _names_in(node):
@@ -202,6 +213,8 @@ def _read_steps(code: CodeType) -> _Steps:
         elif name.startswith(_WITH_A_NODE) and node:
             method = "store" if name.startswith("STORE") else "evaluate"
             steps.stops.update(dict.fromkeys(offsets, (method, node)))
+        elif name == "LOAD_ATTR" and type(node) is ast.Attribute and "is_called" not in vars(node):
+            steps.stops.update(dict.fromkeys(offsets, ("attribute", node)))
         if node:
             names = _names_in(node) + _names_in(vars(node).get("source", node))
             steps.names[line].update(each.id for each in names)

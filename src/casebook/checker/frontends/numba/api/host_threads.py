@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from casebook.checker.clocks import START
-from casebook.checker.frontends.numba.api import ambient, host_code
+from casebook.checker.frontends.numba.api import ambient, host_code, kept_addresses
 from casebook.checker.runtime.session import Session
 from casebook.checker.runtime.timeline import Timeline
 
@@ -113,6 +113,7 @@ def _start(real: Any, thread: Any) -> None:
         del thread.run
         with timeline.running(ours):
             try:
+                kept_addresses.of_session().harmless_threads.add(threading.get_native_id())
                 host_code.watch()
                 body()
             finally:

@@ -8,12 +8,9 @@ import ast
 import builtins
 import contextlib
 import copy
-import ctypes
 import functools
 import gc
-import linecache
 import math
-import re
 import sys
 import weakref
 from collections.abc import Iterable, Iterator
@@ -23,13 +20,12 @@ from types import (
     FunctionType,
     MethodType,
     ModuleType,
-    SimpleNamespace,
 )
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.checker.frontends.numba.api import ambient, host_arrays
+from casebook.checker.frontends.numba.api import ambient, host_arrays, kept_addresses
 from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain
 from casebook.checker.frontends.numba.api.host_values import (
     BUFFERS,
@@ -42,6 +38,7 @@ from casebook.checker.frontends.numba.api.host_values import (
     is_numpys,
     locals_of,
 )
+from casebook.checker.frontends.numba.api.kept_addresses import pointee
 from casebook.checker.runtime.host_memory import HostMemory
 from casebook.checker.stops import Site
 
@@ -71,10 +68,6 @@ _HOLDERS = frozenset(
     """_asyncio _collections _contextvars _queue _weakref asyncio atexit builtins collections
     concurrent contextlib dataclasses functools gc inspect queue sys threading types typing
     weakref""".split()  # noqa: SIM905
-)
-# The ways in which a program gets an array's address, to give to compiled code.
-_TAKES_AN_ADDRESS = re.compile(
-    r"\.ctypes\b|ctypeslib|from_buffer|__array_interface__|data_ptr|device_ctypes_pointer"
 )
 _MOST_ITEMS = 64  # a longer container is searched for arrays only if it starts with one
 _STANDARD = sys.stdlib_module_names
@@ -117,33 +110,23 @@ def _all_lent(value: Any, depth: int = 4) -> Iterator[_Lent]:
         yield lent
 
 
-def _pointee(value: Any) -> np.ndarray | None:
-    """The bytes at an address, behind something of ctypes, or in another library's array."""
-    size, kind = 1, type(value)
-    if hasattr(kind, "data_ptr") and hasattr(kind, "untyped_storage"):
-        value, size = value.data_ptr(), value.numel() * value.element_size()
-    elif issubclass(kind, ctypes.Array):
-        value, size = ctypes.addressof(value), ctypes.sizeof(value)
-    elif kind.__name__ == "_ctypes" and kind.__module__.startswith("numpy"):  # `array.ctypes`
-        value = value.data
-    elif issubclass(kind, ctypes.c_void_p | ctypes._Pointer):
-        value = ctypes.cast(value, ctypes.c_void_p).value
-    if type(value) is not int or not 0 < value < sys.maxsize * 2:
-        return None
-    place = {"data": (value, True), "shape": (size,), "typestr": "|u1", "version": 3}
-    return np.asarray(SimpleNamespace(__array_interface__=place))
-
-
 def _pointed_at(value: Any) -> _Lent | None:
-    lent = _lent(_pointee(value))
+    lent = _lent(pointee(value))
     # A bare address says nothing of how far it will be followed.
     is_bare = lent is not None and lent.items.size == 1
     return lent._replace(items=lent.memory.allocation.data) if lent and is_bare else lent
 
 
-def _is_in_locked_memory(value: Any) -> bool:
-    items = value if isinstance(value, np.ndarray) else _pointee(value)
-    return items is not None and HostMemory.under(ambient.session(), items) is not None
+def _locked_memory_in(value: Any) -> Iterator[HostMemory]:
+    if type(value) in (list, tuple, dict):
+        for item in list(value.values() if type(value) is dict else value)[:_MOST_ITEMS]:
+            yield from _locked_memory_in(item) if type(item) not in (list, tuple, dict) else ()
+        return
+    is_view = isinstance(value, np.ndarray | memoryview)
+    with contextlib.suppress(ValueError, TypeError):  # as in `_lent`
+        items = np.asarray(plain(value)) if is_view else pointee(value)
+        if items is not None and (memory := HostMemory.under(ambient.session(), items)):
+            yield memory
 
 
 def _within(values: Values, node: ast.AST) -> list[_Lent]:
@@ -235,12 +218,15 @@ class Uses:
         if type(value := values.of(node)) is np.ndarray and value.size == 1:
             self._read(values, node)
 
-    def _follow_kept_addresses(self, given: list[Any]) -> None:
-        """A C function that is handed no locked memory now may have kept an address from before."""
-        if _takes_addresses(self._site.file) and not any(map(_is_in_locked_memory, given)):
-            for _, reference in list(ambient.session().host_memories):
-                if memory := reference():
-                    memory.may_touch(self._site, "read", memory.allocation.data)
+    def _follow_kept_addresses(self, library: str | None, given: Iterable[Any] = ()) -> None:
+        if library:
+            memories = [memory for value in given for memory in _locked_memory_in(value)]
+            kept_addresses.of_session().enter(library, self._site, memories)
+
+    def _attribute(self, values: Values, node: ast.Attribute) -> None:
+        if not isinstance(owner := values.of(node.value), ModuleType | np.ndarray):
+            self._follow_pointer(owner if kept_addresses.has_fields(owner) else None)
+            self._follow_kept_addresses(kept_addresses.library_of(owner, is_called=False))
 
     def _follow_pointer(self, value: Any) -> None:
         if lent := _pointed_at(value):
@@ -286,6 +272,7 @@ class Uses:
     def _subscript(self, values: Values, node: ast.Subscript, verb: str) -> None:
         lent = _lent(owner := values.of(node.value))
         self._follow_pointer(owner)
+        self._follow_kept_addresses(kept_addresses.library_of(owner, is_called=False))
         self._read(values, node.slice)
         if not lent or lent.is_watched:
             return
@@ -306,8 +293,10 @@ class Uses:
         for value in map(values.of, nodes):
             if value is not OTHER and _is_compiled(function):
                 self._follow_pointer(value)
-        if _is_foreign(function) and not given:
-            self._follow_kept_addresses(list(map(values.of, nodes)))
+        library = kept_addresses.library_of(function)
+        if (function is OTHER or function is UNKNOWN) and isinstance(node.func, ast.Attribute):
+            library = kept_addresses.library_of(values.of(node.func.value))
+        self._follow_kept_addresses(library, map(values.of, nodes))
         if type(function) is np.ufunc or (
             is_numpys(function) and getattr(function, "__name__", "") in _READERS
         ):
@@ -390,16 +379,6 @@ def _is_followed(function: Any, node: ast.AST) -> bool:
 def _is_the_programs(function: Any) -> bool:
     function = function.__func__ if isinstance(function, MethodType) else function
     return type(function) is FunctionType and ambient.is_the_programs(function.__code__.co_filename)
-
-
-def _is_foreign(function: Any) -> bool:
-    """A C function, other than the two of ctypes that are known to keep nothing."""
-    keeps_nothing = function is ctypes.memmove or function is ctypes.memset
-    return issubclass(type(function), ctypes._CFuncPtr) and not keeps_nothing  # type: ignore[attr-defined]
-
-
-def _takes_addresses(file: str) -> bool:
-    return bool(_TAKES_AN_ADDRESS.search("".join(linecache.getlines(file))))
 
 
 def _is_view(value: Any, of: _Lent) -> bool:

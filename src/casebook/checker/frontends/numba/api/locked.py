@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.frontends.numba.api import ambient, host_code
 from casebook.checker.frontends.numba.api.arrays import (
     DeviceNDArray,
     SharedArray,
@@ -23,7 +23,13 @@ def pinned_array(
 ) -> np.ndarray:
     device = device_array(shape, dtype, strides, order)
     device.allocation.written = None
-    return watched(HostMemory.lock(ambient.session(), device.allocation), device, HostArray)
+    return _locked(device, HostArray)
+
+
+def _locked(device: DeviceNDArray, kind: type[HostArray]) -> HostArray:
+    array = watched(HostMemory.lock(ambient.session(), device.allocation), device, kind)
+    host_code.watch_locked_memory()
+    return array
 
 
 def managed_array(
@@ -34,8 +40,7 @@ def managed_array(
     stream: Any = 0,
     attach_global: bool = True,
 ) -> np.ndarray:
-    device = device_array(shape, dtype, strides, order)
-    array = watched(HostMemory.lock(ambient.session(), device.allocation), device, SharedArray)
+    array = _locked(device_array(shape, dtype, strides, order), SharedArray)
     vars(array)["is_original"] = True
     return array
 
@@ -66,6 +71,7 @@ def mapped_array_like(
 def pinned(*arrays: np.ndarray) -> Iterator[None]:
     contiguous = [plain(array) for array in arrays if array.flags.forc]
     with registered(ambient.session(), ambient.caller_site(), contiguous):
+        host_code.watch_locked_memory()
         yield
 
 
@@ -78,6 +84,7 @@ def mapped(*arrays: np.ndarray, stream: Any = 0) -> Iterator[Any]:
             DeviceNDArray(memory.allocation, plain(array), stream)
             for memory, array in zip(memories, arrays, strict=True)
         ]
+        host_code.watch_locked_memory()
         yield views[0] if len(views) == 1 else views
 
 

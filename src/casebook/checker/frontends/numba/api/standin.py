@@ -26,6 +26,7 @@ from casebook.checker.frontends.numba.api import (
     host,
     host_code,
     host_threads,
+    kept_addresses,
     kernels,
     light_numba,
     locked,
@@ -217,6 +218,7 @@ def standing_in(options: Options) -> Iterator[Session]:
     _install(_cuda_contents(sys.modules["numba"]))
     sys.meta_path.insert(0, _IMPORTER)
     ambient.sessions.append(Session(options, NUMBA))
+    kept_addresses.of_session()  # before the program can start a thread
     try:
         with (
             bindings.standing_in(),

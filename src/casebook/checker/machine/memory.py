@@ -45,6 +45,7 @@ class Allocation:
         self.space, self.shape, self.dtype, self.address = space, shape, dtype, address
         self.size = prod(shape) * dtype.itemsize  # without the slack
         self.name: str | None = None
+        self.made_at: Site | None = None  # the line that allocated it, if the front end knows
         self.views: dict[np.dtype, np.ndarray] = {}  # of `data`, as `Region.items` has made them
         self.why_unwritten: str | None = None  # a sentence for advice, if the cause is unusual
         self.is_the_hosts = False  # the host can read it with no copy

@@ -30,6 +30,11 @@ class Copy(NamedTuple):
             target.items[...] = source
         target.mark(1, int(self.session.host_is_unsure))
 
+    def fill(self, target: View, value: np.ndarray) -> None:
+        with self._queued(target, None, "a memset"):
+            target.items[...] = value
+        target.mark(1, 0)
+
     def on_device(self, target: View, source: View) -> None:
         if target.allocation is source.allocation:
             self._look_for_overlap(target, source)
@@ -61,7 +66,9 @@ class Copy(NamedTuple):
         return View(memory.allocation, items) if memory and memory.page_locked else None
 
     @contextlib.contextmanager
-    def _queued(self, target: View | None, source: View | None) -> Iterator[None]:
+    def _queued(
+        self, target: View | None, source: View | None, what: str = "a copy"
+    ) -> Iterator[None]:
         """An end that is None is the host's ordinary, pageable memory."""
         session, site, queue, is_async = self
         timeline = session.timeline
@@ -69,7 +76,7 @@ class Copy(NamedTuple):
             timeline.wait(site, queue)  # and then it returns once the data is staged, not delivered
         ends = [(end, verb) for end, verb in ((source, "read"), (target, "write")) if end]
         locked = [end for end, _ in ends if end.allocation in timeline.page_locked]
-        with timeline.queued("a copy", site, queue) as work:
+        with timeline.queued(what, site, queue) as work:
             for end in locked:
                 base = end.allocation.data.ctypes.data
                 low, high = np.lib.array_utils.byte_bounds(end.items)

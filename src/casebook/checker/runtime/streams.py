@@ -23,6 +23,11 @@ class Event:
         self._time = 0.0
         self._asked: set[Site] = set()
 
+    @property
+    def clock(self) -> Clock:
+        """All that is done once it is."""
+        return self._clock
+
     def record(self, site: Site, queue: Queue) -> None:
         self._queue, self._site, self._time = queue, site, time.perf_counter()
         self._work = self._timeline.mark(site, queue)

@@ -73,6 +73,10 @@ class Timeline(Listener):
             self._queues[handle] = Queue(name, next(self._numbers), blocking)
         return handle
 
+    def private(self, name: str, blocking: bool = True) -> Queue:
+        """One that has no handle, such as a branch of a graph."""
+        return Queue(name, next(self._numbers), blocking)
+
     def queue(self, handle: int) -> Queue:
         if handle == PER_THREAD:
             if not hasattr(self._own, "queue"):

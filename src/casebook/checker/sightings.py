@@ -11,6 +11,8 @@ from casebook.checker.machine.taint import Origin
 from casebook.checker.machine.wave import Wave
 from casebook.checker.stops import Site
 
+VERBS = {"read": "read", "write": "write", "atomic": "update"}
+
 
 class Sighting(NamedTuple):
     """A thread that a finding names."""
@@ -33,6 +35,10 @@ def maker(origin: Origin, position: int) -> Sighting:
     """The thread in which a value's taint arose."""
     thread, phase = int(origin.threads[position]), int(origin.phases[position])
     return Sighting(thread, origin.operation.site, phase)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def line_of(site: Site, seen_from: Site) -> str:

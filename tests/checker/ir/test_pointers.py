@@ -102,7 +102,7 @@ def test_a_misaligned_pointer(k):
 )
 def test_a_pointer_to_nothing_reads_zero(k, address, words):
     copy(k)
-    assert run_copy(k, address) == ([0] * 4, [f"out-of-bounds: read of 4 bytes {words}"])
+    assert run_copy(k, address) == ([0] * 4, [f"invalid-pointer: read of 4 bytes {words}"])
 
 
 def test_freed_memory_is_never_given_out_again(k):
@@ -114,7 +114,7 @@ def test_freed_memory_is_never_given_out_again(k):
     b = k.allocate("b", np.ones(4, np.int32))
     assert k.pointer_to(b) != stale
     message = "read of 4 bytes at byte 0 of a, which was freed on line 7 of host.cu"
-    assert run_copy(k, stale) == ([0] * 4, [f"out-of-bounds: {message}"])
+    assert run_copy(k, stale) == ([0] * 4, [f"use-after-free: {message}"])
 
 
 def test_an_access_cannot_leave_the_space_that_it_names(k):
@@ -166,7 +166,8 @@ def test_threads_may_each_go_to_a_different_place(k, seed):
     for n, array in enumerate(arrays):
         assert array.items().tolist() == [int(9 * n + at in places) for at in range(8)]
     null, outside = places >= 108, (places < 108) & (places % 9 == 8)
-    assert [found.count for found in run.findings] == [(null | outside).sum()] * 2
+    counts = [("invalid-pointer", null.sum()), ("out-of-bounds", outside.sum())] * 2
+    assert sorted((f.kind, f.count) for f in run.findings) == sorted(c for c in counts if c[1])
     faults = [each.thread for each in run.trace.accesses if each.fault]
     assert sorted(faults) == sorted(2 * np.flatnonzero(outside).tolist())
 

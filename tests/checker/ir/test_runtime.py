@@ -126,7 +126,7 @@ def test_freeing_waits_and_leaves_a_stale_pointer(host):
     assert host.found() == []
     assert [memory.is_freed(host.session, each.allocation) for each in (a, b)] == [True, False]
     host.fill(a, t)
-    assert [kind for kind, _ in host.found()] == ["out-of-bounds"]
+    assert [kind for kind, _ in host.found()] == ["use-after-free"]
 
 
 def test_a_refused_launch_is_skipped(host):

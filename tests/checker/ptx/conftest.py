@@ -14,13 +14,19 @@ from casebook.checker.stops import Site, Stop
 
 
 def _launch(text, name, *arguments, grid=1, block=32, shared=0, cooperative=False, **options):
-    """Returns the Run. An array is passed as a pointer to a copy, which is then copied back."""
+    """Returns the Run. An array is passed as a pointer to a copy, which is then copied back.
+
+    Its masked items, if it has any, are unwritten.
+    """
     session, copies, passed, result = Session(Options(**options), CPP), [], [], {}
     for number, given in enumerate(arguments):
         if isinstance(given, np.ndarray):
             allocation = session.heap.allocate((given.nbytes,), np.dtype(np.uint8))
             allocation.name, allocation.written = f"argument{number}", None
-            allocation.data[: given.nbytes] = given.ravel().view(np.uint8)
+            allocation.data[: given.nbytes] = np.asarray(given).ravel().view(np.uint8)
+            if np.ma.is_masked(given):
+                allocation.written = np.zeros(len(allocation.data), np.uint8)
+                allocation.written[: given.nbytes] = ~given.mask.ravel().repeat(given.itemsize)
             copies.append((given, allocation))
             given = np.int64(session.heap.pointer_to(allocation))
         passed.append((np.int32(given) if isinstance(given, int) else given).tobytes())

@@ -3,16 +3,16 @@
 Where in memory the access lands makes no difference.
 """
 
-import os
+from dataclasses import replace
 
 import numpy as np
 
 from casebook.checker.findings import Check
+from casebook.checker.ir.operations import Pointer
 from casebook.checker.machine.access import Access
-from casebook.checker.machine.events import InvalidPointer, NegativeIndex, OutOfBounds
-from casebook.checker.machine.memory import Freed, Region
+from casebook.checker.machine.events import NegativeIndex, OutOfBounds
 from casebook.checker.machine.wave import Wave
-from casebook.checker.sightings import Item, first_of, sighting
+from casebook.checker.sightings import VERBS, Item, counted, first_of
 
 _BELOW_ZERO = (
     "A calculation went below zero. Only a signed index counts back from the end, "
@@ -23,7 +23,6 @@ _NOT_FINITE = (
     "as an integer. If it comes from a float, look for a division by zero."
 )
 _UNSEEN = "It lands on another item of the same allocation, where memcheck cannot see it."
-_VERBS = {"read": "read", "write": "write", "atomic": "update"}
 
 
 class Bounds(Check):
@@ -34,39 +33,24 @@ class Bounds(Check):
             shape = item.shape
             what, extent = (
                 str(item),
-                _counted(shape[0], "item") if len(shape) == 1 else f"shape {shape}",
+                counted(shape[0], "item") if len(shape) == 1 else f"shape {shape}",
             )
         else:
             offset = int(np.ravel(wave.offsets(access))[0])
-            what = f"{_counted(access.itemsize, 'byte')} at byte {offset:,} of {item.array}"
-            extent = _counted(access.region.allocation.size, "byte")
+            what = f"{counted(access.itemsize, 'byte')} at byte {offset:,} of {item.array}"
+            extent = counted(access.region.allocation.size, "byte")
         advice = _advice(wave, access, indexed)
         self.report(
             "out-of-bounds",
             "error",
             indexed.site,
-            f"{_VERBS[access.verb]} of {what}, but this {space} array has {extent}",
+            f"{VERBS[access.verb]} of {what}, but this {space} array has {extent}",
             advice,
             first_of(wave, access),
             item=item,
             count=len(access.threads),
             accesses=access.numbered(),
             weight=advice is None,  # one access that does not fit the advice withdraws it
-        )
-
-    def on_invalid_pointer(self, event: InvalidPointer) -> None:
-        wave, operation, threads, target, _ = event
-        where, advice = _invalid(event)
-        size = _counted(operation.dtype.itemsize, "byte")
-        self.report(
-            "out-of-bounds",
-            "error",
-            operation.site,
-            f"{_VERBS[operation.verb]} of {size} {where}",
-            advice,
-            sighting(wave, threads[0], operation.site),
-            others=[target.site] if isinstance(target, Freed) else (),
-            count=len(threads),
         )
 
     def on_negative_index(self, event: NegativeIndex) -> None:
@@ -85,49 +69,13 @@ class Bounds(Check):
         )
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
-def _invalid(event: InvalidPointer) -> tuple[str, str]:
-    """Where the pointer leads, and the advice."""
-    target, offset = event.target, event.offset
-    if isinstance(target, Freed):
-        file, line = target.site
-        of_file = f" of {os.path.basename(file)}" * (file != event.operation.site.file)
-        return (
-            f"at byte {offset:,} of {target.name or 'an allocation'}, which was freed on line "
-            f"{line}{of_file}",
-            "Free it after the last launch that uses it, and replace every copy of the pointer.",
-        )
-    if isinstance(target, Region):
-        place = f"at byte {offset:,} of {target.allocation.name or 'an array'}"
-        named = getattr(event.operation.address, "space", None)
-        if named in (None, target.space):
-            return f"{place}, which is constant memory", "A kernel can only read constant memory."
-        return (
-            f"{place}, which is {target.space} memory, through a pointer to {named} memory",
-            "An access that names a space cannot reach any other.",
-        )
-    if target == "null":
-        return (
-            f"at byte {offset:,} from a null pointer",
-            "Find what should have set this pointer. An allocation may have failed.",
-        )
-    if target == "expired":
-        return (
-            "through a pointer to memory that no longer exists",
-            "Shared memory, local memory and parameters last only as long as their launch.",
-        )
-    return (
-        f"at address {offset % 2**64:#x}, which is in no allocation",
-        "The pointer may be unset, or may be one to the host's memory.",
-    )
-
-
 def _advice(wave: Wave, access: Access, indexed: Access) -> str | None:
     """What the first of these accesses shows, if each shows something. Most show nothing."""
     threads, region, launch = access.threads, access.region, wave.grid.launch
+    if isinstance(access.operation.address, Pointer):  # take its allocation as one row of items
+        size = access.itemsize
+        whole = wave.offsets(access) // size, region.allocation.size // size, size
+        indexed = replace(indexed, axes=whole)
     if not indexed.axes:
         return None
     index = length = np.zeros(len(threads), np.int64)  # on the first axis that is at fault

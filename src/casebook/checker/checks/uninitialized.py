@@ -1,7 +1,8 @@
 """uninitialized: a read of memory that nothing has written. The checker's read gives 0.
 
 A read that only lost a race with the store meant for it is reported as that race alone. So reads
-are held until their memory is gone, or the launch is over.
+are held until their memory is gone, or the launch is over. In an optimised program a read counts
+only once its value is used; see `undefined.py`.
 """
 
 from collections import defaultdict
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from casebook.checker.checks.undefined import Copies, Unwritten
 from casebook.checker.events import Overtaken, Reported
 from casebook.checker.findings import Check, Findings
 from casebook.checker.ir import operations as ops
@@ -16,15 +18,17 @@ from casebook.checker.ir.program import Program
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.events import (
     Accesses,
+    LaunchBegan,
     LaunchEnded,
     RegionReached,
     TaintUsed,
     WaveEnded,
 )
-from casebook.checker.machine.memory import Region
-from casebook.checker.machine.taint import Source, Taint
+from casebook.checker.machine.memory import WRITTEN, Region
+from casebook.checker.machine.taint import Origin, Source, Taint
 from casebook.checker.machine.wave import Wave
-from casebook.checker.sightings import Item, Sighting, first_of, sighting
+from casebook.checker.sightings import Item, Sighting, first_of, maker, sighting
+from casebook.checker.stops import Site
 
 _CAUSES = {
     "global": "{allocate} does not clear memory.",
@@ -33,7 +37,6 @@ _CAUSES = {
 }
 _MOST_HELD = 2**20  # reads, or 256 times as many as their instructions; then they are reported
 _WIDEST_MARK = 8
-_MARKS = {size: np.ones(size, np.uint8).view(f"u{size}")[0] for size in (1, 2, 4, 8)}
 
 
 class _Unset(Taint):
@@ -54,7 +57,7 @@ class _Held(NamedTuple):
 
 
 class Uninitialized(Check):
-    taints = (_Unset(),)
+    taints = (_Unset(), Unwritten())
 
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
@@ -62,6 +65,12 @@ class Uninitialized(Check):
         self._overtaken: dict[Region, list[Overtaken]] = defaultdict(list)
         self._stored: dict[Region, int] = defaultdict(int)  # bytes, since it was last looked over
         self._count = 0
+        self._copies, self._is_by_use = Copies(), False
+        self._uses: dict[Site, set[Site]] = defaultdict(set)  # of what each line read
+        self._counted: dict[int, tuple[Origin, np.ndarray]] = {}  # which of its reads are held
+
+    def on_launch_began(self, event: LaunchBegan) -> None:
+        self._is_by_use = event.program.is_optimised
 
     def on_region_reached(self, event: RegionReached) -> None:
         event.region.watched |= event.region.allocation.written is not None
@@ -76,7 +85,8 @@ class Uninitialized(Check):
     def on_taint_used(self, event: TaintUsed) -> None:
         if event.origin.taint not in self.taints:
             return
-        assert isinstance(event.origin.operation, ops.Undefined)
+        if not isinstance(event.origin.operation, ops.Undefined):
+            return None if self._copies.is_harmless(event) else self._hold_used(event)
         wave, name = event.wave, event.origin.operation.variable
         site, threads = event.operation.site, event.users.threads
         self.report(
@@ -90,7 +100,7 @@ class Uninitialized(Check):
         )
 
     def on_overtaken(self, event: Overtaken) -> None:
-        if event.region in self._held:
+        if event.region in self._held or self._is_by_use:
             self._overtaken[event.region].append(event)
 
     def on_wave_ended(self, event: WaveEnded) -> None:
@@ -98,10 +108,29 @@ class Uninitialized(Check):
 
     def on_launch_ended(self, _: LaunchEnded) -> None:
         self._settle([*self._held, *self._stored])
+        self._copies.clear()
+        self._counted.clear()
+        self._overtaken.clear()
+
+    def _hold_used(self, event: TaintUsed) -> None:
+        origin = event.origin
+        self._uses[origin.operation.site].add(event.operation.site)
+        _, counted = self._counted.setdefault(
+            id(origin), (origin, np.zeros(len(origin.threads), bool))
+        )
+        if len(new := np.unique(event.positions[~counted[event.positions]])):
+            counted[new], reads = True, origin.access.take(new)
+            first = int(origin.threads[new[0]] - reads.threads[0])
+            self._held[reads.region].append(_Held(reads, first, maker(origin, new[0])))
+            self._count += len(new) + 256
 
     def _follow(self, wave: Wave, access: Access, written: np.ndarray) -> None:
+        if self._is_by_use:  # the machine has kept the marks
+            if access.verb == "atomic" and access.unwritten is not None:
+                self._hold(wave, access, access.unwritten)
+            return self._note_stored(access) if access.verb != "read" else None
         grain = min(access.unit, _WIDEST_MARK)
-        full = _MARKS[grain]
+        full = WRITTEN[grain]
         marks, cells = written.view(full.dtype), access.covered(grain)
         if access.depends_on_old_value:
             unwritten = marks[cells] != full
@@ -156,6 +185,7 @@ class Uninitialized(Check):
             f"{item} is read, but nothing has written this {space} memory",
             f"{cause} Find what should have written this item, and why it did not.",
             seen,
+            others=self._uses.get(reads.site, ()),
             item=item,
             count=len(reads.threads),
             accesses=reads.numbered(),

@@ -47,6 +47,9 @@ class Dataflow:
         varies = register in self._inputs or register in self.makers
         return None if varies else self._registers[register]
 
+    def dtype(self, register: int) -> Any:
+        return self._registers[register].dtype
+
     def feeding(self, register: int) -> list[int]:
         """Its sources, and for a load or an atomic, whatever may have been stored there."""
         found = list(self.sources.get(register, ()))

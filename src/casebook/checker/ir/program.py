@@ -59,6 +59,8 @@ class Program:
     changed: frozenset[Register]  # regions that a store or an atomic may reach by subscript
     files: frozenset[str]
     frozen: tuple[Frozen, ...] = field(default=(), kw_only=True)
+    # A compiler has been at it: it may load what it never uses, and its integers have no sign.
+    is_optimised: bool = field(default=False, kw_only=True)
 
     def operations(self) -> Iterator[Operation]:
         """Of every block, with its end."""

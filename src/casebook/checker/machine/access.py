@@ -31,6 +31,7 @@ class Access:
     out_of_bounds: bool = False
     order: Any = None  # in which the threads of an atomic took their turns
     found: Any = None  # by each of them in its turn, if that was worked out
+    unwritten: Any = None  # in an optimised program, which threads found memory so, if any did
 
     @property
     def verb(self) -> Any:

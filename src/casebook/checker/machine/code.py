@@ -18,6 +18,7 @@ class Code:
         "nest",
         "operations",
         "place",
+        "spelt_out",
         "steps",
         "targets",
     )
@@ -28,6 +29,11 @@ class Code:
         assert block.end is not None
         self.place, self.live, self.operations = place, block.live, block.operations
         self.end, self.steps, self.cost = block.end, steps, cost
+        # Each operation with its step, and with every register that it reads or sets.
+        self.spelt_out = [
+            (one, step, one.operands + one.results)
+            for one, step in zip(block.operations, steps, strict=True)
+        ]
         self.targets: list[Code] = []
         # If it ends with a Loop: how far each loop round it has come, from the outermost to its
         # own. The list stops short at a loop with no fixed count, and then it is not `is_counted`.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.ir import operations as ops
+from casebook.checker.machine.access import Access
 from casebook.checker.machine.events import TaintUsed
 from casebook.checker.machine.groups import Group
 from casebook.checker.machine.running_wave import RunningWave
@@ -20,6 +21,7 @@ def arise(
     where: Any,
     result: Any,
     operands: Sequence[Any],
+    access: Access | None = None,
 ) -> np.ndarray:
     """New marks for the threads where taint has arisen, and 0 for the others."""
     marks, origins = np.zeros(len(threads), np.int64), wave.execution.origins_of(taint)
@@ -30,9 +32,8 @@ def arise(
     result, *operands = (np.broadcast_to(each, threads.shape)[at] for each in (result, *operands))
     slots = threads[at]
     phases = wave.phases[slots // wave.grid.slots]
-    origin = Origin(
-        taint, operation, slots.astype(np.int64) + wave.first, phases, result, (*operands,)
-    )
+    ids, theirs = slots.astype(np.int64) + wave.first, access and access.take(at)
+    origin = Origin(taint, operation, ids, phases, result, (*operands,), theirs)
     if "made" in taint.uses:
         makers = Group(wave.template, slots, wave.template)
         wave.announce(TaintUsed(wave, "made", operation, makers, origin, np.arange(len(at))))

@@ -23,6 +23,9 @@ RANGE_BITS = 38
 _MOST_RANGES = 2 ** (63 - RANGE_BITS)
 HOST_ADDRESSES = 2**48  # all that a process has are below this
 
+# By size: the marks of an item that is written, as one number.
+WRITTEN = {size: np.ones(size, np.uint8).view(f"u{size}")[0] for size in (1, 2, 4, 8)}
+
 
 def rounded_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple

@@ -13,6 +13,7 @@ from casebook.checker.machine.budget import PART_STEPS, SLOW_ACCESS_STEPS
 from casebook.checker.machine.events import InvalidPointer, Misaligned
 from casebook.checker.machine.groups import Group
 from casebook.checker.machine.memory import Allocation, Freed, Region
+from casebook.checker.machine.propagation import Arose
 from casebook.checker.machine.running_wave import RunningWave, Step
 
 ARRAY = np.ndarray
@@ -68,6 +69,9 @@ def prepare(operation: ops.Addressing) -> Step:
             outcome = _by_parts(wave, operation, group, generic, values)
         if result is not None:
             r[result] = outcome
+        if wave.unwritten:
+            loads, wave.unwritten = wave.unwritten, []
+            raise Arose(operation, (), [], wave.touched or loads)
 
     return step
 

@@ -89,8 +89,14 @@ def run(wave: RunningWave, code: Code, group: Group, arose: Arose | None = None)
     if arose:
         start = 1 + code.operations.index(arose.operation)
         _resume(wave, group, arose)
-    for operation, step in zip(code.operations[start:], code.steps[start:], strict=True):
+    for operation, step, registers in code.spelt_out[start:]:
         if isinstance(operation, ops.Value):
+            if group.taint.keys().isdisjoint(registers):  # as most are
+                try:
+                    step(group.registers, group, wave)
+                except Arose as raised:
+                    _resume(wave, group, raised)
+                continue
             _compute(wave, group, operation, step)
         elif isinstance(operation, ops.Addressing):
             group = _act_on(wave, group, "index", operation, operation.address.registers)
@@ -116,7 +122,7 @@ def _resume(wave: RunningWave, group: Group, arose: Arose) -> None:
     if isinstance(operation, ops.Value):
         put(group, operation.result, _with_new(wave, group, operation, arose, {}, {}))
     else:
-        assert isinstance(operation, ops.Atomic)
+        assert isinstance(operation, ops.Atomic | ops.Load)
         tainted_memory.follow(wave, group, operation, arose.touched, arose.operands, arose.sources)
 
 

@@ -13,6 +13,7 @@ from casebook.checker.machine.events import Accesses, RegionReached, WaveBegan
 from casebook.checker.machine.execution import Execution
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.groups import Group
+from casebook.checker.machine.memory import WRITTEN
 from casebook.checker.machine.taint import Taint
 from casebook.checker.machine.turns import Turns
 from casebook.checker.machine.wave import Wave
@@ -34,6 +35,7 @@ class RunningWave(Wave):
         # By thread and depth: for each tainted value in that frame, its place, kind and mark.
         self.saved_taint: dict[tuple[int, int], list[tuple[int, Taint, int]]] = {}
         self.touched: list[Access] | None = None  # by the operation in hand, when that is asked
+        self.unwritten: list[Access] = []  # its loads that found unwritten memory
         self._log: list[Access] = []
         self._logged = 0
         execution.events.emit(WaveBegan(self))
@@ -49,6 +51,8 @@ class RunningWave(Wave):
             execution.events.accesses += count
         if self.touched is not None:
             self.touched.append(access)
+        if self.program.is_optimised and (written := access.region.allocation.written) is not None:
+            self._mark_at_once(access, written)
         if not access.region.watched:
             return
         alone = self.singles_out_strong and access.is_strong
@@ -58,6 +62,20 @@ class RunningWave(Wave):
         self._logged += count
         if alone or self._logged > _LOG_ITEMS or len(self._log) > _LOG_ENTRIES:
             self.flush()
+
+    def _mark_at_once(self, access: Access, written: np.ndarray) -> None:
+        """What a load finds becomes taint, so the marks cannot wait for the end of a batch."""
+        if access.out_of_bounds:
+            return
+        marks, cells = written.view(WRITTEN[access.unit].dtype), access.covered(access.unit)
+        if access.depends_on_old_value and not (found := marks[cells]).all():
+            # An integer with some byte written may be a field beside its padding.
+            unwritten = access.each(found == 0).reshape(len(access.threads), -1).all(axis=1)
+            if unwritten.any():
+                access.unwritten = unwritten
+                self.unwritten += [access] * (access.verb == "read")
+        if access.verb != "read":
+            marks[cells] = WRITTEN[access.unit]
 
     def flush(self) -> None:
         if self._log:

@@ -48,6 +48,7 @@ class Taint:
     outlasts_launch = False  # it stays in global memory, for later launches
     is_made_up = False  # the value stands in for one that is not known, so no taint arises from it
     from_absent_lanes = False  # it arises where a shuffle reads a lane that is not in it
+    from_unwritten = False  # it arises where an optimised program loads what nothing has written
 
     def source(self, program: Program, operation: ops.Value | ops.Atomic) -> Source | None:
         """Asked once for each operation. None if this taint never arises there, which is free.
@@ -94,6 +95,7 @@ class Origin(NamedTuple):
     phases: np.ndarray  # the barriers that they had passed
     result: np.ndarray
     operands: tuple[np.ndarray, ...]  # for a shuffle, the lane that was read and the mask
+    access: Any = None  # for a load, the `Access` of these threads
 
 
 class Origins:
@@ -159,6 +161,11 @@ class Shadow:
         cells, skews = np.divmod(offsets, self._itemsize)
         self._marks[cells], self._values[cells], self._skews[cells] = marks, bits(values), skews
         self._stored_by[cells] = self._stores.setdefault(store, len(self._stores))
+
+    def clear(self, offsets: np.ndarray, size: int) -> None:
+        """Items of another size have been stored over these."""
+        within = np.arange(0, size, self._itemsize)
+        self._marks[(offsets[:, None] + within) // self._itemsize] = 0
 
     def marked(self) -> Iterator[tuple[ops.Operation, np.ndarray]]:
         """Each store, and the offsets of the marks that it was the last to write."""

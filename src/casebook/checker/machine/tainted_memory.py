@@ -41,6 +41,11 @@ def follow(
             if access.region.space not in taint.spaces:
                 announce(wave, group.take(at, operation.operands), "store", operation, taint, marks)
         got = _through(wave, access, theirs, [value[at] for value in values], dict(sources))
+        if access.unwritten is not None and access.verb == "read":
+            for taint in wave.execution.taints:
+                if taint.from_unwritten:
+                    made = access.threads, access.unwritten, access.values, (), access
+                    got[taint] = np.maximum(arise(wave, taint, operation, *made), got.get(taint, 0))
         if sampled is not None:
             got[UNKNOWN] = sampled.touch(access, theirs.get(UNKNOWN, 0) != 0)
         for taint, marks in got.items():
@@ -79,6 +84,11 @@ def _through(
     """Updates the marks in memory, and returns those of what each thread found."""
     region, size = access.region, access.itemsize
     held = [taint for taint, itemsize in region.allocation.taint if itemsize == size]
+    if access.verb != "read" and len(held) < len(region.allocation.taint):
+        offsets = access.each(access.cells).astype(np.int64) * access.unit
+        for (_, itemsize), shadow in region.allocation.taint.items():
+            if itemsize != size:
+                shadow.clear(offsets, size)
     taints = [one for one in dict.fromkeys([*held, *given, *sources]) if region.space in one.spaces]
     if not taints:
         return {}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from casebook.checker.checks.overflow import intent
+from casebook.checker.checks.overflow import intent, widening
 from casebook.checker.checks.overflow.wraps import EXACT, NEGATIVE, WRAPS
 from casebook.checker.findings import Check
 from casebook.checker.ir import arithmetic
@@ -33,12 +33,15 @@ class _InfiniteHalf(Taint):
 
 
 class Overflow(Check):
-    taints = (*WRAPS, NEGATIVE, _InfiniteHalf())
+    taints = (*WRAPS, *widening.LOST, NEGATIVE, _InfiniteHalf())
 
     def on_taint_used(self, event: TaintUsed) -> None:
         if event.origin.taint in WRAPS:
             if not _goes_round_a_table(event):
                 self._report_wrap(event)
+        elif event.origin.taint in widening.LOST:
+            if widening.matters(event):
+                self._report_widened(event)
         elif event.origin.taint in self.taints:
             self._report_half(event)
 
@@ -57,6 +60,27 @@ class Overflow(Check):
             f"{int(origin.result[at]):,}; {line_of(used, site)} indexes with a value that wrapped "
             "here",
             f"{advice} If it is meant to wrap, say so with a mask.",
+            sighting(event.wave, event.users.threads[0], used),
+            others=[used],
+            count=len(event.positions),
+        )
+
+    def _report_widened(self, event: TaintUsed) -> None:
+        origin, used, at = event.origin, event.operation.site, event.positions[0]
+        site, size = origin.operation.site, origin.result.itemsize
+        becomes = origin.result.view(f"{'i' if origin.taint is widening.SIGNED else 'u'}{size}")[at]
+        value = _true_value(origin, at)
+        if intent.function_of(origin.operation) == "lshift":  # as it compiles a product
+            value = f"{int(origin.operands[0][at]):,} * {2 ** int(origin.operands[1][at]):,}"
+        verb = "indexes with" if event.use == "index" else "uses, in 64 bits,"
+        self.report(
+            "overflow",
+            "warning",
+            site,
+            f"{value} does not fit in {8 * size} bits and becomes {int(becomes):,}; "
+            f"{line_of(used, site)} {verb} a value that wrapped here",
+            "Widen to 64 bits before the arithmetic, and not after it. If it is meant to wrap, say "
+            "so with a mask.",
             sighting(event.wave, event.users.threads[0], used),
             others=[used],
             count=len(event.positions),

@@ -14,7 +14,7 @@ FORGIVING = _BITWISE | {"popc", "clz", "ffs", "brev", "high_product"}
 FORGIVING |= {"lt", "le", "gt", "ge", "eq", "ne"}
 # After these, a wrapped number still has the right low bits.
 _MODULAR = {"add", "sub", "mul", "neg", "lshift", "select", "pick"}
-_LEAST_MIXER = 2**16  # an odd factor this large is there to mix bits
+LEAST_MIXER = 2**16  # an odd factor this large is there to mix bits
 _MOST_SUBTRACTED = 2**16  # a constant this close to 2**32 stands for a negative number
 
 
@@ -177,7 +177,7 @@ class Intent:
         if name not in ("xor", "mul", "lshift") or self._registers[result].dtype.kind not in "iu":
             return False
         factors = [self.constant(each) or 0 for each in operation.operands if name == "mul"]
-        if name == "xor" or any(each % 2 and abs(each) > _LEAST_MIXER for each in factors):
+        if name == "xor" or any(each % 2 and abs(each) > LEAST_MIXER for each in factors):
             return True
         # As in h = h * 31 + c. A running total is no hash, since it has no factor.
         return result in self._back_from([*operation.operands], lambda _: True)

@@ -41,7 +41,7 @@ class _Wrap(Taint):
     uses = frozenset({"index"})
 
     def source(self, program: Program, operation: Producer) -> Source | None:
-        if _kind(program, operation) is not self:
+        if program.is_optimised or _kind(program, operation) is not self:
             return None
         if isinstance(operation, ops.Cast):
             return _of_cast(intent.of(program), operation)
@@ -53,7 +53,7 @@ class _Wrap(Taint):
         )
 
     def may_arise(self, atomic: ops.Atomic, before: np.ndarray, *values: np.ndarray) -> bool:
-        most = _size(before) + _size(values[0]) * len(before)
+        most = size_of(before) + size_of(values[0]) * len(before)
         return most >= 2 ** (8 * atomic.dtype.itemsize - 1)
 
     def survives(
@@ -127,6 +127,8 @@ class _Negative(Taint):
 
     def source(self, program: Program, operation: Producer) -> Source | None:
         if not isinstance(operation, ops.Cast) or operation.target.kind != "u":
+            return None
+        if program.is_optimised:
             return None
         code, target = intent.of(program), operation.target
         if operation.source.kind not in "iu" or operation.result not in code.unsigned_terms:
@@ -244,7 +246,7 @@ def _of_arithmetic(name: str, first: int | None, second: int | None) -> Source:
     most = _MOST[name]
 
     def wrapped(result: Any, one: Any, other: Any) -> Any:
-        if most(first or _size(one), second or _size(other)) < _WIDE:
+        if most(first or size_of(one), second or size_of(other)) < _WIDE:
             return None
         return _differs(name, result, one, other)
 
@@ -263,7 +265,7 @@ def _signed(value: Any) -> Any:
     return value.view(f"i{value.itemsize}")
 
 
-def _size(value: Any) -> int:
+def size_of(value: Any) -> int:
     """The greatest magnitude. argmax starts several times as quickly as max."""
     if type(value) is not np.ndarray:
         return abs(int(value))

@@ -67,6 +67,7 @@ class Frame:
     labels: dict[syntax.Label, Block] = field(default_factory=dict)
     entry: Block = field(default_factory=Block)
     leave: Block = field(default_factory=Block)
+    own_line: tuple[Site, ...] = ()  # its latest that is not a library's
     # If it may call itself: which call to go back to, where 0 is the one from outside.
     return_to: Value | None = None
     reentries: list[Reentry] = field(default_factory=list)

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casebook.checker.frontends.ptx import instructions, linking, names, recursion, syntax
+from casebook.checker.frontends.ptx import (
+    instructions,
+    linking,
+    names,
+    narrowing,
+    recursion,
+    syntax,
+)
 from casebook.checker.frontends.ptx.builder import BOOL, Value
 from casebook.checker.frontends.ptx.context import Context, Slot
 from casebook.checker.frontends.ptx.faults import Unsupported
@@ -71,6 +78,10 @@ class _Translator(Context):
     def _stand_on(self, one: syntax.Instruction) -> None:
         files = self.frame.function.unit.files
         own = [self._locate(files[file], line) for file, line in one.location if file in files]
+        if all(map(is_library, own)):  # with -G, nothing says where a function was inlined
+            own[:0] = self.frame.own_line
+        else:
+            self.frame.own_line = tuple(site for site in own if not is_library(site))
         self.chain = (*self.frame.chain, *own)
         # Without -lineinfo, all that is known is the line of the PTX.
         lines = self.chain or [Site(f"{self._name} (PTX)", one.line)]
@@ -88,7 +99,8 @@ class _Translator(Context):
             return self.end(ops.Unmodelled, [], f"the guard of a PTX instruction {one.name}")
         block, length, frame = self.block, len(self.block.operations), self.frame
         try:
-            registry.translate(self, one)
+            if not narrowing.restore(self, one):
+                registry.translate(self, one)
         except Unsupported as error:
             # Nothing of a half-understood instruction may run.
             self.end(ops.Exit, [])
@@ -115,6 +127,7 @@ def translate(kernel: syntax.Function, linked: linking.Linked, locate: Locate) -
         b.declarations,
         frozenset(),
         frozenset(b.files),
+        is_optimised=True,
     )
     verifier.verify(program)
     return Translated(program, list(b.slots))

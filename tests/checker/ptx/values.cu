@@ -1,0 +1,134 @@
+// Values that are unwritten or have wrapped. A kernel with no FAULT is a correct look-alike.
+#include <cstdint>
+#include <cuda_fp16.h>
+// `raw` has its first 16 items written, and no others. `n` is 16, and `big` is 2^28.
+#define KERNEL(name) extern "C" __global__ void name(int* out, int* raw, int n, int big)
+#define T threadIdx.x
+
+KERNEL(sum_of_unwritten) {
+  int x = raw[T];  // FAULT: uninitialized
+  out[T] = x + 1;
+}
+KERNEL(copy_of_unwritten) { out[T] = raw[T]; }  // FAULT: uninitialized
+KERNEL(vector_of_unwritten) { ((int4*)out)[T] = ((int4*)raw)[T]; }  // FAULT: uninitialized
+KERNEL(branch_on_unwritten) { if (raw[T] > 3) out[T] = 1; }  // FAULT: uninitialized
+KERNEL(index_from_unwritten) { out[T] = raw[raw[T] & 7]; }  // FAULT: uninitialized
+KERNEL(atomic_on_unwritten) { atomicAdd(raw + 20, 1); }  // FAULT: uninitialized
+KERNEL(flags_on_unwritten) { raw[T] |= n; }  // FAULT: uninitialized
+KERNEL(zero_times_unwritten) { ((float*)out)[T] = (T < n) * ((float*)raw)[T] * big; }  // FAULT: uninitialized
+KERNEL(unwritten_through_shared) {
+  __shared__ int tile[32];
+  tile[T] = raw[T];  // FAULT: uninitialized
+  __syncthreads();
+  out[T] = 3 * tile[31 - T];
+}
+KERNEL(shared_not_cleared) {
+  __shared__ int counts[32];
+  counts[T] += n;  // FAULT: uninitialized
+  __syncthreads();
+  out[T] = counts[31 - T];
+}
+KERNEL(local_not_cleared) {
+  int counts[64];
+  for (int i = 0; i < n; i++) counts[raw[i]] = i;
+  out[T] = counts[T + 1] * 2;  // FAULT: uninitialized
+}
+KERNEL(read_before_the_store) {
+  __shared__ int tile[64];
+  tile[T] = T;  // FAULT: race
+  out[T] = tile[(T + 1) % 32] + 1;
+}
+
+KERNEL(loaded_and_not_chosen) {
+  int x = ((volatile int*)raw)[T];
+  out[T] = T < n ? x + 1 : 0;
+}
+KERNEL(loaded_and_not_tested) {
+  int x = ((volatile int*)raw)[T];
+  if ((T < n) & (x > 3)) out[T] = 1;
+}
+KERNEL(tile_with_an_unused_tail) {
+  __shared__ int tile[32];
+  tile[T] = raw[T];
+  __syncthreads();
+  int x = __shfl_xor_sync(~0u, tile[T], 1);
+  if (T < n) out[T] = x + tile[n - 1 - T];
+}
+KERNEL(tile_that_is_used_again) {
+  __shared__ union { int narrow[64]; long wide[32]; } tile;
+  tile.narrow[T] = raw[T];
+  __syncthreads();
+  tile.wide[T] = T >> 6;
+  __syncthreads();
+  out[T] = tile.narrow[31 - T] + 1;
+}
+struct alignas(16) Padded { char kind; int value; short extra; };
+KERNEL(struct_with_padding) {
+  __shared__ Padded tile[32];
+  tile[T].kind = n, tile[T].value = T, tile[T].extra = 2;
+  __syncthreads();
+  Padded other = tile[31 - T];
+  ((Padded*)out)[T] = other;
+  out[200 + T] = other.kind + other.extra;
+}
+struct Large { char kind; double values[40]; };
+KERNEL(large_struct_with_padding) {
+  __shared__ Large tile[32];
+  tile[T].kind = 1;
+  for (int i = 0; i < 40; i++) tile[T].values[i] = i;
+  __syncthreads();
+  if (T == 0) *(Large*)out = tile[n];
+}
+struct Fields { unsigned low : 5, high : 9; };
+KERNEL(bit_fields) {
+  Fields* own = (Fields*)raw + 32 + T;
+  own->low = n;
+  __syncthreads();
+  out[T] = own->low;
+}
+
+KERNEL(product_widened) { ((size_t*)out)[T] = T * big; }  // FAULT: overflow
+KERNEL(signed_product_widened) { ((long*)out)[T] = int(T % 10) * big; }  // FAULT: overflow
+KERNEL(product_by_a_constant) { ((size_t*)out)[T] = (T + big) * 4096; }  // FAULT: overflow
+KERNEL(product_indexes) {
+  size_t start = T / 16 * 16 * big;  // FAULT: overflow
+  out[T] = raw[start + 1];
+}
+KERNEL(product_bounds_a_loop) {
+  size_t total = (T | 17) * big;  // FAULT: overflow
+  for (size_t i = 0; i < total; i += big) atomicAdd(out, 1);
+}
+KERNEL(place_in_a_byte) {
+  uint8_t slot = T * n;  // FAULT: overflow
+  atomicAdd(out + slot, 1);
+}
+KERNEL(place_in_a_short) {
+  uint16_t slot = T * (big + 1);  // FAULT: overflow
+  out[slot] = 1;
+}
+KERNEL(half_too_large) {
+  __half side = __int2half_rn(n * T);
+  ((__half*)out)[T] = side * side;  // FAULT: overflow
+}
+
+KERNEL(widened_first) { ((size_t*)out)[T] = size_t(T) * big; }
+KERNEL(fits_as_unsigned) { ((size_t*)out)[T] = T % 16 * big; }
+KERNEL(negative_product) { ((long*)out)[T] = -int(T % 8) * big; }
+KERNEL(unsigned_step_back) { out[T] = raw[unsigned(-n) * 2 + 33u]; }
+KERNEL(wrapped_and_kept_narrow) { out[T] = T * big; }
+KERNEL(wrapped_and_masked) { out[T] = raw[(T * big + T) & 15]; }
+KERNEL(wrapped_remainder) { out[T] = raw[(T * big + T) % n]; }
+KERNEL(wrapped_where_it_is_not_used) {
+  size_t start = T * big;
+  for (int i = 0; i < n; i++) if (T < raw[i] - 14 && T == 0) out[start + i] = 1;
+}
+KERNEL(hash_widened) { ((uint64_t*)out)[T] = uint64_t((T + big) * 2654435761u) * n; }
+KERNEL(hash_to_a_range) { out[T] = raw[uint64_t(T * (big + 12345)) * n >> 32]; }
+KERNEL(hash_in_a_loop) {
+  unsigned hash = big;
+  for (int i = 0; i < n; i++) hash = hash * 31 + raw[i];
+  ((uint64_t*)out)[T] = hash;
+}
+KERNEL(two_words_packed) { ((uint64_t*)out)[T] = uint64_t(T * big) << 32 | T; }
+KERNEL(byte_of_the_data) { atomicAdd(out + uint8_t(raw[T % 16] * 77 + T), 1); }
+KERNEL(place_under_a_mask) { atomicAdd(out + uint8_t(T * n & 255), 1); }

@@ -10,6 +10,7 @@ LARGEST_GRID = (2**31 - 1, 65535, 65535)
 USUAL_SHARED_BYTES = 48 * 1024  # in a block, on any card, unless the kernel opts in to more
 MOST_SHARED_BYTES = 227 * 1024
 MOST_CONSTANT_BYTES = 64 * 1024
+USUAL_HEAP_BYTES = 8 * 2**20  # from which kernels allocate, unless the host asks for another size
 
 MULTIPROCESSORS = 132
 THREADS_PER_MULTIPROCESSOR = 2048

@@ -12,8 +12,9 @@ A register is a number, which indexes `Program.registers`. `if i < n: out[i] = 1
       exit
 """
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -298,6 +299,19 @@ class _OnValues(Operation):
 @dataclass(eq=False)
 class Print(_OnValues):
     template: str  # for str.format
+
+
+@dataclass(eq=False)
+class Call(_OnValues):
+    """Something that the front end carries out itself, such as a printf."""
+
+    name: str
+    routine: Callable[..., Any]  # of `machine.calls.Callers`, and of an array for each value
+    result: Register | None = None
+
+    @property
+    def results(self) -> Registers:
+        return () if self.result is None else (self.result,)
 
 
 class Push(_OnValues):

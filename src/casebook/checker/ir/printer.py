@@ -48,6 +48,8 @@ class Printer:
                 return f"{name}{_qualifiers(one)} {one.dtype}", self._address(one.address) + stored
             case ops.Fence():
                 return f"{name}.{one.scope}", ""
+            case ops.Call():
+                return f"{name} {one.name}", operands
             case ops.Print():
                 return f"{name} {one.template!r}", operands
             case ops.Barrier(vote=ops.Vote(function=function)):

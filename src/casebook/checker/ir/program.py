@@ -79,7 +79,9 @@ class Program:
     def uses_pointers(self) -> bool:
         """If not, a launch can reach no memory but its arguments and its declared arrays."""
         kinds = {type(getattr(one, "address", one)) for one in self.operations()}
-        return not kinds.isdisjoint((ops.Pointer, ops.AddressOf, ops.SharedWindow, ops.InSpace))
+        return not kinds.isdisjoint(
+            (ops.Pointer, ops.AddressOf, ops.SharedWindow, ops.InSpace, ops.Call)
+        )
 
     @cached_property
     def stores_by_pointer(self) -> bool:

@@ -79,6 +79,16 @@ class InvalidPointer(NamedTuple):
     offset: int  # of the first thread's address, in bytes from the target's start or else from 0
 
 
+class InvalidFree(NamedTuple):
+    """A thread frees what is not the start of a live allocation that a kernel made."""
+
+    wave: Wave
+    site: Site
+    thread: int
+    target: Allocation | Freed | Nowhere
+    offset: int  # as in InvalidPointer
+
+
 class NegativeIndex(NamedTuple):
     """A negative index that was not a constant counted from the end."""
 

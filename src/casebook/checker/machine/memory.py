@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from casebook.checker import card
 from casebook.checker.machine.taint import Shadow, Taint
 from casebook.checker.stops import Site
 from casebook.model.trace import Space
@@ -52,6 +53,7 @@ class Allocation:
         self.views: dict[np.dtype, np.ndarray] = {}  # of `data`, as `Region.items` has made them
         self.why_unwritten: str | None = None  # a sentence for advice, if the cause is unusual
         self.is_the_hosts = False  # the host can read it with no copy
+        self.is_a_kernels = False  # a kernel allocated it, and only a kernel can free it
         self.followed = False  # someone listens for the copies that read it
         self.pointer = 0  # its address as a program sees it, once `Heap.pointer_to` has given one
         self.identity: Hashable = object()  # every wave's copy of one shared array has the same
@@ -132,6 +134,9 @@ class Heap:
         self.freed: dict[int, Freed] = {}  # by range
         self.lowest = 0  # an address below this is the host's, or null
         self.windows: list[Window] = []  # in the order of their addresses
+        self.room_for_kernels = card.USUAL_HEAP_BYTES  # in all
+        self._kernels: set[Allocation] = set()  # which nothing else keeps alive
+        self._kernels_bytes = 0
 
     def avoid_the_host(self) -> None:
         """For a program with real pointers, so that none of those is taken for a device's."""
@@ -164,7 +169,24 @@ class Heap:
         self._next += reserved
         return allocation
 
+    def allocate_in_kernel(self, size: int, name: str) -> int:
+        """Returns its pointer, or 0 if there is no room."""
+        if self._kernels_bytes + rounded_up(size, WIDEST_ITEM) > self.room_for_kernels:
+            return 0
+        allocation = self.allocate((size,), np.dtype(np.uint8))
+        allocation.name, allocation.is_a_kernels = name, True
+        allocation.why_unwritten = "An allocation in a kernel does not clear memory."
+        self._keep(allocation)
+        return self.pointer_to(allocation)
+
+    def _keep(self, allocation: Allocation) -> None:
+        self._kernels.add(allocation)
+        self._kernels_bytes += rounded_up(allocation.size, WIDEST_ITEM)
+
     def free(self, allocation: Allocation, site: Site) -> None:
+        if allocation in self._kernels:
+            self._kernels.remove(allocation)
+            self._kernels_bytes -= rounded_up(allocation.size, WIDEST_ITEM)
         number = self.range_at(self.pointer_to(allocation))
         self.freed[number] = Freed(allocation.name, site)
         del self.by_range[number]
@@ -188,13 +210,16 @@ class Heap:
     def holding(self, allocations: Iterable[Allocation]) -> "Heap":
         """A heap with this one's past, and these copies in place of its allocations."""
         twin = Heap()
-        twin._next, twin.ranges, twin.freed = self._next, self.ranges, self.freed
+        twin._next, twin.ranges, twin.freed = self._next, self.ranges, dict(self.freed)
+        twin.room_for_kernels = self.room_for_kernels
         twin.lowest, twin.windows = self.lowest, self.windows
         for each in allocations:
             if each.space == "global":
                 twin._live[id(each)] = each  # another library's memory has no packed address
             if each.pointer and (number := self.range_at(each.pointer)) not in self.freed:
                 twin.by_range[number] = each
+                if each.is_a_kernels:
+                    twin._keep(each)
         return twin
 
     def __iter__(self) -> Iterator[Allocation]:

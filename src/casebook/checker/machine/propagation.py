@@ -188,10 +188,18 @@ def _access(wave: RunningWave, group: Group, operation: ops.Addressing, step: St
     tainted_memory.follow(wave, group, operation, touched, values, sources)
 
 
+def load_to_print(wave: RunningWave, group: Group, load: ops.Load, step: Step) -> None:
+    _access(wave, group, load, step)
+    _announce(wave, group, "print", load, load.results)
+
+
 def _other(wave: RunningWave, group: Group, operation: ops.Operation, step: Step) -> None:
     moved = [group.taint.get(register, {}) for register in operation.operands]
     if isinstance(operation, ops.Print):
         _announce(wave, group, "print", operation, operation.operands)
+    elif isinstance(operation, ops.Call):
+        _announce(wave, group, "index", operation, operation.operands)
+        moved = [{}]
     elif isinstance(operation, ops.Push):
         _save(wave, group, moved)
     step(group.registers, group, wave)

@@ -10,7 +10,7 @@ import numpy as np
 from casebook.checker.ir import arithmetic
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Block, Program
-from casebook.checker.machine import accesses, pointers, propagation
+from casebook.checker.machine import accesses, calls, pointers, propagation
 from casebook.checker.machine.code import Code, nest_loops
 from casebook.checker.machine.events import Fence, Narrowed
 from casebook.checker.machine.groups import Group
@@ -26,6 +26,7 @@ _COSTS = {
     ops.Store: 5,
     ops.Atomic: 8,
     ops.Print: 8,
+    ops.Call: 8,
     ops.Push: 8,
     ops.Pop: 8,
 }
@@ -211,6 +212,7 @@ _SPECIAL: dict[type, Callable[[Any], Step]] = {
     ops.Undefined: _undefined,
     ops.Fence: _fence,
     ops.Print: _print,
+    ops.Call: calls.prepare,
     ops.Push: _push,
     ops.Pop: _pop,
 }

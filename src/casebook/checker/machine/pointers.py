@@ -17,6 +17,7 @@ from casebook.checker.machine.propagation import Arose
 from casebook.checker.machine.running_wave import RunningWave, Step
 
 ARRAY = np.ndarray
+_NEVER: tuple[Any, Any, int] = None, None, -1
 _LOW_HALF = np.int64(2**32 - 1)
 
 
@@ -55,18 +56,33 @@ def prepare(operation: ops.Addressing) -> Step:
     pointer, result = operation.address, next(iter(operation.results), None)
     assert isinstance(pointer, ops.Pointer)
     base, offset, is_shared = pointer.base, np.int64(pointer.offset), pointer.space == "shared"
-    stored = operation.stored
+    stored, unit = operation.stored, operation.dtype.itemsize
+    shift = unit.bit_length() - 1
 
-    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
-        space, values = _space(wave), [r[register] for register in stored]
-        generic = r[base].astype(np.int64) + offset
+    def anywhere(address: Any, group: Group, wave: RunningWave, values: list[Any]) -> Any:
+        space, generic = _space(wave), address.astype(np.int64, copy=False) + offset
         if is_shared:
             generic = (generic & _LOW_HALF) + np.int64(space.shared_window)
         # Nearly always, all go where the first does.
         first = space.range_of(int(part(generic, 0)))
         outcome = _plainly(wave, operation, group, first, generic, values)
         if outcome is NotImplemented:
-            outcome = _by_parts(wave, operation, group, generic, values)
+            return _by_parts(wave, operation, group, generic, values)
+        start = first.start - pointer.offset - space.shared_window * is_shared
+        origin = np.int64(start).astype(address.dtype)
+        wave.recent[operation] = _target(wave, first), origin, len(wave.execution.heap.freed)
+        return outcome
+
+    def step(r: list[Any], group: Group, wave: RunningWave) -> None:
+        address, values, cells = r[base], [r[register] for register in stored], None
+        # In a loop, it tends to go where it went the last time.
+        region, origin, frees = wave.recent.get(operation, _NEVER)
+        if frees == len(wave.execution.heap.freed):
+            cells = _cells(address - origin, region.allocation.size - unit, shift)
+        if cells is None:
+            outcome = anywhere(address, group, wave, values)
+        else:
+            outcome = _perform(wave, operation, group, region, cells, values)
         if result is not None:
             r[result] = outcome
         if wave.unwritten:
@@ -109,6 +125,28 @@ def _plainly(
     cells = addresses.cells_within(generic - np.int64(where.start), region, dtype.itemsize)
     if cells is None:
         return NotImplemented
+    return _perform(wave, operation, group, region, cells, values)
+
+
+def _cells(offsets: Any, last: int, shift: int) -> Any:
+    """As `addresses.cells_within`, for an address of any width."""
+    if type(offsets) is not ARRAY:
+        offset = int(offsets)
+        is_plain = 0 <= offset <= last and offset >> shift << shift == offset
+        return np.int64(offset >> shift) if is_plain else None
+    # Its highest bit shows a negative offset, and its lowest ones a misaligned one.
+    bits = int(np.bitwise_or.reduce(offsets))
+    if bits < 0 or bits >> shift << shift != bits:
+        return None
+    if bits > last and offsets.item(offsets.argmax()) > last:
+        return None
+    return (offsets >> shift).astype(np.int64, copy=False)
+
+
+def _perform(
+    wave: RunningWave, operation: Any, group: Group, region: Region, cells: Any, values: list[Any]
+) -> Any:
+    dtype = operation.dtype
     if region.stride:
         cells = cells + addresses.owners(group, wave.grid.slots, region, dtype.itemsize)
     access = Access(operation, region, group.threads, cells, dtype.itemsize, ())

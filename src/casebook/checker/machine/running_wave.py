@@ -35,6 +35,8 @@ class RunningWave(Wave):
         # By thread and depth: for each tainted value in that frame, its place, kind and mark.
         self.saved_taint: dict[tuple[int, int], list[tuple[int, Taint, int]]] = {}
         self.touched: list[Access] | None = None  # by the operation in hand, when that is asked
+        # By operation: the region that its pointer last led to, its base, and the frees by then.
+        self.recent: dict[Any, tuple[Any, Any, int]] = {}
         self.unwritten: list[Access] = []  # its loads that found unwritten memory
         self._log: list[Access] = []
         self._logged = 0

@@ -1,7 +1,7 @@
 """A program's operations as Python functions of a group and its registers."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import Any
 
@@ -30,6 +30,7 @@ _COSTS = {
     ops.Push: 8,
     ops.Pop: 8,
 }
+_FORGET_EVERY = 32  # operations
 _MEETINGS, _MEETING_COST = (ops.Barrier, ops.GridBarrier, ops.WarpCall), 20
 
 Taints = tuple[Taint, ...]
@@ -56,7 +57,35 @@ def _code(program: Program, block: Block, place: int, taints: Taints) -> Code:
     cost = sum(_COSTS.get(type(operation), 0.25) for operation in block.operations)
     cost += _MEETING_COST if isinstance(block.end, _MEETINGS) else 1
     steps = [_noting_group(one, _watched(program, one, taints)) for one in block.operations]
+    for at, dead in _dead_registers(block):
+        steps[at] = _forgetting(dead, steps[at])
     return Code(block, place, steps, cost)
+
+
+def _dead_registers(block: Block) -> Iterator[tuple[int, list[int]]]:
+    """Now and then in a long block, those whose last use has passed. They hold much memory."""
+    assert block.end is not None
+    if len(block.operations) < _FORGET_EVERY:
+        return
+    live = set(block.end.operands).union(*(target.live for target in block.targets))
+    last = {r: at for at, one in enumerate(block.operations) for r in one.operands + one.results}
+    made = {result for one in block.operations for result in one.results}
+    batches: dict[int, list[int]] = {}
+    for register in made.union(block.live).intersection(last) - live:
+        batches.setdefault((last[register] // _FORGET_EVERY + 1) * _FORGET_EVERY, []).append(
+            register
+        )
+    yield from ((at, dead) for at, dead in batches.items() if at < len(block.operations))
+
+
+def _forgetting(dead: list[int], step: Step) -> Step:
+    def forgetting(r: list[Any], group: Group, wave: RunningWave) -> None:
+        template = group.template
+        for register in dead:
+            r[register] = template[register]
+        step(r, group, wave)
+
+    return forgetting
 
 
 def _noting_group(operation: ops.Operation, step: Step) -> Step:

@@ -96,9 +96,7 @@ def _enter(make: Callable[..., Work], added: str, changed: str | None) -> None:
             change(_node(call, node), make(call, a, b, c, d))
 
         @answers(f"cudaGraphExec{changed}")
-        def in_copy(
-            call: Call, whole: int, node: int, a: int, b: int, c: int, d: int
-        ) -> None:
+        def in_copy(call: Call, whole: int, node: int, a: int, b: int, c: int, d: int) -> None:
             change(_copy_in(call, whole, node), make(call, a, b, c, d))
 
 

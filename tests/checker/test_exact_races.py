@@ -1,5 +1,6 @@
 """Races that hide behind a lock, a vote or a wait that is too short, and code that looks alike."""
 
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,12 @@ WAITS = [
     f"while not b[16 + i]: b[16 + i] = {COUNT} >= N",
     f"while cuda.popc((1 << {COUNT}) - 1) < N: pass",
     "while cuda.atomic.max(b, 0, 0) < N: pass",
+    f"while {COUNT} < a[60] * N: pass",
+    f"while {COUNT} < cuda.atomic.add(a, 60, 0) * N: pass",
+    f"while (count := {COUNT}) != N and count != 4: pass",
+    f"while (count := {COUNT}) < N: pass\n        print(count)",
+    f"count = {COUNT}\n        while count < N: count = {COUNT}\n        print(count)",
+    f"while not ((count := {COUNT}) > 0 and count >= a[60 + i] * N): pass",
 ]
 
 
@@ -61,6 +68,116 @@ def test_a_wait_for_every_writer_is_clean_and_for_one_fewer_is_not(check, wait, 
 def test_a_wait_that_is_too_short_is_told_so(check):
     (error,) = check(after_counting(f"while {COUNT} < 3: pass", "# !race"), "[4, 1]").errors
     assert "atomic on line 10 also passes on an earlier value" in error.cause
+
+
+@pytest.mark.parametrize(("waits_for", "mark"), [(100, ""), (2, "# !race")])
+@pytest.mark.parametrize("slack", ["0", "i % 2"])
+def test_a_wait_that_is_far_too_short_for_an_early_writer(check, waits_for, slack, mark):
+    body = f"""
+        if i == 5: a[0] = 9  {mark}
+        {FENCE}
+        cuda.atomic.add(b, 0, 1)
+        while {COUNT} < {waits_for} - {slack}: pass
+        {FENCE}
+        x = a[0]  {mark}
+    """
+    check(body, "[100, 1]")
+
+
+@pytest.mark.parametrize(("left", "mark"), [(0, ""), (1, "# !race")])
+def test_a_count_that_is_set_and_then_falls(check, left, mark):
+    body = f"""
+        if i == 0: cuda.atomic.exch(b, 0, 4)
+        cuda.syncthreads()
+        a[i] = i  {mark}
+        {FENCE}
+        cuda.atomic.sub(b, 0, 1)
+        while {COUNT} > {left}: pass
+        {FENCE}
+        x = a[3 - i]  {mark}
+    """
+    check(body, "[1, 4]")
+
+
+def bounded(wait, mark=""):
+    return f"""
+if i == 0:
+    a[0] = 9  {mark}
+    {FENCE}
+    cuda.atomic.exch(b, 0, 1)
+    cuda.atomic.exch(b, 2, 1)
+if i == 3:
+{textwrap.indent(wait, "    ")}
+    {FENCE}
+    b[1] = a[0]  {mark}
+"""
+
+
+SPIN = f"for n in range(9999):\n    if {COUNT}: break"
+WHILE = f"n = 0\nwhile not {COUNT} and n < 9999: n += 1"
+GIVES_UP = [
+    SPIN,
+    WHILE,
+    f"n = 0\nwhile ({COUNT} == 0) & (n < 9999): n += 1",
+    f"{SPIN}\nelse: print(-1)",
+]
+HOLDS_ON = [
+    f"{SPIN}\nelse: return",
+    f"{WHILE}\nif n == 9999: return",
+    f"{SPIN}\nwhile not {COUNT}: pass",
+    f"ok = False\nfor n in range(9999):\n    if {COUNT}:\n        ok = True\n        break\n"
+    "if not ok: return",
+    f"ok = False\nwhile not ok:\n    for n in range(3):\n        if {COUNT}:\n"
+    "            ok = True\n            break",
+    f"n = 0\nwhile not {COUNT} or n < 3: n += 1",
+    f"n = 0\nwhile ({COUNT} == 0) | (n < 3): n += 1",
+    f"n = 0\nwhile n < 2:\n    if {COUNT}: n += 1",
+    f"n = 0\nwhile n < 2: n += {COUNT}",
+    f"for n in range(3):\n    while not {COUNT}: pass",
+    f"while not ({COUNT} | cuda.atomic.add(b, 2, 0)): pass",
+    f"while ({COUNT} == 0) & (cuda.atomic.add(b, 2, 0) == 0): pass",
+]
+
+
+@every_order
+@pytest.mark.parametrize("wait", HOLDS_ON)
+def test_a_wait_that_never_reads_too_soon(check, wait, options):
+    check(bounded(wait), "[4, 1]", options=options)
+
+
+@pytest.mark.parametrize("wait", GIVES_UP)
+def test_a_wait_that_gives_up_and_reads_anyway(check, wait):
+    (found,) = check(bounded(wait, "# ?race"), "[4, 1]").findings
+    assert "may time out" in found.message and found.line == max(found.lines)
+
+
+@every_order
+@pytest.mark.parametrize(("sent", "mark"), [("x", ""), ("t", "# !race")])
+def test_a_read_that_a_shuffle_orders_may_be_handed_off_by_another_lane(check, sent, mark, options):
+    body = f"""
+        if i < 32:
+            x = a[t]  {mark}
+            b[8 + t] = cuda.shfl_xor_sync(-1, {sent}, 1)
+            if t == 0:
+                {FENCE}
+                cuda.atomic.exch(b, 0, 1)
+        else:
+            while not {COUNT}: pass
+            a[t] = 5  {mark}
+    """
+    check(body, "[2, 32]", options=options)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_an_error_keeps_the_lines_of_a_warning_on_its_line(check, first):
+    body = f"""
+        for n in range(2):
+            if n == {first} and t == 1: a[n] = 5  # !race
+            if n != {first} and t == 2: x = a[n]  # !race
+            if t == 0: a[n] = 5  # !race
+            cuda.syncthreads()
+    """
+    assert len(check(body).findings) == 1
 
 
 def flagged(test, mark=""):

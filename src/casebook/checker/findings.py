@@ -52,7 +52,10 @@ class Findings(Listener):
         accesses: Any = (),
         weight: int = 0,
     ) -> None:
-        """An error replaces a warning on its line. The advice with the most `weight` is kept."""
+        """An error replaces a warning on its line, but the lines that either names are all kept.
+
+        The advice with the most `weight` is kept.
+        """
         details: dict[str, Any] = {"kernel": kernel, **(item._asdict() if item else {})}
         if sightings:
             if sightings[0].unsure and kind != "out-of-bounds":
@@ -68,12 +71,13 @@ class Findings(Listener):
         if worse or earlier:
             first = Finding(kind, severity, *site, (), message, cause=advice, **details)
             if tally is None or worse:
-                tally = self._tallies[kind, site] = _Tally(first, moment, weight)
+                sites = tally.sites if tally else set()
+                tally = self._tallies[kind, site] = _Tally(first, moment, weight, sites=sites)
             tally.first, tally.moment = replace(first, cause=tally.first.cause), moment
         assert tally is not None
+        tally.sites.update(others)
         if severity == tally.first.severity:
             tally.count += count
-            tally.sites.update(others)
             if weight > tally.weight:
                 tally.first, tally.weight = replace(tally.first, cause=advice), weight
         self.events.emit(Reported(kind, site, accesses, sightings if worse or earlier else ()))
@@ -84,7 +88,10 @@ class Findings(Listener):
             mine = self._tallies.get(key)
             if mine is None or (tally.first.severity, mine.first.severity) == ("error", "warning"):
                 first = replace(tally.first, message=tally.first.message + note)
-                self._tallies[key] = replace(tally, first=first, moment=self.events.accesses)
+                sites = tally.sites | (mine.sites if mine else set())
+                self._tallies[key] = replace(
+                    tally, first=first, moment=self.events.accesses, sites=sites
+                )
 
     def has(self, kind: Kind, site: Site) -> bool:
         return (kind, site) in self._tallies

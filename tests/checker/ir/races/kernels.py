@@ -16,7 +16,7 @@ class Writer:
     """Threads are named by their places in the grid."""
 
     def __init__(self, k):
-        self.k, self.tests, self.votes = k, {}, {}
+        self.k, self.tests, self.votes, self.waits = k, {}, {}, set()
         self.data, self.flags = k.parameter(), k.parameter()
         self.shared = k.declare("shared", "shared", BYTES // 4)
         self.me = k.value(np.int64, ops.Special, "grid")
@@ -82,6 +82,7 @@ class Writer:
         k.add(ops.Jump, targets=[top])
         k.block = top
         read = self.access(verb, self.flags, flag, *values, **strength)
+        self.waits.add(read.site.line)
         k.add(ops.Branch, self.test(read, comparison, value), targets=[after, again])
         k.block = again
         k.add(ops.Loop, targets=[top])
@@ -122,8 +123,8 @@ class Generator(Writer):
         for family in [*rng.choices(steps, k=rng.randint(2, 6)), "ticket"]:
             self._new_item()
             start = k.line
-            repeats = family not in ("flag", "ticket", "exit") and self._chance(0.25)
-            with self.twice() if repeats else nullcontext():
+            self._repeats = family not in ("flag", "ticket", "exit") and self._chance(0.25)
+            with self.twice() if self._repeats else nullcontext():
                 getattr(self, f"_{family}")()
             self.families |= dict.fromkeys(range(start + 1, k.line + 1), family)
 
@@ -202,7 +203,10 @@ class Generator(Writer):
             vote = k.compute("gt", value, k.constant(0, np.int32), dtype=bool)
             call = self.warp_call(lanes, "any_sync", vote, None, (k.register(bool),))
             self.votes[call.site.line] = sent and sent.site.line
-        self._touch_by([self.random.choice(lanes if self._chance(0.8) else warp)], "write", "add")
+        heirs = [self.random.choice(lanes if self._chance(0.8) else warp)]
+        if self._chance(0.5) and not self._repeats:
+            heirs = self._hand_over(heirs)
+        self._touch_by([self._relay(heirs[0])], "write", "add")
 
     def _lock(self):
         if self._chance(0.3):

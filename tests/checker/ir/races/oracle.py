@@ -34,8 +34,7 @@ class Thread:
     seen: dict = field(default_factory=_by_scope)  # what a fence of that scope would acquire
     fenced: dict = field(default_factory=_by_scope)  # what a strong write would release
     released: dict = field(default_factory=lambda: defaultdict(_by_scope))  # by item
-    observed: Counter = field(default_factory=Counter)  # strong writes that its reads followed
-    sent: set = field(default_factory=set)  # reads whose values reached it in a vote
+    observed: Counter = field(default_factory=Counter)  # strong writes and sent reads before it
 
     def clocks(self):
         return [self.acquired, *self.seen.values(), *self.fenced.values(), self.observed]
@@ -51,9 +50,12 @@ class Version:
 
 
 class Oracle(Listener):
-    def __init__(self, tests, votes):
-        """By line: the test of each strong read that decides anything, and the read in a vote."""
-        self.tests, self.votes = tests, votes
+    def __init__(self, tests, votes, waits):
+        """By line: the test of each strong read that decides anything, and the read in a vote.
+
+        `waits` has the lines of the reads that are repeated until their tests pass.
+        """
+        self.tests, self.votes, self.waits = tests, votes, waits
         self.threads = defaultdict(Thread)
         self.steps = []
         self.versions = {}  # by item
@@ -87,9 +89,9 @@ class Oracle(Listener):
                 self._meet(members)
             else:
                 lines = {self.votes[call.site.line] for call in event.operations}
-                sent = {one for one in self.steps if one.thread in members and one.line in lines}
+                sent = [one for one in self.steps if one.thread in members and one.line in lines]
                 for member in members:
-                    self.threads[member].sent |= sent
+                    self.threads[member].observed |= Counter(sent)
 
     def on_fence(self, event):
         for slot in event.threads.tolist():
@@ -150,7 +152,8 @@ class Oracle(Listener):
         if test := self.tests.get(step.line):
             thread.observed |= Counter(self._strong_writes[item])
             found = versions[-1] if writes else _waited_for(versions, test)
-            self._acquire(thread, step, found, order in ("acquire", "acq_rel"))
+            if test(before) or step.line not in self.waits:  # no thread is sure to fail a test
+                self._acquire(thread, step, found, order in ("acquire", "acq_rel"))
         if writes:
             version = Version(after)
             if step.verb == "atomic":
@@ -188,8 +191,8 @@ class Oracle(Listener):
             known += thread.seen.values()
         if any(clock[one.thread] >= one.time for clock in known):
             return False
-        observed = later.scope is None and any(c[one] for c in (*known, thread.observed))
-        return not observed and one not in thread.sent
+        counts = later.scope is None or one.verb == "read"
+        return not (counts and any(clock[one] for clock in (*known, thread.observed)))
 
 
 def _within(scope):
@@ -207,9 +210,10 @@ def _morally_strong(one, other):
 
 
 def _waited_for(versions, test):
-    """The earliest from which the test has gone as it does now, if the item moves only one way."""
+    """The earliest from which the test has gone as it does now, and the item has moved one way."""
     values, at = [version.value for version in versions], len(versions) - 1
-    if values in (sorted(values), sorted(values, reverse=True)):
-        while at and test(values[at - 1]) == test(values[-1]):
-            at -= 1
+    while at and test(values[at - 1]) == test(values[-1]):
+        if values[at - 1 :] not in (sorted(values[at - 1 :]), sorted(values[at - 1 :])[::-1]):
+            break
+        at -= 1
     return versions[at]

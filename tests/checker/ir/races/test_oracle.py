@@ -8,8 +8,6 @@ from collections import Counter
 
 import pytest
 
-from casebook.checker.findings import Findings
-
 from .kernels import FAMILIES, Generator
 from .oracle import Oracle
 
@@ -27,7 +25,7 @@ ORDERS = [
 def compared(k, seed, options):
     """Returns the family of each access that could have raced, with whether it races."""
     kernel = Generator(k, seed)
-    oracle = Oracle(kernel.tests, kernel.votes)
+    oracle = Oracle(kernel.tests, kernel.votes, kernel.waits)
     run = kernel.run(kernel.blocks, listeners=[oracle], **options)
     assert not run.unchecked
     # More than whether each item has a race: just which accesses race with an earlier one.
@@ -48,11 +46,8 @@ def test_the_detector_agrees_with_the_oracle(k, monkeypatch):
     monkeypatch.setattr("casebook.checker.checks.races.wording._MOST_RIVALS", 1000)
     # This would mark reads of unwritten shared memory that lost a race, as if they were later.
     monkeypatch.setattr("casebook.checker.checks.uninitialized._lost_races", lambda *_: [])
-    # An error takes the place of a warning on its line, and of the other lines that it named.
-    report = Findings.report
-    monkeypatch.setattr(
-        Findings, "report", lambda self, kind, _, *a, **k: report(self, kind, "error", *a, **k)
-    )
+    # Two strong accesses that need fences do not race, and test_messages.py has their rules.
+    monkeypatch.setattr("casebook.checker.checks.races.messages.order_matters", lambda *_: False)
     seen = Counter()
     for seed in range(SEEDS):
         for options in (ORDERS[0], ORDERS[1 + seed % 5]):

@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from casebook.checker.checks.races import arrays, conflicts, stamps
+from casebook.checker.checks.races import arrays, conflicts, stamps, verdicts
 from casebook.checker.checks.races.decisions import Decisions
 from casebook.checker.checks.races.handoffs import Handoffs
 from casebook.checker.checks.races.ordering import Ordering
 from casebook.checker.checks.races.shadow import READ, WRITE, Kind, Shadow, Touches
-from casebook.checker.checks.races.verdicts import Judge
+from casebook.checker.checks.races.verdicts import Judge, MessageJudge
 from casebook.checker.checks.races.wording import Reporter
 from casebook.checker.findings import Check, Findings
 from casebook.checker.ir.program import Program
@@ -121,7 +121,8 @@ class Races(Check):
     def _forget_accesses(self) -> None:
         self._shadows = {}
         if self._decisions.has_handoffs:
-            self._handoffs = Handoffs(self._decisions, self._has_aliases)
+            sources = partial(verdicts.sources, self._decisions, self._instructions)
+            self._handoffs = Handoffs(self._decisions, self._has_aliases, sources)
 
     def _forget_shared(self, wave: Wave) -> None:
         for region in wave.regions:
@@ -135,7 +136,7 @@ class Races(Check):
             self._shadows[region] = Shadow(region, self._grid.slots, needs_log)
         shadow, by_kind = self._shadows[region], defaultdict(list)
         for access in accesses:
-            by_kind[Kind.of(access.operation)].append(access)
+            by_kind[self._decisions.kind_of(access.operation, region.space)].append(access)
         shadow.refine(min(access.unit for access in accesses))
         if handoffs:
             self._hand_off(handoffs, ordering, by_kind)
@@ -149,6 +150,9 @@ class Races(Check):
                 kind: self._touches(shadow, each, ordering.stamps) for kind, each in by_kind.items()
             }
             found = list(conflicts.with_history(shadow, batch, judge))
+            if handoffs and accesses[0].operation in self._decisions.flags_of:
+                lenient = MessageJudge(ordering, handoffs, self._decisions, self._instructions)
+                found += conflicts.in_messages(shadow, batch, lenient)
             if handoffs and not shadow.unfiled:  # only now is it known what these reads follow
                 reads = None
             for kind, touches in batch.items():

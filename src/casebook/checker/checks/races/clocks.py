@@ -18,6 +18,7 @@ from casebook.checker.checks.races.arrays import Table, ends_of, latest_where, r
 
 THREAD, WARP, BLOCK, ITEM = range(4)  # the kinds of agent
 _TIME_BITS = 26
+MOST_AGENTS, NO_STEP = 2 ** (61 - _TIME_BITS), np.int64(-1)  # no epoch covers that step
 _NEAR_DEPTH, _NEAR_ENTRIES = 5, np.arange(3)  # how far a quick search looks
 _MOST_FLAT_BYTES = 2**25  # of the clocks that are kept written out
 _ENOUGH = 64  # clocks that lack an epoch, for one label

@@ -9,7 +9,15 @@ import numpy as np
 from casebook.checker.checks.races import log, stamps
 from casebook.checker.checks.races.arrays import ranges
 from casebook.checker.checks.races.shadow import WRITE, History, Kind, Shadow, Touches
-from casebook.checker.checks.races.verdicts import ORDERED, RACE, UNFENCED, Judge
+from casebook.checker.checks.races.verdicts import (
+    HOPEFUL,
+    ORDERED,
+    RACE,
+    REORDERED,
+    UNFENCED,
+    Judge,
+    MessageJudge,
+)
 from casebook.checker.stops import LimitReached
 
 Batch = dict[Kind, Touches]
@@ -26,7 +34,7 @@ class Conflicts(NamedTuple):
     stamps: np.ndarray  # of the earlier accesses
     rival_rows: np.ndarray | None  # None if they are from before the batch
     superseded: np.ndarray | bool = False  # of a rival store: its value has been replaced since
-    unfenced: bool = False
+    verdict: int = RACE
 
 
 def with_history(shadow: Shadow, batch: Batch, judge: Judge) -> Iterator[Conflicts]:
@@ -38,6 +46,17 @@ def with_history(shadow: Shadow, batch: Batch, judge: Judge) -> Iterator[Conflic
             suspects = _suspects(history, touches, judge)
             if suspects is not None:
                 yield from _judged(shadow, kind, touches, rival, suspects, judge)
+
+
+def in_messages(shadow: Shadow, batch: Batch, judge: MessageJudge) -> Iterator[Conflicts]:
+    """The same for a strong access that a flag decides, and the writes that cannot race with it."""
+    ((kind, touches),) = batch.items()
+    for rival, history in shadow.histories.items():
+        if rival.verb == "read" or kind.safe_within(rival) == "thread":
+            continue
+        if (suspects := _suspects(history, touches, judge)) is not None:
+            for found in _judged(shadow, kind, touches, rival, suspects, judge):
+                yield found._replace(verdict=REORDERED)
 
 
 def _suspects(history: History, touches: Touches, judge: Judge) -> np.ndarray | None:
@@ -97,16 +116,10 @@ def _judged(
         verdicts_on(suspects, shadow.superseded[cells])
     rows, earlier, verdicts = (np.concatenate(column) for column in zip(*found, strict=True))
     superseded = np.arange(len(rows)) >= count
-    for verdict in (RACE, UNFENCED):
+    for verdict in (RACE, UNFENCED, HOPEFUL):
         if (chosen := verdicts == verdict).any():
             yield Conflicts(
-                kind,
-                rows[chosen],
-                rival,
-                earlier[chosen],
-                None,
-                superseded[chosen],
-                unfenced=verdict == UNFENCED,
+                kind, rows[chosen], rival, earlier[chosen], None, superseded[chosen], verdict
             )
 
 
@@ -124,7 +137,7 @@ def _worst(
         stops, ends = np.maximum(starts, stops - width), stops
         owners, entries = ranges(stops, ends)
         verdicts = verdicts_on(rows[going[owners]], logged[entries])
-        for verdict in (UNFENCED, RACE):
+        for verdict in (HOPEFUL, UNFENCED, RACE):
             worst[going[owners[verdicts == verdict]]] = verdict
         more = (stops > starts) & (worst[going] != RACE)
         going, starts, stops, width = going[more], starts[more], stops[more], 16 * width

@@ -5,11 +5,11 @@ access is decided if the result chooses whether it is made, or where, or ends a 
 before it. The result may get there through variables, memory, shuffles and votes.
 """
 
-from collections import defaultdict
-from functools import cached_property, partial, reduce
-from operator import and_
+from functools import cached_property
 
-from casebook.checker.checks.races import waits
+from casebook.checker.checks.races import messages, waits
+from casebook.checker.checks.races.dependence import Graph
+from casebook.checker.checks.races.shadow import Kind
 from casebook.checker.ir import dataflow
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Program
@@ -31,15 +31,62 @@ class Decisions:
         self.has_releasing_write = any(one.order in ("release", "acq_rel") for one in self._strong)
         self.has_release = bool(self.fences) or self.has_releasing_write
         self._sent: dict[ops.WarpCall, list[ops.Load]] = {}
+        self._tests: dict[ops.Operation, waits.Test | None] = {}
+        self._kinds: dict[tuple[ops.Addressing, str], Kind] = {}
+        self._plain: dict[ops.Operation, set[int]] = {}
 
     @cached_property
     def has_handoffs(self) -> bool:
         """Whether a strong read may order anything."""
         reads = [one for one in self._strong if one.results]
-        return any(
+        return bool(self.flags_of) or any(
             (self.has_release or self.shares_memory_with_weak(one)) and self.decides(one)
             for one in reads
         )
+
+    @cached_property
+    def flags_of(self) -> dict[ops.Addressing, list[ops.MemoryAccess]]:
+        """The strong accesses that may fetch a message, each with the reads that tell it to."""
+        if not any(one.results for one in self._strong):
+            return {}
+        found = {
+            one: [read for read in self._may_be_flags if id(one) in self._plainly_by(read)]
+            for one in self._strong
+            if self.senders_to(one) and self._graph.retried.isdisjoint(one.results)
+        }
+        return {one: flags for one, flags in found.items() if flags}
+
+    @cached_property
+    def flags(self) -> set[ops.MemoryAccess]:
+        return {read for reads in self.flags_of.values() for read in reads}
+
+    def senders_to(self, access: ops.Addressing) -> list[ops.MemoryAccess]:
+        """The strong writes for which it matters that they come before this access."""
+        assert isinstance(access, ops.MemoryAccess)
+        flow = self._flow
+        return [
+            one
+            for one in self._strong
+            if messages.order_matters(one, access, flow)
+            and not flow.regions(one).isdisjoint(flow.regions(access))
+        ]
+
+    def may_raise_flag(self, write: ops.MemoryAccess) -> bool:
+        return bool(self.flags_of) and messages.may_raise_flag(write, self._flow)
+
+    def kind_of(self, access: ops.Addressing, space: str) -> Kind:
+        if (kind := self._kinds.get((access, space))) is None:
+            assert isinstance(access, ops.MemoryAccess)
+            kind = self._kinds[access, space] = Kind.of(access, self._takes_data(access, space))
+        return kind
+
+    def _takes_data(self, access: ops.MemoryAccess, space: str) -> bool:
+        """Whether it is a volatile load that takes a value, where another would watch a flag."""
+        if not (access.is_volatile and isinstance(access, ops.Load)):
+            return False
+        if access.result in self._graph.retried:
+            return False
+        return space == "shared" or not self._plainly_by(access)
 
     def decides(self, read: ops.Addressing, access: ops.Addressing | None = None) -> bool:
         """That access, or else any."""
@@ -48,6 +95,10 @@ class Decisions:
 
     def is_decided(self, access: ops.Addressing) -> bool:
         return id(access) in self._decided
+
+    def may_follow_time_out(self, access: ops.Addressing) -> bool:
+        """Whether it is decided only by waits that give up, and is made even then."""
+        return id(access) in self._decided and id(access) not in self._surely_decided
 
     def is_awaited(self, access: ops.Addressing) -> bool:
         """Whether it is in or after a loop that waits on a strong read of one item."""
@@ -73,17 +124,51 @@ class Decisions:
             ]
         return self._sent[call]
 
+    def test_of(self, read: ops.MemoryAccess) -> waits.Test | None:
+        if read not in self._tests:
+            self._tests[read] = waits.test_of(read, self._program, self._flow, self._matters)
+        return self._tests[read]
+
+    def _matters(self, user: ops.Operation) -> bool:
+        """Whether the values that it uses may decide an access."""
+        if isinstance(user, ops.Print):
+            return False
+        if not isinstance(user, ops.Store | ops.Value | ops.Move):
+            return True
+        stored = self._flow.regions(user) if isinstance(user, ops.Store) else ()
+        return not self._ids.isdisjoint(
+            self._graph.influenced([*user.results, *(~region for region in stored)])
+        )
+
+    def _plainly_by(self, read: ops.MemoryAccess) -> set[int]:
+        if read not in self._plain:
+            self._plain[read] = self._graph.plainly_influenced(read.results) & self._ids
+        return self._plain[read]
+
     @cached_property
-    def tests(self) -> dict[ops.Operation, waits.Test]:
-        return waits.tests_in(self._program)
+    def _may_be_flags(self) -> list[ops.MemoryAccess]:
+        """The strong reads that are waited on, or whose results are only compared."""
+        found = []
+        for one in (one for one in self._strong if one.results):
+            loops = self._graph.waits.get(one.results[0], []) if one in self._graph.polls else []
+            if loops and all(loop.is_search for loop in loops):
+                continue
+            is_watched = loops and messages.only_reads(one, self._flow)
+            if is_watched or messages.is_only_compared(one, self._program, self._flow):
+                found.append(one)
+        return found
+
+    @cached_property
+    def _ids(self) -> set[int]:
+        return set(map(id, self._accesses))
 
     @cached_property
     def _flow(self) -> dataflow.Dataflow:
         return dataflow.of(self._program)
 
     @cached_property
-    def _graph(self) -> "_Graph":
-        return _Graph(self._program, self._flow)
+    def _graph(self) -> Graph:
+        return Graph(self._program, self._flow)
 
     @cached_property
     def _beside_weak(self) -> set[ops.Addressing]:
@@ -101,112 +186,17 @@ class Decisions:
 
     @cached_property
     def _decided_by(self) -> dict[ops.Addressing, set[int]]:
-        accesses = set(map(id, self._accesses))
         return {
-            one: dataflow.reach(one.results, self._graph.effects.__getitem__) & accesses
+            one: self._graph.influenced(one.results) & self._ids
             for one in self._strong
+            if one.results
         }
 
     @cached_property
     def _decided(self) -> set[int]:
         return set().union(*self._decided_by.values())
 
-
-class _Graph:
-    """What depends on what. A node is a register, a region's memory (~register) or an access."""
-
-    def __init__(self, program: Program, flow: dataflow.Dataflow) -> None:
-        self._blocks = program.blocks
-        places = {block: place for place, block in enumerate(self._blocks)}
-        self._after = [[places[target] for target in block.targets] for block in self._blocks]
-        self._inevitable = self._post_dominators()
-        self.effects: dict[int, list[int]] = defaultdict(list)
-        self.causes: dict[int, list[int]] = defaultdict(list)  # but for loops that wait
-        self.awaited: set[int] = set()
-        for result, sources in flow.sources.items():
-            for source in sources:
-                self.effects[source].append(result)
-        for one in flow.operations:
-            if isinstance(one, ops.MemoryAccess):
-                self._follow_memory(one, flow.regions(one))
-        self._follow_branches(flow)
-
-    def _follow_memory(self, access: ops.Addressing, regions: set[int]) -> None:
-        memory = [~region for region in regions]
-        for register in access.address.registers:
-            self.effects[register].append(id(access))
-        self.effects[id(access)] += [*access.results, *(memory if access.stored else ())]
-        for register in access.stored:
-            self.effects[register] += memory
-        for node in memory:
-            self.effects[node] += access.results
-
-    def _follow_branches(self, flow: dataflow.Dataflow) -> None:
-        loops = []
-        for place, block in enumerate(self._blocks):
-            if isinstance(block.end, ops.Branch):
-                condition, chosen = block.end.condition, self._chosen_by(place)
-                self.effects[condition] += self._nodes(chosen)
-                if place in chosen:
-                    loops.append((place, condition, chosen))
-        for node, effects in self.effects.items():
-            for effect in effects:
-                self.causes[effect].append(node)
-        # A loop waits only for what it looks at again. One that just counts orders nothing.
-        for place, condition, body in loops:
-            inside = {*self._nodes(body)}
-            tested = dataflow.reach([condition], partial(self._causes_among, inside))
-            later = self._nodes(dataflow.reach([place], self._after.__getitem__))
-            for one in (one for at in body for one in self._blocks[at].operations):
-                if not isinstance(one, ops.MemoryAccess) or tested.isdisjoint(one.results):
-                    continue
-                if one.is_strong:
-                    self.effects[one.results[0]] += later
-                    if not _moves_on(one, inside, flow):
-                        self.awaited.update(later)
-                else:
-                    for region in flow.regions(one):
-                        self.effects[~region] += later
-
-    def _causes_among(self, nodes: set[int], node: int) -> list[int]:
-        return [cause for cause in self.causes[node] if cause in nodes or cause < 0]
-
-    def _nodes(self, places: set[int]) -> list[int]:
-        blocks = [self._blocks[at] for at in places]
-        operations = (one for block in blocks for one in (*block.operations, block.end) if one)
-        return [node for one in operations for node in (id(one), *one.results)]
-
-    def _post_dominators(self) -> list[int]:
-        """For each block, a bit for each block that every way from it to an exit goes through."""
-        found, changed = [-1] * len(self._blocks), True
-        while changed:
-            changed = False
-            for place in reversed(range(len(found))):
-                onwards = [found[after] for after in self._after[place]]
-                bits = 1 << place | (reduce(and_, onwards) if onwards else 0)
-                changed |= bits != found[place]
-                found[place] = bits
-        return found
-
-    def _chosen_by(self, branch: int) -> set[int]:
-        """The blocks that a branch chooses among. If it ends a loop, its own is one of them."""
-        inevitable = self._inevitable[branch] ^ 1 << branch
-
-        def avoidable(place: int) -> list[int]:
-            return [after for after in self._after[place] if not inevitable >> after & 1]
-
-        return dataflow.reach(avoidable(branch), avoidable)
-
-
-def _moves_on(access: ops.MemoryAccess, loop: set[int], flow: dataflow.Dataflow) -> bool:
-    """Whether its address changes from turn to turn, as in a search for an empty slot."""
-
-    def sources(register: int) -> list[int]:
-        return flow.sources[register] if register in loop else []
-
-    inputs = dataflow.reach(access.address.registers, sources)
-    return any(
-        isinstance(maker, ops.Compute) and each in dataflow.reach(sources(each), sources)
-        for each in inputs & loop
-        for maker in flow.makers[each]
-    )
+    @cached_property
+    def _surely_decided(self) -> set[int]:
+        results = [result for one in self._strong for result in one.results]
+        return self._graph.influenced(results, surely=True) & self._ids

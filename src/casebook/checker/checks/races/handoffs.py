@@ -6,15 +6,18 @@ release then comes before all that follows the acquire. Threads pool their clock
 the fence and the strong access may be made by different threads.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import repeat
 
 import numpy as np
 
 from casebook.checker.checks.races import clocks, stamps
-from casebook.checker.checks.races.arrays import ends_of, latest_where, starts_of
+from casebook.checker.checks.races.arrays import Full, ends_of, latest_where, starts_of
+from casebook.checker.checks.races.awaited import Awaited
 from casebook.checker.checks.races.clocks import epoch
 from casebook.checker.checks.races.decisions import Decisions
+from casebook.checker.checks.races.exchanges import Sources
 from casebook.checker.checks.races.ordering import Ordering, meetings_of
 from casebook.checker.checks.races.releases import Releases, Turns
 from casebook.checker.ir import operations as ops
@@ -23,8 +26,6 @@ from casebook.checker.machine.events import Fence, WarpCall
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.memory import Region
 from casebook.checker.machine.wave import Wave
-
-_VALUES_TRIED = 16  # the earlier values of an item, on which a read's test is worked out
 
 
 class Threads:
@@ -41,15 +42,18 @@ class Threads:
         self.fenced = {scope: empty() for scope in scopes}
         # Strong writes that its strong reads followed. These are ordered with no fence.
         self.observed = empty()
+        # By strong read: what its latest value would have given, with a fence on each side.
+        self.told: dict[ops.Addressing, np.ndarray] = defaultdict(empty)
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return iter([self.acquired, *self.seen.values(), *self.fenced.values(), self.observed])
+        by_key = (*self.seen.values(), *self.fenced.values(), *self.told.values())
+        return iter([self.acquired, self.observed, *by_key])
 
 
 class Handoffs:
-    def __init__(self, decisions: Decisions, has_aliases: bool) -> None:
+    def __init__(self, decisions: Decisions, has_aliases: bool, sources: Sources) -> None:
         """`has_aliases` says that two of the kernel's arrays may be the same memory."""
-        self._has_aliases = has_aliases
+        self._has_aliases, self._sources = has_aliases, sources
         self.decisions, self.clocks = decisions, clocks.Clocks()
         self._scopes = ("block", "device") if decisions.has_block_scope else ("device",)
         self._threads: dict[Wave, Threads] = {}
@@ -57,6 +61,10 @@ class Handoffs:
         # For each region: the agent for its byte 0, and by byte the strong writes so far.
         self._writes: dict[Region, tuple[int, np.ndarray]] = {}
         self._agents = 0
+        # By a read's number: the agent for its values that thread 0 sent to other lanes.
+        self._sent: dict[int, int] = {}
+        # By strong read: the bytes at which the items start that it has taken for flags.
+        self._flags: dict[tuple[ops.Addressing, Region], np.ndarray] = {}
         # By region and scope, then by byte and thread: what a write of order `release` released.
         self._own: dict[tuple[Region, str], dict[int, int]] = {}
         # For advice: the latest clock that a read found, and that its test did not wait for.
@@ -109,17 +117,38 @@ class Handoffs:
         acquires = self.decisions.decides(operation)
         if self._has_aliases or self.decisions.shares_memory_with_weak(operation):
             self._observe(wave, access, slots, turns.offsets, acquires)
-        if not self.decisions.has_release or not (acquires or turns.writes.any()):
+        has_release = self.decisions.has_release or self.decisions.flags_of
+        writes = turns.writes.any()
+        if not has_release or not (acquires or writes):
             return
         if region not in self._releases:
             self._releases[region] = Releases(self.clocks, len(region.allocation.data))
         releases, released = self._releases[region], {}
-        if turns.writes.any():
+        if writes:
             released = self._released(ordering, operation, region, slots, turns.offsets)
+            if self.decisions.may_raise_flag(operation):
+                released["unfenced"] = self._unfenced(ordering, operation, slots, turns.writes)
+            elif self.decisions.flags_of:
+                released["unfenced"] = np.zeros(len(slots), np.int64)
         versions = releases.write(turns, released, access.verb == "write")
-        if acquires and versions.any():
-            versions = self._waited_for(wave, operation, releases, slots, turns, versions)
-            self._acquire(self.of(wave), operation, releases, slots, turns, versions)
+        if acquires:
+            self._read(wave, access, slots, turns, versions)
+
+    def is_flag(self, read: ops.Addressing, region: Region, offsets: np.ndarray) -> np.ndarray:
+        """Whether that read has been of each of these items."""
+        flags = self._flags.get((read, region))
+        return np.zeros(len(offsets), bool) if flags is None else flags[offsets]
+
+    def as_sent(self, reads: np.ndarray) -> np.ndarray | None:
+        """Each stamped read as a step of the values that its thread sent to other lanes."""
+        if not self._sent:
+            return None
+        numbers, steps = stamps.instruction_of(reads), np.zeros(len(reads), np.int64)
+        for number in self._sent.keys() & numbers.tolist():
+            theirs = reads[numbers == number]
+            agents = self._sent[number] + stamps.thread_of(theirs)
+            steps[numbers == number] = epoch(clocks.ITEM, agents, stamps.time_of(theirs))
+        return np.where(steps, steps, clocks.NO_STEP)
 
     def last_write(self, region: Region, offsets: np.ndarray) -> np.ndarray | None:
         """The latest strong write of each item, as a step for a clock to cover."""
@@ -140,11 +169,15 @@ class Handoffs:
         """A clock for each of these threads, of all that comes before its next step."""
         wave, synced, threads = ordering.wave, ordering.synced, self.of(ordering.wave)
         ids, blocks = wave.first + slots.astype(np.int64), slots // synced.slots
-        lanes = 0 if synced.lanes is None else WARP
-        parents, epochs = np.zeros((2, len(slots), lanes + 3), np.int64)
-        if synced.lanes is not None:
-            others, times = (ids & -WARP)[:, None] + np.arange(WARP), synced.lanes[slots]
-            epochs[:, :WARP] = epoch(clocks.THREAD, others, times) * (times != 0)
+        by_lane = [] if synced.lanes is None else [(clocks.THREAD, 0, synced.lanes[slots])]
+        for number, times in ordering.exchanges.sent_to(slots, self._sources).items():
+            if number not in self._sent:
+                self._sent[number] = self._new_agents(len(wave.grid.blocks) * synced.slots)
+            by_lane.append((clocks.ITEM, self._sent[number], times))
+        parents, epochs = np.zeros((2, len(slots), len(by_lane) * WARP + 3), np.int64)
+        for at, (kind, first, times) in enumerate(by_lane):
+            others = first + (ids & -WARP)[:, None] + np.arange(WARP)
+            epochs[:, at * WARP : (at + 1) * WARP] = epoch(kind, others, times) * (times != 0)
         if (times := synced.warps[slots >> 5]).any():
             epochs[:, -3] = epoch(clocks.WARP, ids >> 5, times)
         if (times := synced.blocks[blocks]).any():
@@ -187,32 +220,42 @@ class Handoffs:
                 released[scope] = self.clocks.join(released[scope], earlier)
         return released
 
-    def _waited_for(
-        self,
-        wave: Wave,
-        read: ops.MemoryAccess,
-        releases: Releases,
-        slots: np.ndarray,
-        turns: Turns,
-        versions: np.ndarray,
+    def _unfenced(
+        self, ordering: Ordering, write: ops.MemoryAccess, slots: np.ndarray, chosen: np.ndarray
     ) -> np.ndarray:
-        """The earliest version at which each thread's test would have gone the same way.
+        """What the chosen threads' writes would release, if each followed a fence."""
+        ordering.tick(slots[chosen], write.site)
+        released = np.zeros(len(slots), np.int64)
+        released[chosen] = self._past(ordering, slots[chosen])
+        return released
 
-        This is only for reads that change nothing, of an item that only rises or only falls. With
-        a lock or a semaphore, an earlier value would have changed what the other threads did.
-        """
-        if (test := self.decisions.tests.get(read)) is None or turns.writes.all():
-            return versions
-        history, values = releases.earlier(
-            versions * ~turns.writes, turns.before.dtype, _VALUES_TRIED
-        )
-        if not len(values):
-            return versions
-        same = test.same_outcome(wave, slots, np.vstack([turns.before, values]))
-        steps = np.logical_and.accumulate(same & (history[:-1] != 0))
-        if steps[0].any():
-            self.not_waited_for[read] = int(releases.versions["device"][versions[steps[0]]].max())
-        return np.where(steps[0], history[steps.sum(axis=0), np.arange(len(slots))], versions)
+    def _read(
+        self, wave: Wave, access: Access, slots: np.ndarray, turns: Turns, found: np.ndarray
+    ) -> None:
+        read, releases, versions = access.operation, self._releases[access.region], found
+        assert isinstance(read, ops.MemoryAccess)
+        test = self.decisions.test_of(read)
+        awaited = test and Awaited(test, wave, releases, slots, turns)
+        if awaited:
+            versions, early = awaited.earliest(found)
+            if len(early):
+                self.not_waited_for[read] = int(releases.versions["device"][found[early]].max())
+        if versions.any():
+            self._acquire(self.of(wave), read, releases, slots, turns, versions)
+        if read in self.decisions.flags:
+            if awaited:
+                versions = versions * awaited.made_a_difference(versions)
+            self.of(wave).told[read][slots] = releases.versions["unfenced"][versions]
+            if (key := (read, access.region)) not in self._flags:
+                self._flags[key] = np.zeros(len(releases.latest), bool)
+            self._flags[key][turns.offsets] = True
+
+    def _new_agents(self, count: int) -> int:
+        """Returns the first."""
+        self._agents += count
+        if self._agents > clocks.MOST_AGENTS:
+            raise Full
+        return self._agents - count
 
     def _acquire(
         self,
@@ -240,8 +283,7 @@ class Handoffs:
         """A strong read comes after the strong writes of its item: PTX's observation order."""
         if access.region not in self._writes:
             size = len(access.region.allocation.data)
-            self._writes[access.region] = self._agents, np.zeros(size, np.int64)
-            self._agents += size
+            self._writes[access.region] = self._new_agents(size), np.zeros(size, np.int64)
         first, counts = self._writes[access.region]
         times = counts[offsets]
         if access.verb != "read":

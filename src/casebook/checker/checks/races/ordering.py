@@ -4,13 +4,12 @@ The wave's clock ticks at each barrier, warp call and fence. An access is stampe
 its thread's latest one, so it comes before a later barrier if its time is less than the barrier's.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from casebook.checker.checks.races import stamps
-from casebook.checker.ir import operations as ops
+from casebook.checker.checks.races.exchanges import Exchanges
 from casebook.checker.machine.events import WarpCall
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.wave import Wave
@@ -36,26 +35,6 @@ class Synced(NamedTuple):
         )
 
 
-class _Exchanges:
-    """When each thread last met each lane at one shuffle or vote."""
-
-    def __init__(self, count: int) -> None:
-        self._times, self._lanes = np.zeros((2, count), np.int64)  # of its latest meeting
-        self._older: np.ndarray | None = None  # by slot and lane, for lanes that were not at that
-
-    def note(self, threads: np.ndarray, present: np.ndarray, now: int) -> None:
-        if (gone := self._lanes[threads] & ~present).any():
-            if self._older is None:
-                self._older = np.zeros((len(self._times), WARP), np.int32)
-            lanes = gone[:, None] >> np.arange(WARP) & 1
-            self._older[threads] = np.where(lanes, self._times[threads, None], self._older[threads])
-        self._times[threads], self._lanes[threads] = now, present
-
-    def last_met(self, slots: np.ndarray, lanes: np.ndarray) -> np.ndarray:
-        older = 0 if self._older is None else self._older[slots, lanes]
-        return np.where(self._lanes[slots] >> lanes & 1, self._times[slots], older)
-
-
 def meetings_of(threads: np.ndarray, present: np.ndarray) -> np.ndarray:
     """A number for each caller, which those that met share."""
     return (threads >> 5).astype(np.int64) << 32 | present
@@ -69,7 +48,7 @@ class Ordering:
         self.synced = Synced(
             wave.grid.slots, np.zeros(wave.blocks, np.int64), np.zeros(count // WARP, np.int64)
         )
-        self._exchanges: dict[tuple[ops.WarpCall, ...], _Exchanges] = {}
+        self.exchanges = Exchanges(wave.first, count)
 
     def tick(self, threads: np.ndarray, site: Site) -> None:
         self.clock += 1
@@ -103,15 +82,18 @@ class Ordering:
         meetings = np.unique(meetings_of(threads, present), return_inverse=True)[1]
         order = np.argsort(meetings, kind="stable")
         starts = np.flatnonzero(np.diff(meetings[order], prepend=-1))
-        pooled = np.maximum.reduceat(lanes[threads[order]], starts)[meetings]
-        lanes[threads] = np.where(present[:, None] >> np.arange(WARP) & 1, self.clock, pooled)
+
+        def pooled(times: np.ndarray) -> np.ndarray:
+            return np.maximum.reduceat(times[order], starts)[meetings]
+
+        met = present[:, None] >> np.arange(WARP) & 1
+        lanes[threads] = np.where(met, self.clock, pooled(lanes[threads]))
+        self.exchanges.pool(threads, pooled)
 
     def exchange(self, call: WarpCall) -> None:
         """A shuffle or a vote, whose value came from a read."""
         self.tick(call.threads, call.site)
-        if call.operations not in self._exchanges:
-            self._exchanges[call.operations] = _Exchanges(len(self.stamps))
-        self._exchanges[call.operations].note(call.threads, call.present, self.clock)
+        self.exchanges.note(call.operations, call.threads, call.present, self.clock)
 
     def unordered(
         self, earlier: np.ndarray, slots: np.ndarray, by_lanes: bool = True
@@ -134,24 +116,6 @@ class Ordering:
         blocks, size = slots // self.synced.slots, self.synced.slots
         is_own = (stamps.thread_of(earlier) - self.wave.first) // size == blocks
         return np.flatnonzero(~(is_own & (stamps.time_of(earlier) < self.synced.blocks[blocks])))
-
-    def were_sent(
-        self, reads: np.ndarray, slots: np.ndarray, sources: Callable[[ops.WarpCall], list[int]]
-    ) -> np.ndarray:
-        """Whether each read's value went into a shuffle or a vote with the thread in that slot.
-
-        Such a call orders no memory, but that read must have been made by then. `sources` gives
-        the numbers of the instructions whose values go into a call.
-        """
-        sent = np.zeros(len(reads), bool)
-        others = stamps.thread_of(reads) - self.wave.first
-        if self._exchanges and (near := others >> 5 == slots >> 5).any():
-            for calls, exchanges in self._exchanges.items():
-                fed = np.isin(stamps.instruction_of(reads), [n for c in calls for n in sources(c)])
-                sent |= (
-                    near & fed & (stamps.time_of(reads) < exchanges.last_met(slots, others & 31))
-                )
-        return sent
 
 
 def _with(times: np.ndarray, positions: np.ndarray, now: int) -> np.ndarray:

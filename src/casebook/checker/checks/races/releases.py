@@ -33,9 +33,11 @@ class Releases:
         self.versions = Table(
             previous=np.int32,
             replaced=np.uint64,  # the bits of the value before it
-            trend=np.uint8,  # whether the item has ever risen, and ever fallen
+            trend=np.uint8,  # whether it rose from that, or fell
+            oldest=np.int32,  # of its item
             first=np.int32,  # of its release sequence
             device=np.int32,  # what that sequence has released to every thread
+            unfenced=np.int32,  # what it would have released, had each write followed a fence
             # These two are only for kernels that have an operation of block scope.
             block=np.int32,  # what it has released to the writer's own block
             previous_in_block=np.int32,
@@ -54,14 +56,14 @@ class Releases:
         found = _found(offsets, made, oldest)
         oldest, starts = oldest[rows], starts_of(offsets[rows])
         table["previous"][new] = found[rows]
-        trend = np.where(turns.after[rows] > turns.before[rows], _ROSE, _FELL)
-        trend = np.bitwise_or.reduceat(trend, np.flatnonzero(starts))[starts.cumsum() - 1]
-        table["trend"][new] = table["trend"][oldest] | trend
+        after, before = turns.after[rows], turns.before[rows]
+        table["trend"][new] = _ROSE * (after > before) + _FELL * (after < before)
+        firsts = new[latest_where(starts)]
+        table["oldest"][new] = np.where(oldest, table["oldest"][oldest], firsts)
         carried = oldest * (not is_store)
-        table["first"][new] = np.where(carried, table["first"][carried], new[latest_where(starts)])
-        table["device"][new] = self._carry_on(
-            starts, table["device"][carried], released["device"][rows]
-        )
+        table["first"][new] = np.where(carried, table["first"][carried], firsts)
+        for name in released.keys() - {"block"}:
+            table[name][new] = self._carry_on(starts, table[name][carried], released[name][rows])
         if "block" in released:
             keys = offsets[rows] << THREAD_BITS | turns.blocks[rows]
             order = np.argsort(keys, kind="stable")
@@ -78,19 +80,31 @@ class Releases:
             own[later] = table["previous_in_block"][own[later]]
         return table["block"][own * (own >= table["first"][versions])].astype(np.int64)
 
-    def earlier(
-        self, versions: np.ndarray, dtype: np.dtype, most: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of versions, from these back, and from the second row on their values.
+    def replaced(self, versions: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        """The value before each."""
+        return self.versions["replaced"][versions].astype(f"u{dtype.itemsize}").view(dtype)
 
-        The rows stop changing at an item's first value, or at once if it has both risen and fallen.
-        """
-        table = self.versions
-        rows = [versions * (table["trend"][versions] != _ROSE | _FELL)]
+    def recent(self, versions: np.ndarray, most: int) -> np.ndarray:
+        """Rows of versions, from these back. An item's value before its first version is 0."""
+        rows = [versions]
         while len(rows) <= most and rows[-1].any():
-            rows.append(table["previous"][rows[-1]])
-        history = np.array(rows)
-        return history, table["replaced"][history[:-1]].astype(f"u{dtype.itemsize}").view(dtype)
+            rows.append(self.versions["previous"][rows[-1]])
+        return np.array(rows)
+
+    def history(self, version: int, most: int) -> np.ndarray:
+        """Like a column of `recent`, and quick however long it is."""
+        oldest = self.versions["oldest"]
+        first = oldest[version]
+        found = first + np.flatnonzero(oldest[first : version + 1] == first)
+        return np.append(found[::-1], 0)[: most + 1]
+
+    def moves_one_way(self, history: np.ndarray) -> np.ndarray:
+        """Whether the item has only risen or only fallen, from before each version on.
+
+        A count that has turned since, as a semaphore's does, no longer means what it did then.
+        """
+        trends = np.bitwise_or.accumulate(self.versions["trend"][history])
+        return (history != 0) & (trends != _ROSE | _FELL)
 
     def _write_for_blocks(self, keys: np.ndarray, new: np.ndarray, clocks: np.ndarray) -> None:
         table, oldest = self.versions, self._by_block(keys)

@@ -26,24 +26,29 @@ class Kind(NamedTuple):
     verb: str
     scope: str | None = None  # None if it is weak
     size: int = 0  # in bytes, if it is strong
+    is_plain: bool = False  # it is a volatile store, or a volatile load of data and not of a flag
 
     @classmethod
-    def of(cls, operation: Addressing) -> "Kind":
+    def of(cls, operation: Addressing, is_volatile_data: bool = False) -> "Kind":
         assert isinstance(operation, MemoryAccess)
         if not operation.is_strong:
             return READ if operation.verb == "read" else WRITE
         scope = "block" if operation.scope == "block" else "device"
-        return cls(operation.verb, scope, operation.dtype.itemsize)
+        is_plain = operation.is_volatile and (is_volatile_data or operation.verb == "write")
+        return cls(operation.verb, scope, operation.dtype.itemsize, is_plain)
 
     def safe_within(self, other: "Kind") -> str:
         """The threads that cannot race by these two: a "thread", a "block" or the "device".
 
         Two strong accesses are safe if they are *morally strong*: each one's scope includes the
-        other's thread, and they are of just the same bytes.
+        other's thread, and they are of just the same bytes. That holds for volatile ones
+        too, but C++ gives those no order, and one that takes data is meant to have one.
         """
         if self.verb == other.verb == "read":
             return "device"
         if not self.scope or not other.scope or self.size != other.size:
+            return "thread"
+        if self.is_plain and other.is_plain and self.verb != other.verb:
             return "thread"
         return "block" if "block" in (self.scope, other.scope) else "device"
 
@@ -70,7 +75,8 @@ class Touches:
             [access.covered(grain) for access in accesses], np.intp, spread=False
         )
         self.slots = self._column([access.threads for access in accesses], np.intp)
-        numbers = [known.number(access.operation) for access in accesses]
+        self.operations = [access.operation for access in accesses]
+        numbers = [*map(known.number, self.operations)]
         self.stamps = by_slot[self.slots] | (
             numbers[0] if len(numbers) == 1 else self.repeated(numbers)
         )

@@ -1,5 +1,7 @@
 """Whether an earlier access comes before a later one, by every rule that there is."""
 
+from functools import partial
+
 import numpy as np
 
 from casebook.checker.checks.races import clocks, stamps
@@ -12,7 +14,9 @@ from casebook.checker.ir import operations as ops
 from casebook.checker.machine.grid import WARP
 
 # An unfenced read would be ordered by a hand-off, if its thread had a fence after the strong read.
-ORDERED, UNFENCED, RACE = range(3)
+# An access is hopeful if it is ordered only because a wait did not time out.
+ORDERED, HOPEFUL, UNFENCED, RACE = range(4)
+REORDERED = 4  # two strong accesses of a message that no fences order; see messages.py
 _AGENTS = np.array([[clocks.THREAD], [clocks.WARP], [clocks.BLOCK]])
 
 
@@ -28,6 +32,7 @@ class Judge:
     ) -> None:
         self.ordering, self._handoffs = ordering, handoffs
         self._decisions, self._instructions = decisions, instructions
+        self._sources = partial(sources, decisions, instructions)
 
     def verdicts(
         self,
@@ -49,14 +54,18 @@ class Judge:
             others, size = stamps.thread_of(earlier[left]), ordering.synced.slots
             left = left[others // size != (ordering.wave.first + slots[left]) // size]
         if rival.verb == "read" and not for_its_block:
-            left = left[~ordering.were_sent(earlier[left], slots[left], self._sources)]
+            left = left[~ordering.exchanges.were_sent(earlier[left], slots[left], self._sources)]
         verdicts[left] = RACE
         if self._handoffs and len(left):
-            decided = [self._decisions.is_decided(each.operation) for each in touches.accesses]
+            decided = [*map(self._decisions.is_decided, touches.operations)]
             if not all(decided):
                 left = left[touches.repeated(decided)[rows[left]] != 0]
             if len(left):
                 verdicts[left] = self._by_handoffs(kind, touches, rows[left], rival, earlier[left])
+                hopeful = [*map(self._decisions.may_follow_time_out, touches.operations)]
+                if any(hopeful):
+                    least = HOPEFUL * touches.repeated(hopeful)[rows[left]]
+                    verdicts[left] = np.maximum(verdicts[left], least)
         return verdicts
 
     def standing(self, touches: Touches, rows: np.ndarray) -> np.ndarray:
@@ -93,6 +102,8 @@ class Judge:
         cover, threads = self._handoffs.clocks.cover, self._handoffs.of(self.ordering.wave)
         slots, steps = touches.slots[rows], self._steps(earlier)
         verdicts, left = np.zeros(len(rows), np.int8), np.arange(len(rows))
+        if rival.verb == "read" and (sent := self._handoffs.as_sent(earlier)) is not None:
+            steps = np.vstack([steps, sent])
         if rival.scope and rival.verb != "read" and not kind.scope:
             # The last thread to count itself in may read the counter, or reset it.
             offsets = touches.cells[rows] * touches.grain // rival.size * rival.size
@@ -107,7 +118,8 @@ class Judge:
         seen, acquired = threads.seen["device"][slots], threads.acquired[slots]
         covered = cover(seen, steps, pairs)
         verdicts[left[~covered]] = RACE
-        if kind.verb == "read" and len(at := np.flatnonzero(covered & (seen != acquired))):
+        # CUDA's programming guide has the last block read volatile data with no fence of its own.
+        if self._needs_fence(kind) and len(at := np.flatnonzero(covered & (seen != acquired))):
             verdicts[left[at[~cover(acquired[at], steps[:, at], pairs[at])]]] = UNFENCED
         return verdicts
 
@@ -116,5 +128,55 @@ class Judge:
         sizes = np.array([[1], [WARP], [self.ordering.synced.slots]])
         return epoch(_AGENTS, stamps.thread_of(accesses) // sizes, stamps.time_of(accesses))
 
-    def _sources(self, call: ops.WarpCall) -> list[int]:
-        return [*map(self._instructions.number, self._decisions.reads_sent_by(call))]
+    def _needs_fence(self, kind: Kind) -> bool:
+        return kind.verb == "read" and not kind.is_plain
+
+
+class MessageJudge(Judge):
+    """For one strong access that a flag decides, against the strong writes before it.
+
+    They race, in a sense, if fences would have ordered them, and nothing does.
+    """
+
+    def verdicts(
+        self,
+        kind: Kind,
+        touches: Touches,
+        rows: np.ndarray,
+        earlier: np.ndarray,
+        rival: Kind,
+        for_its_block: bool = False,
+    ) -> np.ndarray:
+        assert self._handoffs is not None
+        self._access, threads = touches.accesses[0], self._handoffs.of(self.ordering.wave)
+        senders = map(self._instructions.number, self._decisions.senders_to(self._access.operation))
+        matters = np.isin(stamps.instruction_of(earlier), [*senders])
+        told, steps = np.zeros(len(rows), bool), self._steps(earlier)
+        slots, offsets = touches.slots[rows], touches.cells[rows] * touches.grain
+        for read in self._decisions.flags_of[self._access.operation]:
+            is_flag = self._handoffs.is_flag(
+                read, self._access.region, offsets // kind.size * kind.size
+            )
+            known = threads.told[read][slots]
+            if len(at := np.flatnonzero(matters & ~is_flag & ~told & (known != 0))):
+                told[at] = self._handoffs.clocks.cover(known[at], steps[:, at])
+        verdicts = np.zeros(len(rows), np.int8)
+        if told.any():
+            found = super().verdicts(kind, touches, rows[told], earlier[told], rival, for_its_block)
+            verdicts[told] = RACE * (found >= UNFENCED)
+        return verdicts
+
+    def standing(self, touches: Touches, rows: np.ndarray) -> np.ndarray:
+        assert self._handoffs is not None
+        told = self._handoffs.of(self.ordering.wave).told.values()
+        return np.vstack([super().standing(touches, rows), *(x[touches.slots[rows]] for x in told)])
+
+    def _needs_fence(self, kind: Kind) -> bool:
+        return bool(self._access.operation.results) and not kind.is_plain
+
+
+def sources(
+    decisions: Decisions, instructions: stamps.Instructions, call: ops.WarpCall
+) -> list[int]:
+    """The numbers of the reads whose values go into a shuffle or a vote."""
+    return [*map(instructions.number, decisions.reads_sent_by(call))]

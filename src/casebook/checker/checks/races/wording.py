@@ -10,7 +10,7 @@ from casebook.checker.checks.races.arrays import starts_of
 from casebook.checker.checks.races.conflicts import Batch, Conflicts
 from casebook.checker.checks.races.decisions import Decisions
 from casebook.checker.checks.races.shadow import WRITE, Kind, Shadow
-from casebook.checker.checks.races.verdicts import Judge
+from casebook.checker.checks.races.verdicts import HOPEFUL, REORDERED, UNFENCED, Judge
 from casebook.checker.events import Overtaken
 from casebook.checker.findings import Findings
 from casebook.checker.ir import operations as ops
@@ -29,6 +29,23 @@ _UNFENCED = (
     "An atomic does not stop the reads after it from seeing older data. Put {fence} "
     "between the atomic and this read, as the writer has one before its atomic."
 )
+_TIMED_OUT = (
+    "The wait before this ended well in this run, but it gives up after a time, and the thread "
+    "then comes here all the same. Skip this access when the wait has failed."
+)
+_REORDERED = (
+    "Atomics on different items may take effect out of order, so a thread can see the new flag and "
+    "then the old data. Put {fence} between the data and the flag, in both threads."
+)
+_VOLATILE = (
+    "Both are volatile, which keeps the compiler from caching the item, but orders nothing. "
+)
+# What a hand-off lacks, and the advice for it.
+_FLAWS = {
+    UNFENCED: ("with no fence after the atomic that tells it to read", _UNFENCED),
+    HOPEFUL: ("after a wait that may time out", _TIMED_OUT),
+    REORDERED: ("with a flag between them that lacks a fence", _REORDERED),
+}
 _NO_FENCES = (
     "A loop waits on an atomic before this, but an atomic alone orders no other access. If it is a "
     "lock or a flag, put {fence} after the loop, and before the atomic that releases it."
@@ -122,10 +139,12 @@ class Reporter:
         blamed = _blamed(later, rival)
         blamed = blamed if harmless else self._spoilers.get(blamed, blamed)
         verdict = "and nothing orders the two"
-        if found.unfenced:
-            blamed, harmless = later.site, _UNFENCED
-            verdict = "with no fence after the atomic that tells it to read"
-        if not self._adds_a_line(blamed, {later.site, rival.site}, bool(harmless)):
+        if found.verdict in _FLAWS:
+            blamed, (verdict, harmless) = later.site, _FLAWS[found.verdict]
+        is_volatile = not harmless and found.kind.is_plain and found.rival.is_plain
+        if not self._adds_a_line(
+            blamed, {later.site, rival.site}, is_warning := bool(harmless) or is_volatile
+        ):
             return
         access = touches.source(found.rows[0])
         others, threads = stamps.thread_of(found.stamps), wave.first + touches.slots[found.rows]
@@ -146,10 +165,11 @@ class Reporter:
         if blamed in self._collisions:
             cause = len(_CAUSES) - 1
         advice = harmless or self._advice(judge, found, access.operation, cause)
+        advice = _VOLATILE * is_volatile + advice
         pair = f"{grid.thread(others[apart.argmax()])} and {grid.thread(threads[apart.argmax()])}"
         self._findings.report(
             "race",
-            "warning" if harmless else "error",
+            "warning" if is_warning else "error",
             blamed,
             f"{first} by {grid.thread(others[0])} on line {rival.site.line} "
             f"and {second} by {grid.thread(threads[0])} on line {later.site.line}, {verdict}",

@@ -137,6 +137,21 @@ def fenced_cells(scale: int) -> Job:
     return add_under_locks[2, 64], [np.zeros(count, np.int32)], np.full(count, 2, np.int32)
 
 
+@cuda.jit
+def add_under_one_lock(lock: Any, out: Any) -> None:
+    while cuda.atomic.cas(lock, 0, 0, 1):
+        pass
+    cuda.threadfence()
+    out[0] += 1
+    cuda.threadfence()
+    cuda.atomic.exch(lock, 0, 0)
+
+
+def one_lock(scale: int) -> Job:
+    expected = np.array([BLOCK * scale], np.int32)
+    return add_under_one_lock[scale, BLOCK], [np.zeros(1, np.int32)], expected
+
+
 @cuda.jit(device=True)
 def warp_sum(value: Any) -> Any:
     distance = 16

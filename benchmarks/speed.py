@@ -25,7 +25,7 @@ MOST_GROWTH = 12  # at ten times the size
 THREE = ("elementwise", "product", "reduction")
 WORKLOADS = (
     *(*THREE, *LEAST_GAIN, "many_lines", "many_kernels", "fenced_cells", "untouched"),
-    *("shuffle_reduction", "fenced_counter", "tiny_launches"),
+    *("shuffle_reduction", "fenced_counter", "tiny_launches", "one_lock"),
 )
 
 

@@ -50,7 +50,8 @@ def test_a_lock_with_a_limit_on_its_tries_lets_its_holder_run(check, way_out):
                     {way_out}
     """
     body = "lock(a); cuda.threadfence(); b[0] += 1; cuda.threadfence(); cuda.atomic.exch(a, 0, 1)"
-    check(body, "[2, 4]", before=before, after="assert b[0] == 8")
+    # A thread that ran out of tries would go on without the lock.
+    check(f"{body}  # ?race", "[2, 4]", before=before, after="assert b[0] == 8")
 
 
 @pytest.mark.parametrize(

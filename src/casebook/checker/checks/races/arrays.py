@@ -45,6 +45,16 @@ class Table:
     def __getitem__(self, name: str) -> np.ndarray:
         return self._columns[name]
 
+    def append(self, **values: int) -> int:
+        """One row, at a tenth of the cost."""
+        row = self.length
+        if row >= min(len(next(iter(self._columns.values()))), MOST_ROWS):
+            return int(self.extend(1, **values)[0])
+        self.length += 1
+        for name, value in values.items():
+            self._columns[name][row] = value
+        return row
+
     def extend(self, count: int, **values: np.ndarray | int) -> np.ndarray:
         """Returns the numbers of the new rows."""
         if self.length + count > MOST_ROWS:

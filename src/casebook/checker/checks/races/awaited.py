@@ -26,7 +26,7 @@ class Awaited:
         go on, and that could have gone on sooner. A read that changes its item stays where it is:
         with a lock or a ticket, an earlier value would have changed what other threads did.
         """
-        rows = np.flatnonzero(~self._writes & (versions != 0))
+        rows = (versions * ~self._writes).nonzero()[0]
         if not len(rows):
             return versions, rows
         values = self._found[rows], self._releases.replaced(versions[rows], self._found.dtype)

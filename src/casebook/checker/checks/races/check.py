@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from casebook.checker.checks.races import arrays, conflicts, stamps, verdicts
+from casebook.checker.checks.races import arrays, conflicts, lone, stamps, verdicts
 from casebook.checker.checks.races.decisions import Decisions
 from casebook.checker.checks.races.handoffs import Handoffs
 from casebook.checker.checks.races.ordering import Ordering
@@ -140,6 +140,9 @@ class Races(Check):
         shadow.refine(min(access.unit for access in accesses))
         if handoffs:
             self._hand_off(handoffs, ordering, by_kind)
+            is_lone = len(accesses[0].threads) == 1
+            if is_lone and lone.settle(shadow, by_kind, ordering, handoffs, self._instructions):
+                return
         reads = by_kind.get(READ)
         only_reads = reads is not None and len(by_kind) == 1
         if not only_reads or shadow.unfiled_count > _MOST_UNFILED:

@@ -10,6 +10,7 @@ parent, to the entries before it in its *run*. The clock 0 is empty.
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,12 +21,14 @@ THREAD, WARP, BLOCK, ITEM = range(4)  # the kinds of agent
 _TIME_BITS = 26
 MOST_AGENTS, NO_STEP = 2 ** (61 - _TIME_BITS), np.int64(-1)  # no epoch covers that step
 _NEAR_DEPTH, _NEAR_ENTRIES = 5, np.arange(3)  # how far a quick search looks
+_NEAR_STEPS = 32  # entries, for one clock
 _MOST_FLAT_BYTES = 2**25  # of the clocks that are kept written out
 _ENOUGH = 64  # clocks that lack an epoch, for one label
 
 
 def epoch(kind: Any, agent: Any, time: Any) -> Any:
-    return (agent << 2 | kind) << _TIME_BITS | np.minimum(time, 2**_TIME_BITS - 1)
+    least = min if type(time) is int else np.minimum
+    return (agent << 2 | kind) << _TIME_BITS | least(time, 2**_TIME_BITS - 1)
 
 
 def _covers(epochs: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -57,11 +60,21 @@ class Clocks:
         first = table.length + latest_where(starts)
         return table.extend(len(starts), first=first, parent=parents, epoch=epochs)
 
+    def union(self, *entries: tuple[int, int]) -> int:
+        """One clock, of some pairs of a clock and an epoch. Either may be 0."""
+        first, clock = self._table.length, 0
+        for parent, added in entries:
+            if parent or added:
+                clock = self._table.append(first=first, parent=parent, epoch=added)
+        return clock
+
     def add(self, clocks: np.ndarray, epochs: np.ndarray) -> np.ndarray:
         return self.accumulate(np.ones(len(clocks), bool), clocks, epochs)
 
     def join(self, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
         """The union of each pair. Equal pairs give the same clock, which keeps searches few."""
+        if len(ones) == 1:
+            return np.array([self._join_two(*sorted((ones.item(0), others.item(0))))], np.int64)
         first, joined = self._table["first"], np.maximum(ones, others)
         new = (ones != 0) & (others != 0) & (first[ones] != first[others])
         new &= self._table["parent"][joined] != np.minimum(ones, others)
@@ -73,6 +86,12 @@ class Clocks:
             parents[::2], parents[1::2] = pairs >> 32, pairs & 2**32 - 1
             joined[new] = self.accumulate(np.arange(len(parents)) & 1 == 0, parents)[1::2][which]
         return joined
+
+    def _join_two(self, older: int, newer: int) -> int:
+        first, parent = self._table["first"].item, self._table["parent"].item
+        if not older or first(older) == first(newer) or parent(newer) == older:
+            return newer
+        return self.union((older, 0), (newer, 0))
 
     def pool(self, groups: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         """For each row, the union of all in its group. `groups` is sorted."""
@@ -116,6 +135,21 @@ class Clocks:
         if _is_one(clocks):
             return self._look_up(int(clocks[0]), steps)
         return self._search_nearby(clocks, steps)[0]
+
+    def surely_covers(self, clock: int, agents: Iterable[tuple[int, int]], time: int) -> bool:
+        """The same for one clock, and one time of any of these agents, each with its kind."""
+        table, waiting = self._table, [clock]
+        first, parent, epochs = (table[name].item for name in ("first", "parent", "epoch"))
+        wanted = {agent << 2 | kind for kind, agent in agents}
+        for _ in range(_NEAR_STEPS):
+            if not (entry := max(waiting, default=0)):
+                break
+            agent, until = divmod(epochs(entry), 1 << _TIME_BITS)
+            if agent in wanted and until > time:
+                return True
+            waiting = [each for each in waiting if each != entry]
+            waiting += parent(entry), entry - 1 if entry > first(entry) else 0
+        return False
 
     def _search_nearby(
         self, clocks: np.ndarray, steps: np.ndarray

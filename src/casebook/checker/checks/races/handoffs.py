@@ -168,6 +168,8 @@ class Handoffs:
     def _past(self, ordering: Ordering, slots: np.ndarray) -> np.ndarray:
         """A clock for each of these threads, of all that comes before its next step."""
         wave, synced, threads = ordering.wave, ordering.synced, self.of(ordering.wave)
+        if len(slots) == 1 and synced.lanes is None and not ordering.exchanges:
+            return np.array([self._past_of_one(ordering, slots.item(0))], np.int64)
         ids, blocks = wave.first + slots.astype(np.int64), slots // synced.slots
         by_lane = [] if synced.lanes is None else [(clocks.THREAD, 0, synced.lanes[slots])]
         for number, times in ordering.exchanges.sent_to(slots, self._sources).items():
@@ -189,6 +191,19 @@ class Handoffs:
         return self.clocks.accumulate(starts_of(owners), parents[kept], epochs[kept])[
             ends_of(owners)
         ]
+
+    def _past_of_one(self, ordering: Ordering, slot: int) -> int:
+        synced, threads = ordering.synced, self.of(ordering.wave)
+        thread, size = ordering.wave.first + slot, synced.slots
+        in_warp, in_block = synced.warps.item(slot >> 5), synced.blocks.item(slot // size)
+        return self.clocks.union(
+            (0, in_warp and epoch(clocks.WARP, thread >> 5, in_warp)),
+            (
+                threads.observed.item(slot),
+                in_block and epoch(clocks.BLOCK, thread // size, in_block),
+            ),
+            (threads.acquired.item(slot), epoch(clocks.THREAD, thread, ordering.clock)),
+        )
 
     def _released(
         self,
@@ -301,8 +316,10 @@ def _turns(wave: Wave, access: Access) -> tuple[np.ndarray, Turns]:
     An atomic that changes nothing releases nothing, since no reader can tell that it was made.
     """
     offsets = access.each(access.cells) * np.int64(access.unit)
-    order = np.arange(len(offsets)) if access.order is None else access.order
-    order = order[np.argsort(offsets[order], kind="stable")]
+    order = slice(None) if access.order is None else access.order
+    if type(access.cells) is np.ndarray:
+        order = np.arange(len(offsets))[order]
+        order = order[np.argsort(offsets[order], kind="stable")]
     slots, offsets, after = access.threads[order], offsets[order], access.each(access.values)[order]
     replaced = {"read": access.values, "write": access.before, "atomic": access.found}[access.verb]
     before = access.each(replaced)[order]

@@ -50,6 +50,11 @@ class Releases:
         oldest = self.latest[offsets].astype(np.int64)
         if not len(rows := np.flatnonzero(turns.writes)):
             return oldest
+        if len(rows) == 1 and "block" not in released:
+            row = rows.item(0)
+            version = self._write_one(turns, row, released, is_store)
+            oldest[row + 1 :][offsets[row + 1 :] == offsets[row]] = version
+            return oldest
         new = table.extend(len(rows), replaced=_bits(turns.before[rows]))
         made = np.zeros(len(offsets), np.int64)
         made[rows] = new
@@ -105,6 +110,26 @@ class Releases:
         """
         trends = np.bitwise_or.accumulate(self.versions["trend"][history])
         return (history != 0) & (trends != _ROSE | _FELL)
+
+    def _write_one(
+        self, turns: Turns, row: int, released: dict[str, np.ndarray], is_store: bool
+    ) -> int:
+        """A lock has one holder at a time, for whom whole-array steps would be slow."""
+        table, offset = self.versions, turns.offsets.item(row)
+        previous, before, after = self.latest.item(offset), turns.before[row], turns.after[row]
+        carried, clocks = 0 if is_store else previous, {}
+        for name, each in released.items():
+            held, added = table[name].item(carried), each.item(row)
+            clocks[name] = self._clocks.union((held, 0), (added, 0)) if added else held
+        self.latest[offset] = version = table.append(
+            previous=previous,
+            replaced=_bits(turns.before).item(row),
+            trend=_ROSE if after > before else _FELL if after < before else 0,
+            oldest=table["oldest"].item(previous) or table.length,
+            first=table["first"].item(carried) or table.length,
+            **clocks,
+        )
+        return version
 
     def _write_for_blocks(self, keys: np.ndarray, new: np.ndarray, clocks: np.ndarray) -> None:
         table, oldest = self.versions, self._by_block(keys)

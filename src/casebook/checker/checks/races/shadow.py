@@ -15,7 +15,7 @@ import numpy as np
 from casebook.checker.checks.races import stamps
 from casebook.checker.checks.races.log import Log
 from casebook.checker.ir.operations import Addressing, MemoryAccess
-from casebook.checker.machine.access import Access
+from casebook.checker.machine.access import Access, part
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.memory import Region
 
@@ -144,6 +144,23 @@ class History:
             self._displace(cells[lost], offered[lost])
         return replaced
 
+    def remember_one(self, cell: int, stamp: int, follows: Callable[[int], bool] | None) -> int:
+        """The same for one access of one cell."""
+        older, self.witnesses[0][cell] = self.witnesses[0].item(cell), stamp
+        if not (older and (older ^ stamp) & stamps.WHO_AND_WHERE):
+            return older
+        if not (follows and not stamps.instruction_of(older ^ stamp) and follows(older)):
+            self.log.add(np.array([cell], np.intp), np.array([older], np.int64))
+        for level, size in enumerate(self._circles, 1):
+            if stamps.thread_of(stamp) // size != stamps.thread_of(older) // size:
+                self._witness(level)[cell] = older
+        return older
+
+    def _witness(self, level: int) -> np.ndarray:
+        if level == len(self.witnesses):
+            self.witnesses.append(np.zeros(len(self.witnesses[0]), np.int64))
+        return self.witnesses[level]
+
     def _displace(
         self,
         cells: np.ndarray,
@@ -169,9 +186,7 @@ class History:
                 return
             if len(apart) < len(cells):
                 cells, older, ones, others = (each[apart] for each in (cells, older, ones, others))
-            if level == len(self.witnesses):
-                self.witnesses.append(np.zeros(len(self.witnesses[0]), np.int64))
-            self.witnesses[level][cells] = older
+            self._witness(level)[cells] = older
 
 
 class Shadow:
@@ -203,6 +218,20 @@ class Shadow:
         if kind == WRITE:
             self._keep_superseded(touches, replaced)
 
+    def remember_one(
+        self, kind: Kind, access: Access, stamp: int, follows: Callable[[int], bool]
+    ) -> None:
+        """The same for one thread and one cell, if there have been accesses of that kind."""
+        cell = int(part(access.cells, 0))
+        older = self.histories[kind].remember_one(cell, stamp, None if kind.scope else follows)
+        if kind == WRITE and older and access.before.tobytes() != access.values.tobytes():
+            self._superseded()[cell] = older
+
+    def _superseded(self) -> np.ndarray:
+        if self.superseded is None:
+            self.superseded = np.zeros(self._cells, np.int64)
+        return self.superseded
+
     @property
     def _cells(self) -> int:
         return -(-len(self.region.allocation.data) // self.grain)
@@ -220,6 +249,4 @@ class Shadow:
 
     def _supersede(self, writes: Touches, stores: np.ndarray, lost: np.ndarray) -> None:
         if lost.any():
-            if self.superseded is None:
-                self.superseded = np.zeros(self._cells, np.int64)
-            self.superseded[writes.cells[lost]] = stores[lost]
+            self._superseded()[writes.cells[lost]] = stores[lost]

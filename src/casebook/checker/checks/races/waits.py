@@ -62,7 +62,10 @@ class Test:
                     found[key] = np.where(chosen, value, found.get(key, 0))
         except peeking.Unknown:
             return None
-        return [np.broadcast_to(each, values.size).reshape(values.shape) for each in found.values()]
+        return [
+            np.resize(x, values.shape) if x.size == 1 else x.reshape(values.shape)
+            for x in found.values()
+        ]
 
     def same_outcome(self, wave: Wave, slots: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Whether each row of values but the first gives what the first does."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from casebook.checker.checks.made_up_zeros import ArithmeticCheck, Note
 from casebook.checker.ir import operations as ops
+from casebook.checker.ir import reals
 from casebook.checker.ir.program import Program
 from casebook.checker.machine.events import TaintLeft
 from casebook.checker.machine.taint import Source, Taint
@@ -19,7 +20,7 @@ _SIGNS |= {"real_floordiv": "//", "real_mod": "%"}
 # These give NaN only when they are given one, so they need no watching.
 _SAFE = {"select", "pick", "fmax", "fmin", "maximum", "minimum", "saturate", "fdim"}
 _SAFE |= {"neg", "abs", "fabs", "copysign", "floor", "ceil", "trunc", "rint", "round"}
-_SAFE |= {"real", "imag", "complex", "conjugate"}
+_SAFE |= {"real", "imag", "complex", "conjugate", *reals.KEEPING}
 _SAFE_ON_REALS = {"exp", "exp2", "expm1", "tanh", "erf", "erfc", "atan", "atan2", "hypot", "cbrt"}
 
 _INFINITY = (

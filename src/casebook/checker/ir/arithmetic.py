@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from casebook.checker.ir import bits, reals, rounding
+
 Function = Callable[..., Any]
 
 _LOWEST = np.iinfo(np.int64).min
@@ -47,58 +49,11 @@ def converter(source: np.dtype, target: np.dtype) -> Function:
     return saturate
 
 
-def _unsigned(value: Any) -> Any:
-    return value.view(f"u{value.itemsize}")
-
-
-def _count_ones(value: Any) -> Any:
-    return value.dtype.type(np.bitwise_count(_unsigned(value)))
-
-
-def _leading_zeros(value: Any) -> Any:
-    smeared = _unsigned(value)
-    for power in range((8 * value.itemsize).bit_length() - 1):
-        smeared = smeared | smeared >> (1 << power)
-    return value.dtype.type(np.bitwise_count(~smeared))
-
-
-def _first_set(value: Any) -> Any:
-    place = np.uint32(np.bitwise_count(_unsigned(value ^ (value - 1))))
-    return place * (value != 0)
-
-
-def _reversed_bits(value: Any) -> Any:
-    bits, width = _unsigned(value), 8 * value.itemsize
-    for power in range(width.bit_length() - 1):
-        shift = 1 << power
-        low = (2**width - 1) // (2**shift + 1)
-        bits = bits >> shift & low | (bits & low) << shift
-    return bits.view(value.dtype)
-
-
 def _integer_power(base: Any, exponent: Any) -> Any:
     power = np.power(base, np.abs(exponent) & np.iinfo(exponent.dtype).max)
     lowest = base.dtype.type(np.iinfo(base.dtype).min)  # numba's stand-in for infinity
     fraction = select(base == 0, lowest, power * (np.abs(base) == 1))
     return select(exponent < 0, fraction, power)
-
-
-def _halves(value: Any) -> tuple[Any, Any]:
-    scaled = value * (2.0**27 + 1)
-    high = scaled - (scaled - value)
-    return high, value - high
-
-
-def _fused(a: Any, b: Any, c: Any) -> Any:
-    """a * b + c, with the product's rounding error put back."""
-    if a.itemsize < 8:
-        return a.dtype.type(np.float64(a) * np.float64(b) + np.float64(c))
-    product, (a_high, a_low), (b_high, b_low) = a * b, _halves(a), _halves(b)
-    lost = a_low * b_low - (((product - a_high * b_high) - a_low * b_high) - a_high * b_low)
-    total = product + c
-    of_c = total - product
-    exact = total + ((product - (total - of_c)) + (c - of_c) + lost)
-    return select(np.isfinite(exact), exact, total)
 
 
 def _signed_quotient(x: Any, y: Any) -> Any:
@@ -115,19 +70,12 @@ def _real_division(exact: Function, part: int) -> Function:
         wrong = (np.abs(ratio) >= 2.0 ** np.finfo(ratio.dtype).nmant) | np.isinf(y)
         if not wrong.any():
             return exact(x, y)
-        rest = _fused(-np.trunc(ratio), y, x)
+        rest = rounding.fused(-np.trunc(ratio), y, x)
         carried = (rest != 0) & ((rest < 0) != (y < 0))
         parts = np.rint((x - rest) / y - carried), select(rest, rest + y * carried, y * 0)
         return select(wrong & np.isfinite(ratio), parts[part], exact(x, y))
 
     return divide
-
-
-def _high_product(a: Any, b: Any) -> Any:
-    """The upper half of a product."""
-    width = 8 * a.itemsize
-    upper = np.frompyfunc(lambda x, y: (int(x) * int(y) >> width) % 2**width, 2, 1)(a, b)
-    return np.array(upper, f"u{a.itemsize}").view(a.dtype)[()]
 
 
 def _one_by_one(function: Function, on_error: Function = lambda *_: math.nan) -> Function:
@@ -175,6 +123,9 @@ _AS_IN_NUMPY = (
 FUNCTIONS: dict[str, Function] = {
     **{name: getattr(operator, name) for name in (_OPERATORS + _COMPARISONS).split()},
     **{name: getattr(np, name) for name in _AS_IN_NUMPY.split()},
+    **bits.FUNCTIONS,
+    **reals.FUNCTIONS,
+    **rounding.FUNCTIONS,
     "erf": _one_by_one(math.erf),
     "erfc": _one_by_one(math.erfc),
     "gamma": _one_by_one(math.gamma, lambda x: math.nan if x < 0 else math.copysign(math.inf, x)),
@@ -193,16 +144,10 @@ FUNCTIONS: dict[str, Function] = {
     "mantissa": lambda x: np.frexp(x)[0],
     "exponent": lambda x: np.int32(np.frexp(x)[1]),
     "fraction": lambda x: np.modf(x)[0],
-    "fma": _fused,
     "signed_floordiv": _signed_quotient,
     "real_floordiv": _real_division(operator.floordiv, 0),
     "real_mod": _real_division(operator.mod, 1),
     "integer_power": _integer_power,
-    "high_product": _high_product,
-    "popc": _count_ones,
-    "clz": _leading_zeros,
-    "ffs": _first_set,
-    "brev": _reversed_bits,
     "real": lambda number: number.real,
     "imag": lambda number: number.imag,
     "complex": _complex,
@@ -210,7 +155,7 @@ FUNCTIONS: dict[str, Function] = {
     "pick": _pick,
     "range_length": _range_length,
 }
-DIVISIONS = ("floordiv", "signed_floordiv", "mod")  # of integers
+DIVISIONS = ("floordiv", "signed_floordiv", "mod", "truncdiv", "truncmod")  # of integers
 
 
 def bitcaster(target: np.dtype) -> Function:

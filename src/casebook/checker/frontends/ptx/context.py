@@ -53,6 +53,7 @@ class Context(Builder, ABC):
         self.recursive: list[Frame] = []
         self.depth = self.fresh(I64)  # calls in progress to functions that were in progress already
         self.carry = self.fresh(BOOL)  # of add.cc and its kin
+        self.computed: dict[Value, tuple[Value, bool]] = {}  # see instructions/formats.py
         self._regions: dict[tuple[Variable, bool], Value] = {}
 
     @abstractmethod

@@ -3,13 +3,16 @@
 from casebook.checker.frontends.ptx.instructions import (  # noqa: F401
     atomics,
     barriers,
+    bits,
     calls,
+    comparisons,
     control,
     conversions,
     floats,
     integers,
     memory,
     moves,
+    video,
     warps,
 )
 from casebook.checker.frontends.ptx.syntax import Instruction

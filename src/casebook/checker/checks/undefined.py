@@ -18,7 +18,7 @@ from casebook.checker.machine.events import TaintUsed
 from casebook.checker.machine.taint import Taint
 
 _MAKES_ROOM = ("and_", "lshift")  # for other bits, in a word that is being packed
-_INSERTS = ("insert_bits", "permute")
+_INSERTS = ("bfi", "prmt")
 
 
 class Unwritten(Taint):

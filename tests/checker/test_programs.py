@@ -11,7 +11,7 @@ from casebook.checker import cpu
 CORPUS, GALLERY = catalogue.recordings(["corpus", "gallery"]).values()
 WARNINGS = {"barrier_in_branch", "frozen_global", "grid_covers_part", "unwritten_tail"}
 WARNINGS |= {"dynamic_shared_alias", "half_sum_overflow", "index_wraps_int32", "winner_two_atomics"}
-WARNINGS |= {"input_not_copied_back"}
+WARNINGS |= {"input_not_copied_back", "swapped_axes"}
 WARNINGS |= {"empty_bucket_mean", "masked_row_softmax"}
 # These two are there to show what a GPU gives where arithmetic has no answer.
 NO_ANSWER = {"float_rules": [("nan", 17), ("nan", 18)], "integer_rules": [("division-by-zero", 13)]}

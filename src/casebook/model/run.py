@@ -18,6 +18,7 @@ Kind = Literal[
     "uninitialized",
     "divergent-barrier",
     "invalid-launch",
+    "grid-mismatch",
     "warp-misuse",
     "does-not-compile",
     "stream-race",

@@ -19,7 +19,6 @@ NOT_CHECKED = {
     "x = a[a]",
     "x = a[:, None]",
     "a[flags[:4]] = 1",
-    "x = cuda.to_device(a)",
     "match one: |     case 1: a[0] = 1",
     "show(out, keyword_only(n))",
     "show(out, keyword_only(n, y=1))",

@@ -10,6 +10,7 @@ from casebook.checker.checks import (
     copies,
     division,
     frees,
+    grid_mismatch,
     launches,
     nan,
     nan_fate,
@@ -28,6 +29,7 @@ from casebook.checker.findings import Check
 CHECKS: tuple[type[Check], ...] = (
     compiling.Compiling,
     launches.Launches,
+    grid_mismatch.GridMismatch,
     bounds.Bounds,
     pointers.Pointers,
     uninitialized.Uninitialized,

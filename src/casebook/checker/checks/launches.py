@@ -23,7 +23,8 @@ class Launches(Check):
             return
         launch, arrays = event.launch, _static_shared(event.program) if event.program else []
         static = static_shared_bytes(event.program) if event.program else 0
-        problem, others = _shape_problem(launch) or _bound_problem(event), []
+        problem = event.terms.malformed or _shape_problem(launch) or _bound_problem(event)
+        others = []
         if problem is None:
             problem = _shared_problem(static, launch.shared_bytes, event.terms, self.language)
             others = [each.site for each in arrays]

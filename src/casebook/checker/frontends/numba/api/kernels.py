@@ -1,8 +1,9 @@
-"""`cuda.jit` and `cuda.reduce`."""
+"""`cuda.jit`."""
 
 import contextlib
 import functools
 import linecache
+import numbers
 import operator
 import os
 import sys
@@ -16,7 +17,6 @@ from casebook.checker.checks.launches import static_shared_bytes
 from casebook.checker.events import Refused, Terms
 from casebook.checker.frontends.numba.api import (
     ambient,
-    arrays,
     foreign,
     host_code,
     streams,
@@ -31,8 +31,6 @@ from casebook.checker.ir.program import Program
 from casebook.checker.runtime import launch
 from casebook.checker.stops import NotModelled
 from casebook.model.run import Dim3, Launch
-
-REDUCE_THREADS = 256
 
 _OPTIONS = {
     *("cache", "debug", "device", "fastmath", "forceinline", "inline", "launch_bounds"),
@@ -62,17 +60,28 @@ def _require_carveout(carveout: Any) -> None:
         raise ValueError('a carveout is -1 to 100, "default", "MaxL1" or "MaxShared"')
 
 
-def _dimensions(extent: Any, name: str) -> Dim3:
+def _dimensions(extent: Any) -> Dim3:
     if type(extent) is int:
         return extent, 1, 1
+    sizes = extent if isinstance(extent, tuple | list) else [extent]
+    x, y, z = map(operator.index, [*sizes, 1, 1, 1][:3])
+    return x, y, z
+
+
+def _malformed(extent: Any, name: str) -> tuple[str, str] | None:
+    """Sizes that numba would raise for."""
     sizes = list(extent) if isinstance(extent, tuple | list) else [extent]
     if len(sizes) > 3:
-        raise ValueError(f"{name} must be a sequence of 1, 2 or 3 integers, got {sizes!r}")
-    try:
-        x, y, z = map(operator.index, [*sizes, 1, 1, 1][:3])
-    except TypeError:
-        raise TypeError(f"{name} must be a sequence of integers, got {sizes!r}") from None
-    return x, y, z
+        return f"a {name} of {len(sizes)} axes; the most is 3", "Fold two axes into one."
+    for size in (each for each in sizes if not isinstance(each, numbers.Integral)):
+        if not isinstance(size, numbers.Real):
+            return f"a {type(size).__name__} as the size of its {name}", "Give a tuple of integers."
+        return (
+            f"{size} as a size of its {name}, which is a float and not an integer",
+            "`/` and `np.ceil` give floats. To divide and round up, write `(n + size - 1) // size` "
+            "or `math.ceil(n / size)`.",
+        )
+    return None
 
 
 def _ignoring(result: Any) -> Callable[[Any], Any]:
@@ -99,7 +108,7 @@ class Kernel(Jitted, unmodelled.Modelled):
         for signature in () if device else declared:
             if None not in signature.arguments:
                 with contextlib.suppress(NotModelled):
-                    self._program(signature.arguments)
+                    self.program_for(signature.arguments)
 
     def __reduce__(self) -> Any:
         """For a pool's worker. As a decorator, it has taken its function's place in the module."""
@@ -127,12 +136,13 @@ class Kernel(Jitted, unmodelled.Modelled):
     def configure(
         self, griddim: Any, blockdim: Any, stream: Any = 0, sharedmem: int = 0
     ) -> Callable[..., None]:
-        grid, block = _dimensions(griddim, "griddim"), _dimensions(blockdim, "blockdim")
-        return functools.partial(
-            self._launch,
-            launch.described(self.py_func.__name__, grid, block, int(sharedmem)),
-            stream,
-        )
+        malformed = None
+        if type(griddim) is not int or type(blockdim) is not int:
+            malformed = _malformed(griddim, "grid") or _malformed(blockdim, "block")
+        grid, block = map(_dimensions, (0, 0) if malformed else (griddim, blockdim))
+        request = launch.described(self.py_func.__name__, grid, block, int(sharedmem))
+        terms = Terms(self._bound, malformed=malformed)
+        return functools.partial(self._launch, request, terms, stream)
 
     def forall(
         self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0
@@ -165,10 +175,10 @@ class Kernel(Jitted, unmodelled.Modelled):
     def _cooperative_blocks(self, blockdim: Any, dynsmemsize: int = 0) -> int:
         programs = [each for each in self._compiled.values() if isinstance(each, Program)]
         static = max(map(static_shared_bytes, programs), default=0)
-        return card.resident_blocks(prod(_dimensions(blockdim, "blockdim")), static + dynsmemsize)
+        return card.resident_blocks(prod(_dimensions(blockdim)), static + dynsmemsize)
 
     @host_code.paused()
-    def _launch(self, request: Launch, stream: Any, *given: Any) -> None:
+    def _launch(self, request: Launch, terms: Terms, stream: Any, *given: Any) -> None:
         code, arguments = self.py_func.__code__, Arguments(stream)
         names = code.co_varnames[: code.co_argcount]
         if len(given) > len(names):
@@ -182,7 +192,7 @@ class Kernel(Jitted, unmodelled.Modelled):
             types = signature.arguments
         with ambient.session().attempt(request.kernel):
             try:
-                program = self._program(types)
+                program = self.program_for(types)
             except NotModelled as stop:
                 raise ambient.stopping(stop) from None
             for captured in program.captured if program else ():
@@ -191,12 +201,12 @@ class Kernel(Jitted, unmodelled.Modelled):
                 foreign.doubt_order(arguments.arrays.values())
             place = ambient.session(), ambient.caller_site(), arguments.queue
             passed = launch.Arguments(arguments.values, arguments.arrays)
-            if launch.launch(*place, request, program, passed, Terms(self._bound)):
+            if launch.launch(*place, request, program, passed, terms):
                 arguments.copy_back()
         if self._debug:
             streams.wait_for(0)  # numba fetches the error code, by a plain copy
 
-    def _program(self, types: tuple[Hashable, ...]) -> Program | None:
+    def program_for(self, types: tuple[Hashable, ...]) -> Program | None:
         """None, with a finding, if numba-cuda would refuse it."""
         session = ambient.session()
         if (found := self._compiled.get(types)) is None:
@@ -239,26 +249,3 @@ class _AnySignature(dict[Any, Any]):
 def _runtime_is_on() -> bool:
     configured = getattr(sys.modules["numba"].config, "CUDA_ENABLE_NRT", False)
     return bool(configured or os.environ.get("NUMBA_CUDA_ENABLE_NRT", "0") != "0")
-
-
-class Reduce:
-    """The program's function is checked. The library's own kernels are taken on trust."""
-
-    def __init__(self, functor: FunctionType) -> None:
-        self._functor = jit(functor)
-
-    def __call__(
-        self, arr: Any, size: int | None = None, res: Any = None, init: Any = 0, stream: Any = 0
-    ) -> Any:
-        arr, res = foreign.adopted((arr, res))
-        if arr.ndim != 1:
-            raise TypeError("only support 1D array")
-        items, first = arr[:size], arr.dtype.type(init)
-        if not items.size:
-            return first
-        partial = arrays.device_array(min(items.size, REDUCE_THREADS), arr.dtype)
-        jit(prelude.reduce)[1, partial.size, stream](self._functor, items, first, partial)
-        if res is None:
-            return partial[0]
-        res[:1].copy_to_device(partial[:1], stream)
-        return None

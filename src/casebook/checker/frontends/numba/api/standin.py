@@ -31,6 +31,7 @@ from casebook.checker.frontends.numba.api import (
     light_numba,
     locked,
     random,
+    reductions,
     streams,
     ufuncs,
 )
@@ -138,7 +139,7 @@ def _cuda_contents(numba: ModuleType) -> dict[str, Mapping[str, Any]]:
             **locked.CALLS,
             "device_array": arrays.device_array,
             "device_array_like": arrays.device_array_like,
-            **dict.fromkeys(("reduce", "Reduce"), kernels.Reduce),
+            **dict.fromkeys(("reduce", "Reduce"), reductions.Reduce),
             **{hint.__name__: hint for hint in (arguments.In, arguments.Out, arguments.InOut)},
             "jit": kernels.jit,
             **ufuncs.decorators(default_target="cuda"),

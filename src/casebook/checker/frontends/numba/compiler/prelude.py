@@ -134,6 +134,15 @@ def reduce(combine: Any, items: Any, first: Any, partial: Any) -> None:
         partial[0] = first
 
 
+def regroup(combine: Any, table: Any) -> None:
+    """Each thread combines the last three items of its row in four ways."""
+    row = table[cuda.threadIdx.x]
+    a, b, c = row[4], row[5], row[6]
+    row[2], row[3] = combine(a, b), combine(b, a)
+    row[1] = combine(b, c)
+    row[0], row[1] = combine(row[2], c), combine(a, row[1])
+
+
 def xoroshiro128p_next(states: Any, index: int) -> Any:
     state = states[np.int64(index)]
     low, high = state.s0, state.s1

@@ -17,6 +17,16 @@ _ALLOCATING = (
 )
 _ALLOCATING_METHODS = "astype clip copy cumprod cumsum flatten max min nonzero ravel repeat take"
 
+# The stand-in's modules that hold numba.cuda's functions for the host.
+_HOSTS_SIDE = {
+    f"{__name__.partition('.compiler')[0]}.api.{module}"
+    for module in ("arrays", "foreign", "host", "kernels", "locked", "reductions", "streams")
+}
+_SCRATCH = (
+    "For scratch space in a kernel, use cuda.local.array or cuda.shared.array with a constant "
+    "size. Or make the array on the host, and pass it in."
+)
+_BARRIER = "To wait for the other threads of a block, use cuda.syncthreads()."
 _LOOP = "Write a `for` loop."
 _RANDOM = "Use numba.cuda.random."
 _DEVICE = "Write it as a device function, or compute it on the host."
@@ -38,6 +48,10 @@ def unknown(b: Builder, function: Any, name: str) -> BaseException:
     if isinstance(function, DeviceName):
         return b.unmodelled(f"numba.cuda.{function.name}")
     home = _home(function)
+    if home in _HOSTS_SIDE and home.endswith(("arrays", "locked")):
+        return b.refusal(f"{name} can be called only by the host", _SCRATCH)
+    if home in _HOSTS_SIDE:
+        return b.refusal(f"{name} can be called only by the host", _BARRIER * ("sync" in name))
     for package, lacking in _LACKING.items():
         advice = lacking.get(getattr(function, "__name__", None), lacking.get(None))
         if advice and f"{home}.".startswith(f"{package}."):

@@ -153,7 +153,7 @@ class Call:
         dtype = self.standin.struct(name)
         return self.memory.read(address, dtype.itemsize).view(dtype)[0]
 
-    def put_struct(self, address: int, name: str, **fields: Any) -> None:
+    def put_struct(self, address: int, name: str, /, **fields: Any) -> None:
         """The fields that are not given are zero."""
         require(address)
         value = np.zeros(1, self.standin.struct(name))

@@ -1,4 +1,4 @@
-"""The findings about pointers that the host uses: their wording, and nothing else."""
+"""The findings about what the host does with pointers and handles: their wording alone."""
 
 from casebook.checker.frontends.cudart.context import Call
 from casebook.checker.frontends.cudart.memory import Place
@@ -163,4 +163,21 @@ def wider_than_pitch(call: Call, width: int, pitch: int) -> None:
         call.site,
         f"{call.name} is given rows of {_bytes(width)}, which are only {_bytes(pitch)} apart",
         f"{REFUSED} Both the width and the pitch are in bytes.",
+    )
+
+
+def launch_in_bad_stream(call: Call, kernel: str, error: str) -> None:
+    where, advice = {
+        "cudaErrorStreamCaptureImplicit": (
+            "the default stream, while a stream that waits for it is being captured",
+            "Launch it in the stream that is being captured.",
+        ),
+        "cudaErrorStreamCaptureInvalidated": (
+            "a stream whose capture an earlier call has spoilt",
+            "Look for a call since the capture began that allocates, frees or waits.",
+        ),
+    }.get(error, ("a stream that does not exist", "It has been destroyed, or was never created."))
+    message = f"{kernel} is launched in {where}"
+    call.session.findings.report(
+        "invalid-launch", "error", call.site, message, f"{REFUSED} {advice}", kernel=kernel
     )

@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import functools
 import mmap
 import os
 import re
@@ -55,8 +56,28 @@ class Binary:
         """Innermost first, through calls that were inlined."""
         if address not in self._lines:
             found = (re.match(r"([^?].*):([1-9]\d*)", line) for line in self._ask(address))
-            self._lines[address] = [Site(os.path.normpath(m[1]), int(m[2])) for m in found if m]
+            self._lines[address] = [Site(self._mended(m[1]), int(m[2])) for m in found if m]
         return self._lines[address]
+
+    def _mended(self, file: str) -> str:
+        """With DWARF 5, addr2line 2.40 may name file 0, which is nvcc's own, in place of file 1."""
+        if file.endswith(".cudafe1.cpp"):
+            file = self._second_files.get(file, file)
+        return os.path.normpath(file)
+
+    @functools.cached_property
+    def _second_files(self) -> dict[str, str]:
+        command = ["readelf", "--wide", "--debug-dump=rawline", self.path]
+        said = subprocess.run(command, capture_output=True, env={**os.environ, "LC_ALL": "C"})
+        found = {}
+        for tables in re.findall(rb"(?s)The Directory Table(.*?)Line Number Stat", said.stdout):
+            before, _, after = os.fsdecode(tables).partition("The File Name Table")
+            folders = dict(re.findall(r"(?m)^ +(\d+)\t.*?\): (.*)$", before))
+            files = re.findall(r"(?m)^ +[01]\t\D*(\d+)\t.*?\): (.*)$", after)
+            if len(files) == 2:
+                first, second = (os.path.join(folders["0"], folders[at], n) for at, n in files)
+                found[first] = second
+        return found
 
     def _ask(self, address: int) -> Iterator[str]:
         if self._reader and self._reader.poll() is None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from casebook.checker import card
 from casebook.checker.events import Queue
+from casebook.checker.frontends.cudart import misuse
 from casebook.checker.frontends.cudart.api.capture import Work, capture_of, submit
 from casebook.checker.frontends.cudart.api.registration import share_managed
 from casebook.checker.frontends.cudart.api.table import Int, answers
@@ -120,8 +121,12 @@ class Launch(Work):
 
 
 def _submit(call: Call, launch: Launch, handle: int) -> None:
-    stream = call.stream(handle)
-    if capture := capture_of(call, stream):
+    try:
+        capture = capture_of(call, stream := call.stream(handle))
+    except CudaError as error:
+        misuse.launch_in_bad_stream(call, launch.kernel.name, error.name)
+        raise
+    if capture:
         try:
             launch.check(call)
         except CudaError:

@@ -1,0 +1,410 @@
+// Small host programs, of which the argument chooses one. A line that must get a finding says so,
+// with the program's name. Every program whose name ends in _ok must be clean.
+#include <atomic>
+#include <cassert>
+#include <condition_variable>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <cuda_runtime.h>
+
+std::map<std::string, void (*)()> programs;
+#define PROGRAM(name) void name(); bool has_##name = programs[#name] = name; void name()
+#define OK(call) assert((call) == cudaSuccess)
+
+constexpr int N = 1500, BYTES = N * sizeof(int);  // so that halves and arrays end inside a page
+const auto H2D = cudaMemcpyHostToDevice, D2H = cudaMemcpyDeviceToHost;
+
+struct Padded { char tag; double value; int count; };
+struct Link { Link* next; int value; };
+__device__ int table[4] = {1, 2, 3, 4};
+__constant__ int factor;
+__managed__ int counter = 5;
+
+__global__ void fill(int* p, int n, int value) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x) p[i] = value;
+}
+__global__ void add(int* out, const int* in, int n) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x) out[i] += in[i];
+}
+__global__ void make_padded(Padded* p) {
+  p += threadIdx.x;
+  p->tag = 1, p->value = 2, p->count = 3;
+}
+__global__ void walk(Link* link, int* total) {
+  int sum = 0;
+  for (; link; link = link->next) sum += link->value;
+  *total = sum;
+}
+__global__ void use_symbols() { counter += table[3] * factor; }
+__global__ void last_wins(int* p) { atomicExch(p, blockIdx.x); }
+__global__ void greet(int value) { printf("kernel %d\n", value); }
+
+int host[N];
+volatile int sink;
+int* on_device() { int* d; OK(cudaMalloc(&d, BYTES)); OK(cudaMemset(d, 0, BYTES)); return d; }
+int* pinned() { int* p; OK(cudaMallocHost(&p, BYTES)); std::memset(p, 0, BYTES); return p; }
+int* managed() { int* m; OK(cudaMallocManaged(&m, BYTES)); std::memset(m, 0, BYTES); return m; }
+cudaStream_t stream(unsigned flags = 0) { cudaStream_t s; OK(cudaStreamCreateWithFlags(&s, flags)); return s; }
+int* filled(int value, cudaStream_t s = 0) { int* d = on_device(); fill<<<1, 64, 0, s>>>(d, N, value); return d; }
+int last_of(int* d) { OK(cudaMemcpy(host, d, BYTES, D2H)); return host[N - 1]; }
+void follow(cudaStream_t later, cudaStream_t earlier) {
+  cudaEvent_t e; cudaEventCreate(&e);
+  OK(cudaEventRecord(e, earlier)); OK(cudaStreamWaitEvent(later, e));
+}
+
+// Pointers.
+
+PROGRAM(host_reads_device) {
+  float* d_out;
+  cudaMalloc((void**)&d_out, BYTES);
+  sink = d_out[3];  // host_reads_device: invalid-pointer
+}
+PROGRAM(host_copies_device) {
+  volatile size_t size = BYTES;
+  std::memcpy(host, filled(1), size);  // host_copies_device: invalid-pointer
+}
+PROGRAM(double_free) {
+  int* d = filled(1);
+  cudaFree(d);
+  cudaFree(d);  // double_free: invalid-pointer
+}
+PROGRAM(free_inside) { cudaFree(filled(1) + 1); }  // free_inside: invalid-pointer
+PROGRAM(swapped) { cudaMemcpy(host, filled(1), BYTES, H2D); }  // swapped: invalid-pointer
+PROGRAM(address_of_pointer) {
+  int* d = filled(1);
+  cudaMemset(&d, 0, BYTES);  // address_of_pointer: invalid-pointer
+}
+PROGRAM(copy_from_freed) {
+  int* d = filled(1);
+  cudaFree(d);
+  cudaMemcpy(host, d, BYTES, D2H);  // copy_from_freed: use-after-free
+}
+PROGRAM(host_reads_freed) {
+  int* m = managed();
+  cudaFree(m);
+  sink = m[0];  // host_reads_freed: use-after-free
+}
+PROGRAM(host_overruns_pinned) { pinned()[4 * N] = 1; }  // host_overruns_pinned: out-of-bounds
+PROGRAM(long_memset) { cudaMemset(filled(1) + 1, 0, BYTES); }  // long_memset: out-of-bounds
+PROGRAM(destroyed_stream) {
+  cudaStream_t s = stream();
+  int* d = on_device();
+  cudaStreamDestroy(s);
+  fill<<<1, 64, 0, s>>>(d, N, 1);  // destroyed_stream: invalid-launch
+}
+PROGRAM(free_after_reset_ok) {
+  int* d = filled(1);
+  OK(cudaDeviceReset());
+  cudaFree(d);
+}
+
+// Memory of each kind.
+
+PROGRAM(pitched_ok) {
+  for (int i = 0; i < N; ++i) host[i] = i;
+  cudaPitchedPtr box; cudaExtent extent = make_cudaExtent(5 * sizeof(int), 3, 2);
+  OK(cudaMalloc3D(&box, extent)); OK(cudaMemset3D(box, 0, extent));
+  cudaMemcpy3DParms copy = {};
+  copy.srcPtr = make_cudaPitchedPtr(host, 10 * sizeof(int), 10, 4), copy.dstPtr = box;
+  copy.srcPos = make_cudaPos(sizeof(int), 1, 1), copy.extent = extent, copy.kind = H2D;
+  OK(cudaMemcpy3D(&copy));
+  fill<<<1, 32>>>((int*)box.ptr, 1, -1);
+  int back[6][7] = {};
+  OK(cudaMemcpy2D(back, sizeof back[0], box.ptr, box.pitch, extent.width, 6, D2H));
+  for (int row = 0; row < 6; ++row)
+    for (int x = 0; x < 7; ++x)
+      assert(back[row][x] == (row + x == 0 ? -1 : x < 5 ? 51 + 40 * (row / 3) + 10 * (row % 3) + x : 0));
+}
+PROGRAM(symbols_ok) {
+  int three = 3;
+  OK(cudaMemcpyToSymbol(factor, &three, sizeof three));
+  counter += 1;
+  use_symbols<<<1, 1>>>();
+  OK(cudaDeviceSynchronize());
+  assert(counter == 18);
+}
+PROGRAM(symbol_read_early) {
+  use_symbols<<<1, 1>>>();
+  sink = counter;  // symbol_read_early: stream-race
+}
+PROGRAM(many_managed_ok) {
+  Link* first = nullptr;
+  for (int i = 0; i < 600; ++i) {
+    Link* link; OK(cudaMallocManaged(&link, sizeof *link));
+    *link = {first, 1}, first = link;
+  }
+  OK(cudaMalloc((void**)&first->next->next->next, sizeof(Link)));
+  OK(cudaMemset(first->next->next->next, 0, sizeof(Link)));
+  int* total = managed();
+  walk<<<1, 1>>>(first, total);
+  OK(cudaDeviceSynchronize());
+  assert(*total == 3);
+}
+PROGRAM(registered_ok) {
+  std::vector<int> v(4 * N, 2);
+  int* d = filled(1), *mapped;
+  OK(cudaHostRegister(v.data(), 4 * BYTES, cudaHostRegisterMapped));
+  OK(cudaHostGetDevicePointer(&mapped, v.data(), 0));
+  add<<<1, 64>>>(mapped + N, d, N);
+  OK(cudaMemcpyAsync(v.data() + 2 * N, d, BYTES, D2H));
+  v[0] = 9;
+  OK(cudaDeviceSynchronize());
+  assert(v[0] == 9 && v[N] == 3 && v[2 * N] == 1 && v[3 * N] == 2);
+  OK(cudaHostUnregister(v.data()));
+}
+PROGRAM(registered_read_early) {
+  std::vector<int> v(4 * N);
+  cudaHostRegister(v.data(), 4 * BYTES, 0);
+  cudaMemcpyAsync(v.data() + N, filled(1), BYTES, D2H);
+  sink = v.data()[N + 9];  // registered_read_early: stream-race
+}
+PROGRAM(pool_ok) {
+  cudaStream_t a = stream(), b = stream();
+  int* d; OK(cudaMallocAsync(&d, BYTES, a));
+  follow(b, a);
+  fill<<<1, 64, 0, b>>>(d, N, 1);
+  follow(a, b);
+  OK(cudaFreeAsync(d, a));
+}
+PROGRAM(pool_freed_early) {
+  cudaStream_t a = stream(), b = stream();
+  int* d; cudaMallocAsync(&d, BYTES, a);
+  fill<<<1, 64, 0, a>>>(d, N, 1);
+  cudaFreeAsync(d, b);  // pool_freed_early: use-after-free
+}
+PROGRAM(pool_used_early) {
+  int* d; cudaMallocAsync(&d, BYTES, stream());
+  cudaStream_t other = stream();
+  fill<<<1, 64, 0, other>>>(d, N, 1);  // pool_used_early: stream-race
+}
+
+// Unwritten memory.
+
+PROGRAM(last_item_unwritten) {
+  int* d_out; cudaMalloc(&d_out, BYTES);
+  fill<<<1, 64>>>(d_out, N - 1, 1);
+  cudaMemcpy(host, d_out, BYTES, D2H);  // last_item_unwritten: uninitialized
+}
+PROGRAM(unwritten_to_pinned) {
+  void* d; cudaMalloc(&d, BYTES);
+  fill<<<1, 64>>>((int*)d, N - 1, 1);
+  cudaMemcpy(pinned(), d, BYTES, D2H);  // unwritten_to_pinned: uninitialized
+}
+PROGRAM(padding_ok) {
+  Padded* d, back[8]; cudaMalloc(&d, sizeof back);
+  make_padded<<<1, 8>>>(d);
+  OK(cudaMemcpy(back, d, sizeof back, D2H));
+  assert(back[7].count == 3);
+}
+PROGRAM(host_fills_the_rest_ok) {
+  int* m; cudaMallocManaged(&m, BYTES);
+  fill<<<1, 64>>>(m, 8, 1);
+  for (int i = 1024; i < N; ++i) m[i] = 0;
+  cudaDeviceSynchronize();
+  for (int i = 8; i < 1024; ++i) m[i] = 0;
+  add<<<1, 64>>>(filled(0), m, N);
+}
+
+// The host and work that is pending.
+
+PROGRAM(pinned_read_early) {
+  int* p = pinned();
+  cudaMemcpyAsync(p, filled(1), BYTES, D2H);
+  sink = p[N - 1];  // pinned_read_early: stream-race
+}
+PROGRAM(pinned_written_early) {
+  int* p = pinned();
+  cudaMemcpyAsync(filled(1), p, BYTES, H2D);
+  sink = p[5];
+  p[5] = 0;  // pinned_written_early: stream-race
+}
+PROGRAM(halves_ok) {
+  int* p = pinned(), *d = filled(1);
+  OK(cudaMemcpyAsync(p, d, BYTES / 2, D2H));
+  for (int i = N / 2; i < N; ++i) p[i] = i;
+  OK(cudaDeviceSynchronize());
+  assert(p[N / 2 - 1] == 1 && p[N / 2] == N / 2);
+}
+PROGRAM(halves_overlap) {
+  int* p = pinned();
+  cudaMemcpyAsync(p, filled(1), BYTES / 2, D2H);
+  for (int i = N / 2 + 40; i >= N / 2 - 1; --i) sink = p[i];  // halves_overlap: stream-race
+}
+PROGRAM(file_into_other_half_ok) {
+  int* p = pinned();
+  p[N - 1] = 1;
+  OK(cudaMemcpyAsync(filled(1), p, BYTES / 2, H2D));
+  assert(read(open("/dev/zero", O_RDONLY), p + N / 2, BYTES / 2) == BYTES / 2 && !p[N - 1]);
+}
+PROGRAM(saved_early) {
+  int* p = pinned();
+  cudaMemcpyAsync(p, filled(1), BYTES, D2H);
+  std::fwrite(p, 1, BYTES, std::tmpfile());  // saved_early: stream-race
+}
+PROGRAM(own_signal_handler_ok) {
+  int* m = managed();
+  std::signal(SIGSEGV, [](int) { _exit(3); });
+  fill<<<1, 64>>>(m, 8, 1);
+  sink = m[N - 1];
+}
+PROGRAM(polling_ok) {
+  int* p = pinned();
+  cudaStream_t s = stream();
+  OK(cudaMemcpyAsync(p, filled(4, s), BYTES, D2H, s));
+  while (cudaStreamQuery(s) == cudaErrorNotReady) {}
+  assert(p[0] == 4 && cudaGetLastError() == cudaSuccess);
+}
+PROGRAM(non_blocking) {
+  int* d = filled(1);
+  cudaStream_t s = stream(cudaStreamNonBlocking);
+  fill<<<1, 64, 0, s>>>(d, N, 2);  // non_blocking: stream-race
+}
+
+// Threads and callbacks.
+
+PROGRAM(threads_ok) {
+  std::vector<std::thread> threads;
+  std::atomic<int> total{0};
+  for (int t = 1; t <= 8; ++t)
+    threads.emplace_back([t, &total] {
+      int* p = pinned(), *d = filled(t, cudaStreamPerThread);
+      if (t == 1) assert(cudaSetDevice(5) == cudaErrorInvalidDevice);
+      OK(cudaMemcpyAsync(p, d, BYTES, D2H, cudaStreamPerThread));
+      OK(cudaStreamSynchronize(cudaStreamPerThread));
+      assert((cudaGetLastError() == cudaSuccess) == (t != 1));
+      total += p[0];
+    });
+  for (auto& each : threads) each.join();
+  assert(total == 36);
+}
+PROGRAM(own_streams_race) {
+  int* d = on_device();
+  for (int t = 0; t < 2; ++t)
+    std::thread([d] { fill<<<1, 64, 0, cudaStreamPerThread>>>(d, N, 1); }).join();  // own_streams_race: stream-race
+}
+PROGRAM(callback_ok) {
+  int* p = pinned(), *d = filled(1);
+  cudaStream_t s = stream();
+  OK(cudaMemcpyAsync(p, d, BYTES, D2H, s));
+  OK(cudaLaunchHostFunc(s, [](void* p) { usleep(20000), ((int*)p)[N - 1] += 6; }, p));
+  OK(cudaMemcpyAsync(d, p, BYTES, H2D, s));
+  assert(last_of(d) == 7);
+}
+PROGRAM(callback_needs_lock_ok) {
+  static std::mutex lock; static std::condition_variable told; static bool done;
+  std::unique_lock<std::mutex> held(lock);
+  filled(1);
+  OK(cudaStreamAddCallback(0, [](cudaStream_t, cudaError_t, void*) {
+    std::lock_guard<std::mutex> mine(lock);
+    done = true, told.notify_one();
+  }, nullptr, 0));
+  told.wait(held, [] { return done; });
+}
+PROGRAM(callback_in_other_stream) {
+  int* p = pinned();
+  cudaStream_t a = stream(), b = stream();
+  cudaMemcpyAsync(p, filled(1, a), BYTES, D2H, a);
+  cudaLaunchHostFunc(b, [](void* p) { sink = *(int*)p; }, p);  // callback_in_other_stream: stream-race
+  cudaDeviceSynchronize();
+}
+PROGRAM(fork_first_ok) {
+  if (!fork()) _exit(last_of(filled(7)));
+  int status; wait(&status);
+  assert(WEXITSTATUS(status) == 7 && last_of(filled(8)) == 8);
+}
+
+// Graphs.
+
+cudaGraphExec_t forked_graph(int* first, int* second, int* p) {
+  cudaStream_t a = stream(), b = stream(); cudaGraph_t graph; cudaGraphExec_t exec; int* scratch;
+  OK(cudaStreamBeginCapture(a, cudaStreamCaptureModeGlobal));
+  OK(cudaMallocAsync(&scratch, BYTES, a));
+  fill<<<1, 64, 0, a>>>(scratch, N, 2);
+  follow(b, a);
+  add<<<1, 64, 0, a>>>(first, scratch, N);
+  add<<<1, 64, 0, b>>>(second, scratch, N);
+  follow(a, b);
+  OK(cudaFreeAsync(scratch, a));
+  OK(cudaMemcpyAsync(p, second, BYTES, D2H, a));
+  OK(cudaLaunchHostFunc(a, [](void* p) { sink += *(int*)p; }, p));
+  OK(cudaStreamEndCapture(a, &graph)); OK(cudaGraphInstantiate(&exec, graph)); OK(cudaGraphDestroy(graph));
+  return exec;
+}
+PROGRAM(graph_ok) {
+  int* first = on_device();
+  cudaGraphExec_t exec = forked_graph(first, on_device(), pinned());
+  for (int i = 0; i < 3; ++i) OK(cudaGraphLaunch(exec, stream()));
+  assert(last_of(first) == 6 && sink == 12);
+}
+PROGRAM(graph_branches_race) {
+  int* d = on_device();
+  cudaGraphExec_t exec = forked_graph(d, d, pinned());
+  cudaGraphLaunch(exec, 0);  // graph_branches_race: stream-race
+}
+PROGRAM(graph_by_hand_ok) {
+  int* d = on_device(), n = N, value = 5;
+  cudaGraph_t graph; cudaGraphExec_t exec; cudaGraphNode_t set, kernel, copy;
+  OK(cudaGraphCreate(&graph, 0));
+  cudaMemsetParams ones = {d, 0, 1, sizeof(int), N, 1};
+  void* arguments[] = {&d, &(n = N - 1), &value};
+  cudaKernelNodeParams launch = {(void*)fill, 1, 64, 0, arguments};
+  OK(cudaGraphAddKernelNode(&kernel, graph, nullptr, 0, &launch));
+  OK(cudaGraphAddMemsetNode(&set, graph, nullptr, 0, &ones));
+  OK(cudaGraphAddDependencies(graph, &set, &kernel, nullptr, 1));
+  OK(cudaGraphAddMemcpyNode1D(&copy, graph, &kernel, 1, host, d, BYTES, D2H));
+  OK(cudaGraphInstantiate(&exec, graph));
+  value = 6;
+  OK(cudaGraphExecKernelNodeSetParams(exec, kernel, &launch));
+  OK(cudaGraphLaunch(exec, 0)); OK(cudaDeviceSynchronize());
+  assert(host[0] == 6 && host[N - 1] == 1);
+}
+PROGRAM(launch_with_attributes_ok) {
+  cudaLaunchAttribute attributes[2] = {{cudaLaunchAttributePriority}, {cudaLaunchAttributeCooperative}};
+  attributes[1].val.cooperative = 1;
+  cudaLaunchConfig_t configuration = {1, 64, 0, stream(), attributes, 2};
+  int* d = on_device();
+  OK(cudaLaunchKernelEx(&configuration, fill, d, N, 3));
+  assert(last_of(d) == 3);
+}
+
+// How a program ends, and the checker's options.
+
+PROGRAM(exits) { filled(1), std::exit(3); }
+PROGRAM(crashes) { filled(1), *(volatile int*)8 = 0; }
+PROGRAM(hangs) {
+  filled(1);
+  pid_t child = fork();
+  if (child) std::printf("%d %d\n", getpid(), child), std::fflush(stdout);
+  for (;;) pause();  // hangs here
+}
+PROGRAM(texture) { std::puts("so far"); cudaCreateChannelDesc<float>(); }
+PROGRAM(echoes) {
+  assert(std::scanf("%d", host) == 1);
+  std::puts("before"), greet<<<1, 1>>>(host[0]), cudaDeviceSynchronize(), std::fputs("after\n", stderr);
+}
+PROGRAM(orders) { last_wins<<<64, 1>>>(managed()); }
+PROGRAM(sampled) { fill<<<64, 1>>>(on_device(), 0, 0); }
+PROGRAM(many_calls) {
+  int* d = on_device();
+  for (int i = 0; i < 2000; ++i) fill<<<1, 32>>>(d, 32, i), cudaMemcpy(host, d, 128, D2H);
+}
+PROGRAM(many_copies) {
+  int* d = on_device();
+  for (int i = 0; i < 10000; ++i) cudaMemcpy(d, host, 128, H2D), cudaMemcpy(host, d, 128, D2H);
+}
+PROGRAM(large_copy) {
+  std::vector<char> v(1 << 28); void* d; cudaMalloc(&d, v.size());
+  cudaMemcpy(d, v.data(), v.size(), H2D), cudaMemcpy(v.data(), d, v.size(), D2H);
+}
+
+int main(int, char** words) { programs.at(words[1])(); }

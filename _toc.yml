@@ -61,6 +61,7 @@ parts:
     chapters:
       - file: chapters/checker
       - file: chapters/cpp
+      - file: chapters/cupy
       - file: chapters/recordings
       - file: chapters/real_libraries
       - file: chapters/add_a_case

@@ -88,7 +88,7 @@ def test_sound(): fill[1, 8](np.zeros(8), 1); assert False
         ("fill[1, 9](np.zeros(8), 1); os._exit(0)", [], 1, "out-of-bounds"),
         ("fill[1, 9](np.zeros(8), 1)\ndef test_next(): os._exit(0)", [], 1, "ended before"),
         ("pass\nfill[1, 9](np.zeros(8), 1)", [], 1, "out-of-bounds"),
-        ("pytest.raises(ImportError, lambda: __import__('cupy.absent'))", [], 2, "CuPy"),
+        ("pytest.raises(ImportError, lambda: __import__('triton.absent'))", [], 2, "Triton"),
     ],
 )
 def test_a_suite_passes_only_if_all_was_checked(pytester, then, words, status, said):

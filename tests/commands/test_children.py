@@ -98,7 +98,7 @@ def test_an_unrelated_child_changes_nothing(parent, tmp_path):
         ("subprocess.run([python, '-I', '-c', 'pass'])", "-I -c pass` could not be followed"),
         ("os.system(f'{python} -c pass; PYTHONPATH=x {python} -c pass')", "could not be followed"),
         ("subprocess.run([python, 'child.py', 'x'])", "a child process raised ValueError"),
-        ("subprocess.run([python, '-c', 'import cupy'])", "CuPy"),
+        ("subprocess.run([python, '-c', 'import triton'])", "Triton"),
         ("subprocess.run(['bare/bin/python', '-c', 'import numba'])", "could not load the checker"),
         (
             "child = subprocess.Popen([python, '-uc', 'print(); input()'], stdin=-1, stdout=-1)\n"

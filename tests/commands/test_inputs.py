@@ -116,7 +116,7 @@ def test_a_bad_notebook(command, content, said):
 
 @pytest.fixture(params=["absent", "works", "has no driver"])
 def libraries(request, tmp_path, monkeypatch):
-    for name in ("cupy", "triton"):
+    for name in ("pycuda", "triton"):
         monkeypatch.setitem(sys.modules, name, None)
         if request.param != "absent":
             del sys.modules[name]
@@ -126,33 +126,31 @@ def libraries(request, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("source", "said"),
-    [("import cupy as cp", "CuPy"), ("import an_absent_torch\nimport triton", "Triton")],
+    [("import pycuda", "PyCUDA"), ("import an_absent_torch\nimport triton", "Triton")],
 )
 def test_another_librarys_program_gets_one_sentence(command, libraries, source, said):
     status, text = command(source)
     assert status == 2 and text.count("\n") == 1 and said in text and "compute-sanitizer" in text
 
 
-@pytest.mark.parametrize("use", ["import cupy", "try: import cupy\nexcept Exception: pass"])
+@pytest.mark.parametrize("use", ["import pycuda", "try: import pycuda\nexcept Exception: pass"])
 def test_a_mixed_program_is_not_clean(command, libraries, program, use):
     status, text = command(program("pass", after=use))
-    assert status == 2 and text.count("CuPy") == 1 and "clean" not in text
+    assert status == 2 and text.count("PyCUDA") == 1 and "clean" not in text
 
 
 def test_a_librarys_own_probing_does_not_count(command, program, tmp_path, monkeypatch):
     (folder := tmp_path / "site-packages").mkdir()
     (folder / "prober.py").write_text("try: import triton\nexcept ImportError: pass")
     monkeypatch.syspath_prepend(folder)
-    assert command(program("pass", after="import prober\nif False: import cupy"))[0] == 0
+    assert command(program("pass", after="import prober\nif False: import pycuda"))[0] == 0
 
 
 # Of each library, only the part that the checker watches. tests/projects has the real torch.
 INSTALLED = {
-    "cupy/__init__.py": "from cupy import cuda\nzeros = lambda n: cuda.get_allocator()(n)",
-    "cupy/cuda.py": "kept = [bytes]\nget_allocator = lambda: kept[-1]\nset_allocator = kept.append",
     "triton/__init__.py": "from .runtime.jit import KernelInterface",
     "triton/runtime/jit.py": "class KernelInterface:\n    __getitem__ = lambda self, grid: print",
-    "solver.py": "import cupy, triton",
+    "solver.py": "import triton",
 }
 
 
@@ -161,7 +159,6 @@ INSTALLED = {
     ("use", "status", "said"),
     [
         ("pass", 0, "clean"),
-        ("solver.cupy.zeros(1)", 2, "CuPy"),
         ("solver.triton.KernelInterface()[1]()", 2, "Triton"),
     ],
 )

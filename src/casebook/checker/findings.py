@@ -11,7 +11,7 @@ from casebook.checker.machine.events import Events, LaunchBegan
 from casebook.checker.machine.grid import Grid
 from casebook.checker.machine.taint import Taint
 from casebook.checker.sightings import Item, Sighting
-from casebook.checker.stops import Site
+from casebook.checker.stops import Remark, Site
 from casebook.model.run import Finding, Kind, Severity
 
 Key = tuple[Kind, Site]
@@ -56,6 +56,8 @@ class Findings(Listener):
 
         The advice with the most `weight` is kept.
         """
+        if isinstance(site, Remark):
+            message = f"{message} ({site.remark})"
         details: dict[str, Any] = {"kernel": kernel, **(item._asdict() if item else {})}
         if sightings:
             if sightings[0].unsure and kind != "out-of-bounds":
@@ -134,4 +136,7 @@ class Check(Listener):
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
         self.report = findings.report
-        self.language = findings.language
+
+    @property
+    def language(self) -> Language:
+        return self.findings.language

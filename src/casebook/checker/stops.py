@@ -10,6 +10,17 @@ class Site(NamedTuple):
     line: int
 
 
+class Remark(Site):
+    """A line that stands for code which is written nowhere, as when a program generates it."""
+
+    remark: str  # says where in that code, for a finding's message
+
+    @classmethod
+    def on(cls, site: Site, remark: str) -> "Remark":
+        (made := cls(*site)).remark = remark
+        return made
+
+
 class Stop(BaseException):
     """The check cannot go on, through no fault that it can prove of the program."""
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from casebook.model.run import Run
 
-LIBRARIES = {"cupy": "CuPy", "cupyx": "CuPy", "triton": "Triton", "pycuda": "PyCUDA"}
+LIBRARIES = {"triton": "Triton", "pycuda": "PyCUDA"}
 
 
 def sentence(packages: Iterable[str]) -> str:
@@ -22,7 +22,10 @@ def explained(run: Run) -> Run:
     if run.launches or run.ending not in ("finished", "exception"):
         return run
     packages = set().union(*map(_imported_by, run.sources.values()))
-    if "numba" in packages or not (theirs := packages & LIBRARIES.keys()):
+    if "cupy" in packages and run.where.backend == "gpu":
+        said = "the gpu backend does not follow CuPy's launches: check it on the cpu backend"
+        return replace(run, ending="unsupported", error=said, unseen=())
+    if {"numba", "cupy"} & packages or not (theirs := packages & LIBRARIES.keys()):
         return run
     return replace(run, ending="unsupported", error=sentence(theirs), unseen=())
 

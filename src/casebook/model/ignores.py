@@ -63,11 +63,13 @@ class Ignores:
         self.used.update(*accepting)
         kept = [at for at, comments in enumerate(accepting) if not comments]
         ignored = tuple(found for at, found in enumerate(run.findings) if accepting[at])
+        not_run = {launch.line for launch in run.launches if launch.error}
         skipped = [
             f"{found.file}:{found.line}: {found.kind} is ignored, but "
             f"{found.kernel or 'the program'} did not run"
             for found in ignored
             if found.kind in _SKIP_THE_LAUNCH
+            or (found.kind == "argument-mismatch" and found.line in not_run)
         ]
         trace = run.trace
         if trace is not None and ignored:

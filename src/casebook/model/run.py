@@ -21,6 +21,7 @@ Kind = Literal[
     "grid-mismatch",
     "warp-misuse",
     "does-not-compile",
+    "argument-mismatch",
     "stream-race",
     "lost-write",
     "stale-global",

@@ -38,12 +38,13 @@ def launch(
     program: Program | None,
     arguments: Arguments,
     terms: Terms = _USUAL,
+    why: str = NOT_COMPILED,
 ) -> bool:
-    """Returns whether it ran. With no program, or if it is refused, it is logged and skipped."""
+    """Returns whether it ran. It is skipped if it is refused, or for `why` if it has no program."""
     with session.launching:
         session.files.add(site.file)
         session.events.emit(asking := Launching(request, site, program, terms))
-        refusal = asking.refusal or (None if program else NOT_COMPILED)
+        refusal = asking.refusal or (None if program else why)
         count = 0 if refusal else prod(request.grid)
         blocks = choose_blocks(count, session.options.blocks)
         if len(blocks) * rounded_up(prod(request.block), WARP) > MOST_THREADS:

@@ -126,6 +126,15 @@ class Session:
             self.at_work -= 1
             self.on_change()
 
+    @contextlib.contextmanager
+    def speaking(self, language: Language) -> Iterator[None]:
+        """Around a launch of a kernel whose language is not the program's."""
+        usual, self.findings.language = self.findings.language, language
+        try:
+            yield
+        finally:
+            self.findings.language = usual
+
     def stopping(self, stop: Stop) -> Stop:
         """Notes it, and returns what to raise."""
         self.stopped = self.stopped or stop

@@ -31,7 +31,7 @@ Locate = Callable[[str, int], Site]
 _LIBRARY = re.compile(
     r"/bin/+\.\./+(?:targets/[^/]+/)?include/|/targets/[\w-]+-linux/include/"
     r"|/nvidia/(?:cu\d+|cuda_\w+)/include/|^/usr/(?:include|lib/gcc)/|/include/c\+\+/"
-    r"|/include/(?:cccl|cub|thrust|cuda/std)/|^__nv_\w+\.h$"
+    r"|/include/(?:cccl|cub|thrust|cuda/std|cupy)/|^__nv_\w+\.h$"
 )
 
 

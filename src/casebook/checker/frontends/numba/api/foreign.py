@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from casebook.checker.events import Undecided
+from casebook.checker.events import Queue, Undecided
 from casebook.checker.frontends.numba.api import ambient, arrays, streams
 from casebook.checker.frontends.numba.api.arrays import DeviceNDArray
 from casebook.checker.machine.memory import WIDEST_ITEM, Allocation
+from casebook.checker.runtime.memory import View
 from casebook.checker.runtime.session import Session
 
 _DLPACK_HOSTS = (1, 3)  # plain and pinned memory
@@ -27,6 +28,14 @@ _ON_A_GPU = "an array that another library keeps on a GPU. Give it one on the CP
 _REMEMBERED = 64
 _recent: weakref.WeakKeyDictionary[Session, collections.deque[Allocation]]
 _recent = weakref.WeakKeyDictionary()
+
+
+class Resident:
+    """Another stand-in's array, in the checker's own device memory."""
+
+    def _lent_to(self, queue: Queue) -> View:
+        """As by DLPack: the queue waits for the library's work so far, and the host does not."""
+        raise NotImplementedError
 
 
 class _Lent:
@@ -49,13 +58,26 @@ def from_cuda_array_interface(desc: Any, owner: Any = None, sync: bool = True) -
     shape, typestr, strides = desc["shape"], desc["typestr"], desc.get("strides")
     if 0 in shape:
         return _borrowed(np.zeros(shape, typestr))
-    items = np.asarray(_Lent(owner, desc["data"][0], shape, typestr, strides=strides))
+    if (place := place_of(desc["data"][0])) is None:
+        raise ambient.not_modelled(_ON_A_GPU)
+    address = place[0].data.ctypes.data + place[1]
+    items = np.asarray(_Lent((owner, place), address, shape, typestr, strides=strides))
     if (allocation := _holder(*byte_bounds(items))) is None:
         raise ambient.not_modelled(_ON_A_GPU)
     stream = 0 if desc.get("stream") is None else streams.external_stream(desc["stream"])
     if stream and sync and sys.modules["numba"].config.CUDA_ARRAY_INTERFACE_SYNC:
         streams.wait_for(stream)
     return DeviceNDArray(allocation, items, stream)
+
+
+def place_of(address: int) -> tuple[Allocation, int] | None:
+    """The allocation and the offset, for a pointer or for where the bytes lie in this process."""
+    heap = ambient.session().heap
+    found = heap.by_range.get(heap.range_at(address))
+    if found and 0 <= address - found.pointer <= len(found.data):
+        return found, address - found.pointer
+    found = _holder(address, address + 1)
+    return (found, address - _bounds(found)[0]) if found else None
 
 
 def is_cuda_array(obj: Any) -> bool:
@@ -96,9 +118,12 @@ def adopted(value: Any) -> Any:
     return _borrowed(_from_dlpack(value), value) if hasattr(value, "__dlpack__") else value
 
 
-def adopted_together(values: tuple[Any, ...]) -> tuple[Any, ...]:
+def adopted_together(values: tuple[Any, ...], queue: Queue) -> tuple[Any, ...]:
     """A later view may show that two earlier ones are parts of one allocation."""
-    once = tuple(map(adopted, values))
+    once = tuple(
+        DeviceNDArray(*each._lent_to(queue)) if isinstance(each, Resident) else adopted(each)
+        for each in values
+    )
     return values if all(map(operator.is_, once, values)) else adopted(once)
 
 

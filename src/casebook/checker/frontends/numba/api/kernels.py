@@ -183,7 +183,7 @@ class Kernel(Jitted, unmodelled.Modelled):
         names = code.co_varnames[: code.co_argcount]
         if len(given) > len(names):
             names += tuple(f"args[{n}]" for n in range(len(given)))
-        types = tuple(map(arguments.add, foreign.adopted_together(given), names))
+        types = tuple(map(arguments.add, foreign.adopted_together(given, arguments.queue), names))
         signature = signatures.best(self.declared, types) if self.declared else None
         if self.declared and signature is None:
             raise TypeError(f"the arguments match no signature of {self.py_func.__name__}")

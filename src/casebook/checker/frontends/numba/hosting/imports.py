@@ -73,7 +73,7 @@ def _is_whole(name: str) -> bool:
 def explained(run: Run, error: BaseException | None) -> Run:
     """Such a program fails here for want of a package or a driver, which is beside the point."""
     missing = error.name or "" if isinstance(error, ImportError) else ""
-    origin = (missing or type(error).__module__).partition(".")[0].removesuffix("_backends")
+    origin = (missing or type(error).__module__).partition(".")[0]
     if run.ending == "exception" and origin in foreign.LIBRARIES:
         said = foreign.sentence([origin])
         unseen = tuple(each for each in run.unseen if each != said)

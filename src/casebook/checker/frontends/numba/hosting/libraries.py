@@ -99,22 +99,6 @@ def _uses_numba_cuda(package: str) -> bool:
     return any(b"numba" in text and _IMPORTS_NUMBA_CUDA.search(text) for text in texts)
 
 
-@contextlib.contextmanager
-def _cupy(cuda: Any, note: Note) -> Iterator[None]:
-    """Its launches are compiled code, but its arrays come from an allocator that can be set."""
-    real = cuda.get_allocator()
-
-    def allocate(size: int) -> Any:
-        note(foreign.sentence(["cupy"]))
-        return real(size)
-
-    cuda.set_allocator(allocate)
-    try:
-        yield
-    finally:
-        cuda.set_allocator(real)
-
-
 def _noting(package: str, note: Note, real: Any, /, *args: Any, **keywords: Any) -> Any:
     note(foreign.sentence([package]))
     return real(*args, **keywords)
@@ -145,7 +129,6 @@ def _ctypes(ctypes: Any, note: Note) -> AbstractContextManager[None]:
 
 WATCHERS: dict[str, Callable[[Any, Note], AbstractContextManager[None]]] = {
     "torch": _torch,
-    "cupy.cuda": _cupy,
     "triton.runtime.jit": _triton,
     "pycuda.driver": _pycuda,
     "ctypes": _ctypes,

@@ -13,6 +13,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+from casebook.checker.frontends.cupy import standin as cupy
 from casebook.checker.frontends.numba.api import unjitted
 from casebook.checker.frontends.numba.api.ambient import is_ours
 from casebook.checker.frontends.numba.api.standin import standing_in
@@ -131,6 +132,7 @@ def watching(name: str, options: Options, leave: Leave | None = None) -> Iterato
     """With `leave`, a program that ends the process does so, once its run is reported."""
     with (
         standing_in(options) as session,
+        cupy.standing_in(),
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
     ):
         watch = Watch(name, session, folder, leave)

@@ -20,6 +20,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from casebook.checker.frontends.cupy import standin as cupy
 from casebook.checker.frontends.numba.api import ambient
 from casebook.checker.frontends.numba.api.standin import standing_in
 from casebook.checker.frontends.numba.hosting.children import Children
@@ -140,6 +141,7 @@ def join(folder: str) -> None:
     _joined.add(folder)
     options, checker = pickle.loads(Path(folder, _INVITATION).read_bytes())
     session = _for_life.enter_context(standing_in(options))
+    _for_life.enter_context(cupy.standing_in())
     session.main = None
     workers = Workers(session, folder, checker)
     _for_life.enter_context(noticing_foreign_code(session))

@@ -1,0 +1,1 @@
+"""CuPy's arrays, functions and streams, over numpy and the runtime."""

@@ -1,0 +1,1 @@
+"""`RawKernel` and `RawModule`: compiling them, placing their lines, and passing arguments."""

@@ -5,6 +5,7 @@ import textwrap
 import numpy as np
 import pytest
 
+import casebook
 from casebook.checker.machine import taint
 
 # x is 0.0, 1.0, 2.0, ... and n is 0, 1, 2, 3, 0, ...; `out` is b, as floats.
@@ -187,3 +188,16 @@ def test_argmax_finds_a_nan_wherever_it_is(dtype):
         values = np.full(70, np.inf, dtype)
         values[at] = complex(0, np.nan) if dtype is np.complex64 else np.nan
         assert values.argmax() == at
+
+
+@pytest.mark.parametrize(("guard", "kinds"), [("True", ["nan"]), ("c[i] >= 0", [])])
+def test_turning_a_nan_into_an_integer_cleans_nothing_up(tmp_path, guard, kinds):
+    (program := tmp_path / "levels.py").write_text(
+        "import math\nimport numpy as np\nfrom numba import cuda\n"
+        "@cuda.jit\ndef root(c):\n    i = cuda.grid(1)\n    c[i] = math.sqrt(i - 1.0)\n"
+        "@cuda.jit\ndef level(c, d):\n    i = cuda.grid(1)\n"
+        f"    d[i] = int(c[i]) if {guard} else 0\n"
+        "c, d = cuda.device_array(4), cuda.device_array(4, np.int32)\n"
+        "root[1, 4](c)\nlevel[1, 4](c, d)\nd.copy_to_host()\n"
+    )
+    assert [found.kind for found in casebook.check(program).findings] == kinds

@@ -4,20 +4,25 @@ import importlib
 from collections.abc import Collection
 from pathlib import Path
 
+from casebook.book import hunt
 from casebook.book.case import CASES, case_names, load_case
 from casebook.hardware.gpu import Script
 from casebook.hardware.recordings import Recordings
 from casebook.hardware.sanitizer import TOOLS
+from casebook.hardware.transcripts import Transcripts
 from casebook.hardware.upstream.study import Study
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 FOLDERS = {"corpus": Script(parameters={}), "gallery": Script(TOOLS)}  # correct, and faulty
+HUNT = "hunt"
 
 
 def recordings(names: Collection[str] = ()) -> dict[str, Recordings]:
     """A case's C++ recordings are under "<name>/cpp"."""
     found = {}
-    for name in _chosen([*case_names(), *FOLDERS], names):
+    for name in _chosen([*case_names(), *FOLDERS, HUNT], names):
+        if name == HUNT:
+            continue
         if name in FOLDERS:
             found[name] = Recordings.of_folder(EXAMPLES / name, FOLDERS[name])
             continue
@@ -26,6 +31,10 @@ def recordings(names: Collection[str] = ()) -> dict[str, Recordings]:
         if case.cpp:
             found[f"{name}/cpp"] = case.cpp.recordings
     return found
+
+
+def transcripts(names: Collection[str] = ()) -> dict[str, Transcripts]:
+    return {HUNT: hunt.TRANSCRIPTS} if not names or HUNT in names else {}
 
 
 def studies(names: Collection[str] = (), lenient: bool = False) -> dict[str, Study]:

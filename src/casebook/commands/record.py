@@ -9,7 +9,7 @@ from casebook.commands import needs_dependencies, say
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="cases, corpus or gallery (default: all)")
+    add("names", nargs="*", metavar="NAME", help="cases, corpus, gallery or hunt (default: all)")
     add("--check", action="store_true", help="run nothing; exit with 1 if a recording is stale")
     add("--all", action="store_true", help="record the current ones again too")
     add("--upstream", action="store_true", help="build and record the real libraries instead")
@@ -43,6 +43,8 @@ def _check(names: list[str], only_upstream: bool) -> int:
     ]
     for name, recordings in ({} if only_upstream else catalogue.recordings(names)).items():
         stale += [f"{name}/{missing.name}: {missing.reason}" for missing in recordings.stale()]
+    for name, typed in ({} if only_upstream else catalogue.transcripts(names)).items():
+        stale += [f"{name}/{missing.name}: {missing.reason}" for missing in typed.stale()]
     advice = "On a GPU, run `casebook record`, with --upstream for those marked so."
     say("\n".join([*stale, advice]) if stale else "Every recording is current.")
     return 1 if stale else 0
@@ -53,6 +55,8 @@ def _programs(arguments: argparse.Namespace) -> int:
     from casebook.hardware.recorder import record
 
     failed = record(catalogue.recordings(arguments.names), everything=arguments.all, report=say)
+    for name, typed in catalogue.transcripts(arguments.names).items():
+        failed += [f"{name}/{one}" for one in typed.record(arguments.all, say)]
     say(f"Not recorded: {', '.join(failed)}" if failed else "Every recording is current.")
     return 1 if failed else 0
 

@@ -14,10 +14,8 @@ from casebook.checker.machine.events import NegativeIndex, OutOfBounds
 from casebook.checker.machine.wave import Wave
 from casebook.checker.sightings import VERBS, Item, counted, first_of
 
-_BELOW_ZERO = (
-    "A calculation went below zero. Only a signed index counts back from the end, "
-    "and only as far as the first item."
-)
+_BELOW_ZERO = "A calculation went below zero."
+_COUNTS_BACK = " Only a signed index counts back from the end, and only as far as the first item."
 _NOT_FINITE = (
     "This index is at the very end of its type's range, which is what a NaN or an infinity becomes "
     "as an integer. If it comes from a float, look for a division by zero."
@@ -38,7 +36,12 @@ class Bounds(Check):
         else:
             offset = int(np.ravel(wave.offsets(access))[0])
             what = f"{counted(access.itemsize, 'byte')} at byte {offset:,} of {item.array}"
-            extent = counted(access.region.allocation.size, "byte")
+            size, unit = access.region.allocation.size, access.itemsize
+            extent = counted(size, "byte")
+            if wave.program.is_optimised and not (offset % unit or size % unit):
+                item = Item(item.array, (offset // unit,), (size // unit,))
+                what = str(item)
+                extent = f"{counted(size // unit, 'item')} of {counted(unit, 'byte')}"
         advice = _advice(wave, access, indexed)
         self.report(
             "out-of-bounds",
@@ -47,6 +50,7 @@ class Bounds(Check):
             f"{VERBS[access.verb]} of {what}, but this {space} array has {extent}",
             advice,
             first_of(wave, access),
+            others=filter(None, [access.region.allocation.made_at]),
             item=item,
             count=len(access.threads),
             accesses=access.numbered(),
@@ -69,10 +73,16 @@ class Bounds(Check):
         )
 
 
+def _is_near(index: np.ndarray, end: int) -> np.ndarray:
+    return np.asarray((index >= max(end - 1024, -(2**63))) & (index <= min(end + 1024, 2**63 - 1)))
+
+
 def _advice(wave: Wave, access: Access, indexed: Access) -> str | None:
     """What the first of these accesses shows, if each shows something. Most show nothing."""
     threads, region, launch = access.threads, access.region, wave.grid.launch
-    if isinstance(access.operation.address, Pointer):  # take its allocation as one row of items
+    if by_pointer := isinstance(
+        access.operation.address, Pointer
+    ):  # take its allocation as one row of items
         size = access.itemsize
         whole = wave.offsets(access) // size, region.allocation.size // size, size
         indexed = replace(indexed, axes=whole)
@@ -83,9 +93,10 @@ def _advice(wave: Wave, access: Access, indexed: Access) -> str | None:
         given, size = indexed.axes[at : at + 2]
         bad = (given < 0) | (given >= size)
         index, length = np.where(bad, given, index), np.where(bad, size, length)
+    most, below_zero = (2**31, _BELOW_ZERO) if by_pointer else (2**63, _BELOW_ZERO + _COUNTS_BACK)
     signs = [
-        ((index < 1024 - 2**63) | (index > 2**63 - 1024), _NOT_FINITE),
-        ((index < 0) | ((index >= 2**32 - 1024) & (index < 2**32)), _BELOW_ZERO),
+        (_is_near(index, -most) | _is_near(index, most - 1), _NOT_FINITE),
+        ((index < 0) | ((index >= 2**32 - 1024) & (index < 2**32)), below_zero),
     ]
     for axis in range(3):
         if region.space == "global":

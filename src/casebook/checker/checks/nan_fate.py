@@ -2,6 +2,7 @@
 
 One does no harm if the host never gets it, and a later launch has replaced it, or has read it and
 stored no NaN in turn. So a pass that cleans NaNs up excuses the line that made them.
+Turning one into an integer cleans nothing up.
 """
 
 import weakref
@@ -11,10 +12,28 @@ import numpy as np
 
 from casebook.checker.events import CopiedFrom, ProgramEnded, Waited
 from casebook.checker.findings import Check, Findings
+from casebook.checker.ir import operations as ops
+from casebook.checker.ir.program import Program
 from casebook.checker.machine.access import Access
-from casebook.checker.machine.events import Accesses, LaunchEnded, RegionReached, TaintLeft
+from casebook.checker.machine.events import (
+    Accesses,
+    LaunchEnded,
+    RegionReached,
+    TaintLeft,
+    TaintUsed,
+)
 from casebook.checker.machine.memory import Allocation, gather
+from casebook.checker.machine.taint import Source, Taint
 from casebook.checker.stops import Site
+
+
+class _AsInteger(Taint):
+    uses = frozenset({"index", "store", "print"})
+
+    def source(self, program: Program, operation: ops.Value | ops.Atomic) -> Source | None:
+        if not isinstance(operation, ops.Cast) or operation.source.kind != "f":
+            return None
+        return (lambda _, given: given != given) if operation.target.kind in "iu" else None
 
 
 @dataclass(eq=False)
@@ -37,6 +56,7 @@ class _Held:
 
 class NanFate(Check):
     spans_launches = True
+    taints = (_AsInteger(),)
 
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
@@ -54,6 +74,10 @@ class NanFate(Check):
             if not self.findings.has("nan", site):  # as in the next test of a suite
                 self._harmful.discard(site)
             self._left.append(event)
+
+    def on_taint_used(self, event: TaintUsed) -> None:
+        if event.origin.taint in self.taints:
+            self._harmful.update(self._read)
 
     def on_region_reached(self, event: RegionReached) -> None:
         event.region.watched |= bool(self._held) and event.region.space == "global"

@@ -120,7 +120,8 @@ class Session:
         except Stop:
             raise
         except BaseException as error:
-            self.unseen[f"a launch of {kernel} was cut short by {type(error).__name__}"] = error
+            cause = getattr(error, "in_words", type(error).__name__)
+            self.unseen[f"a launch of {kernel} was cut short by {cause}"] = error
             raise
         finally:
             self.at_work -= 1

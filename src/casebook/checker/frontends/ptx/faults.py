@@ -15,6 +15,7 @@ class DeviceFault(Exception):
     def __init__(self, error: str, what: str) -> None:
         super().__init__(error, what)
         self.error = error  # CUDA's name for it
+        self.in_words = f"{error}, since {what}"
 
     def __str__(self) -> str:
         return ": ".join(self.args)

@@ -13,7 +13,7 @@ from casebook.checker.frontends.ptx import linking, names, parser, syntax, trans
 from casebook.checker.frontends.ptx.context import Slot
 from casebook.checker.frontends.ptx.faults import Unreadable, Unsupported
 from casebook.checker.ir.program import Program
-from casebook.checker.machine.memory import RANGE_BITS, Allocation, constant_copy
+from casebook.checker.machine.memory import Allocation, constant_copy
 from casebook.checker.runtime import launch
 from casebook.checker.runtime.session import Session
 from casebook.checker.stops import NotModelled, Site, Stop
@@ -126,11 +126,11 @@ class Kernel:
 
     def _pointed_to(self, arguments: Sequence[bytes]) -> dict[str, Allocation]:
         """A pointer is aligned, even inside a struct."""
-        found, by_range = {}, self._session.heap.by_range
+        found, heap = {}, self._session.heap
         for argument in arguments:
             for at in range(0, len(argument) - 7, 8):
                 address = int.from_bytes(argument[at : at + 8], "little")
-                if (one := by_range.get(address >> RANGE_BITS)) and one.space == "global":
+                if (one := heap.by_range.get(heap.range_at(address))) and one.space == "global":
                     name = one.name or "array"
                     while found.setdefault(name, one) is not one:
                         name += "'"

@@ -32,6 +32,7 @@ __global__ void tiled(int* p) {
   __syncthreads();
   if (p) *p = tile[threadIdx.x ^ 1];
 }
+__global__ void allocating(int** p) { *p = new int[4](); }
 __global__ void trapping() { __trap(); }
 __global__ void asserting(int value) { assert(value); }
 __global__ void printing(int value) { printf("kernel %d\n", value); }
@@ -144,6 +145,8 @@ void copies() {
   TRY(cudaMemcpy(variable, host, 4, H2D));
   TRY(cudaGetSymbolSize(&size, constant)); SHOW(size); TRY(cudaGetSymbolAddress(&p, host));
   TRY(cudaMemcpyFromSymbol(&number, managed_variable, 4)); SHOW(number);
+  allocating<<<1, 1>>>((int**)d); cudaMemcpy(&p, d, sizeof p, D2H);
+  TRY(cudaMemcpy(host, p, 4, D2H)); TRY(cudaFree(p));
   TRY(cudaMemcpyPeer(d, 0, d2, 0, 4)); TRY(cudaMemcpyPeer(d, 9, d2, 0, 4));
 }
 

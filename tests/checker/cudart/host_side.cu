@@ -332,7 +332,7 @@ cudaGraphExec_t forked_graph(int* first, int* second, int* p) {
   fill<<<1, 64, 0, a>>>(scratch, N, 2);
   follow(b, a);
   add<<<1, 64, 0, a>>>(first, scratch, N);
-  add<<<1, 64, 0, b>>>(second, scratch, N);
+  add<<<1, 64, 0, b>>>(second, scratch, N);  // graph_branches_race: stream-race
   follow(a, b);
   OK(cudaFreeAsync(scratch, a));
   OK(cudaMemcpyAsync(p, second, BYTES, D2H, a));
@@ -349,7 +349,7 @@ PROGRAM(graph_ok) {
 PROGRAM(graph_branches_race) {
   int* d = on_device();
   cudaGraphExec_t exec = forked_graph(d, d, pinned());
-  cudaGraphLaunch(exec, 0);  // graph_branches_race: stream-race
+  cudaGraphLaunch(exec, 0);
 }
 PROGRAM(graph_by_hand_ok) {
   int* d = on_device(), n = N, value = 5;

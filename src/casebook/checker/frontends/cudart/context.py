@@ -1,5 +1,6 @@
 """What CUDA keeps for one process, and one call into it."""
 
+import copy
 import io
 import itertools
 import os
@@ -77,7 +78,7 @@ class Context:
         self.fault: str | None = None
         self.sticky: str | None = None
         self.resets: set[Site] = set()  # the lines that have reset the device
-        self.printed = io.StringIO()  # by kernels, and not yet delivered
+        self.printed = {1: io.StringIO(), 2: io.StringIO()}  # by kernels, and not yet delivered
         self.captures: list[Any] = []
         self.settings: dict[Any, Any] = {}  # that are only kept, to be read back
         self.objects: dict[int, Any] = {}  # streams, events, graphs and so on, by handle
@@ -100,11 +101,12 @@ class Context:
         return self._strings[text]
 
     def deliver_output(self, thread: Thread) -> None:
-        """As on a GPU, what kernels print goes through the program's own `stdout`."""
-        if self.printed.tell():
-            text, self.printed = self.printed.getvalue(), io.StringIO()
-            thread.run("print", address := copied_in(thread, text))
-            thread.run("free", address)
+        """As on a GPU, what kernels print goes through the program's own `stdout` or `stderr`."""
+        for number, held in self.printed.items():
+            if held.tell():
+                self.printed[number] = io.StringIO()
+                thread.run("print", address := copied_in(thread, held.getvalue()), number)
+                thread.run("free", address)
 
 
 def copied_in(thread: Thread, text: str) -> int:
@@ -126,6 +128,11 @@ class Call:
         if site.line:
             self.session.files.add(site.file)
         return site
+
+    def at(self, site: Site) -> "Call":
+        twin = copy.copy(self)
+        twin.site = site
+        return twin
 
     @property
     def binary(self) -> Any:

@@ -92,6 +92,17 @@ def nowhere(call: Call, who: str, verb: str, place: Place) -> None:
     )
 
 
+def a_kernels(call: Call, who: str, verb: str, place: Place) -> None:
+    _report(
+        call,
+        "invalid-pointer",
+        f"{who} {verb}s {place.name}, which a kernel allocated",
+        "Only kernels can use memory from a kernel's malloc or new. Have a kernel copy it to "
+        "memory from cudaMalloc.",
+        place,
+    )
+
+
 def not_on_device(call: Call, who: str, role: str, place: Place) -> None:
     _report(
         call,
@@ -123,14 +134,12 @@ def not_a_symbol(call: Call, place: Place) -> None:
     )
 
 
-def on_host(call: Call, places: list[Place]) -> None:
-    """The address that was refused is one of these."""
-    names = " or ".join(dict.fromkeys(place.name for place in places))
-    place = places[0]
+def on_host(call: Call, place: Place) -> None:
     _report(
         call,
         "invalid-pointer",
-        f"the host follows a pointer to {names}, which is device memory",
+        f"the host follows a pointer to byte {place.offset:,} of {place.name}, "
+        "which is device memory",
         "Only kernels and copies can follow a pointer from cudaMalloc. Copy the data with "
         "cudaMemcpy, or allocate it with cudaMallocManaged.",
         place,

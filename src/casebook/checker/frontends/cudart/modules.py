@@ -82,13 +82,13 @@ class Modules:
         self.fatbins = fatbins
 
     def unload(self) -> None:
-        """Variables begin again from their first values. The host holds on to a managed one."""
+        """Variables then begin again from their first values."""
         for fatbin in self.fatbins.values():
-            fatbin.module = fatbin.module if fatbin.managed else None
+            fatbin.module = None
         for function in self.functions.values():
             function.kernel, function.shared_opt_in = None, None
         for variable in self.variables.values():
-            variable.allocation = variable.allocation if variable.fatbin.managed else None
+            variable.allocation = None
 
     def forget(self, address: int) -> None:
         gone = self.fatbins.pop(address, None)

@@ -42,8 +42,9 @@ def name_and_type(site: Site) -> tuple[str, np.dtype]:
     if len(arguments) == 1 and (arguments[0][0] or "HostRegister" in line):
         name = arguments[0][1]
         field = re.split(r"\W+", name)[-1]
-        declared = re.findall(rf"\b{_TYPE}\s*(?:\*[^;(){{}}]*?,\s*)??\*\s*{field}\b", source)
-        return name, np.dtype(_TYPES.get(declared[-1] if declared else "", BYTE))
+        declared = re.findall(rf"\b{_TYPE}\s*(?:\*[^;(){{}}]*?,\s*)??(\*+)\s*{field}\b", source)
+        kind, stars = declared[-1] if declared else ("", "")
+        return name, np.dtype(_TYPES.get(kind, BYTE) if stars == "*" else BYTE)
     if len(vectors) == 1 and not re.search(r"[)}]\s*,", line):
         return vectors[0][1], np.dtype(_TYPES.get(vectors[0][0], BYTE))
     file = os.path.basename(site.file)

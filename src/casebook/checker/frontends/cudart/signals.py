@@ -1,17 +1,25 @@
 """What a signal in the program means: a protected page, a device's address, or a plain crash."""
 
+import contextlib
 import mmap
+import re
 import signal
+import subprocess
+import tempfile
 
 from casebook.checker.frontends.cudart import misuse
 from casebook.checker.frontends.cudart.context import Call
 from casebook.checker.frontends.cudart.sharing import PAGE
-from casebook.checker.frontends.cudart.wire import DIE, RETRY
+from casebook.checker.frontends.cudart.wire import DIE, RETRY, Unmapped
 
 _SI_KERNEL = 0x80  # a fault that has no address, as when the address has over 48 bits
 _WAS_A_WRITE = 2
 _FIXED_NOREPLACE = 0x100000
-_FARTHEST = 2**32  # from an allocation, for a register to be taken as a pointer into it
+_LONGEST_INSTRUCTION = 15
+# As in <sys/ucontext.h>.
+_REGISTERS: tuple[str, ...] = (*(f"r{n}" for n in range(8, 16)), "rdi", "rsi", "rbp", "rbx")
+_REGISTERS += ("rdx", "rax", "rcx", "rsp", "rip")
+_OPERAND = re.compile(r"(-?0x\w+)?\((?:%(\w+))?(?:,%(\w+),(\d))?\)")
 
 
 def answer(call: Call, words: tuple[int, ...]) -> int:
@@ -19,7 +27,7 @@ def answer(call: Call, words: tuple[int, ...]) -> int:
     if number not in (signal.SIGSEGV, signal.SIGBUS) or not 0 < code <= _SI_KERNEL:
         return DIE
     if code == _SI_KERNEL:
-        _device_address(call, words[4:20])
+        _device_address(call, words[4:])
         return DIE
     verb, place = "write" if error & _WAS_A_WRITE else "read", call.memory.place(address)
     if place.kind == "freed":
@@ -37,9 +45,19 @@ def answer(call: Call, words: tuple[int, ...]) -> int:
     return DIE
 
 
-def _device_address(call: Call, registers: tuple[int, ...]) -> None:
-    """The processor does not say which address it refused, but some register holds it."""
-    places = [place for place in map(call.memory.place, registers) if place.address >= 2**48]
-    places = [place for place in places if place.owner and abs(place.offset) < _FARTHEST]
-    if places:
-        misuse.on_host(call, places)
+def _device_address(call: Call, values: tuple[int, ...]) -> None:
+    """The processor does not say which address it refused, so this reads the instruction."""
+    registers = dict(zip(_REGISTERS, values, strict=False))
+    with tempfile.NamedTemporaryFile() as file, contextlib.suppress(Unmapped):
+        file.write(call.memory.read(registers["rip"], _LONGEST_INSTRUCTION).tobytes())
+        file.flush()
+        command = ["objdump", "-D", "-b", "binary", "-m", "i386:x86-64", file.name]
+        listing = subprocess.run(command, capture_output=True, text=True).stdout
+        (instruction,) = re.findall(r"(?m)^ +0:.*", listing)
+        for operand in _OPERAND.findall(instruction):
+            offset, base, index, scale = operand
+            address = int(offset or "0", 16) + registers.get(base, 0)
+            place = call.memory.place((address + registers.get(index, 0) * int(scale or 1)) % 2**64)
+            if place.kind in ("device", "freed") and place.address >= call.session.heap.lowest:
+                misuse.on_host(call, place)
+                return

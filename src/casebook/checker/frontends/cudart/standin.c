@@ -92,7 +92,7 @@ static word protect(word address, word size, word access) {
   return mprotect((void *)address, size, access);
 }
 
-static word print(const char *text) { return fputs(text, stdout); }
+static word print(const char *text, word to) { return fputs(text, to == 1 ? stdout : stderr); }
 
 static void *call_back(void *given) {
   word *words = given;
@@ -269,4 +269,5 @@ static void touch(const void *start, word size, word writes) {
                    touch(((struct iovec *)b)[at].iov_base, ((struct iovec *)b)[at].iov_len, writes))
 PLAIN(read, 1) PLAIN(pread, 1) PLAIN(pread64, 1) PLAIN(recv, 1) PLAIN(__read_chk, 1)
 PLAIN(write, 0) PLAIN(pwrite, 0) PLAIN(pwrite64, 0) PLAIN(send, 0)
+ASKING(__fread_chk, touch((void *)a, c * d, 1))
 STDIO(fread, 1) STDIO(fwrite, 0) VECTOR(readv, 1) VECTOR(writev, 0)

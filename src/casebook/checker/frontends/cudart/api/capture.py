@@ -6,6 +6,7 @@ from typing import ClassVar
 from casebook.checker.events import Queue
 from casebook.checker.frontends.cudart.context import Call, CudaError, Stream, require
 from casebook.checker.frontends.cudart.wire import Thread
+from casebook.checker.stops import Site
 
 GLOBAL, THREAD_LOCAL, RELAXED = range(3)
 
@@ -24,6 +25,7 @@ class Node:
     work: Work
     after: list["Node"]
     graph: "Graph"
+    site: Site  # that captured it or added it, where its findings stand
     handle: int = 0
     original: "Node | None" = None  # of which it is a copy
     is_enabled: bool = True
@@ -35,13 +37,13 @@ class Graph:
     handle: int = 0
 
     def add(self, call: Call, work: Work, after: list[Node]) -> Node:
-        self.nodes.append(node := Node(work, list(after), self))
+        self.nodes.append(node := Node(work, list(after), self, call.site))
         node.handle = call.context.add(node)
         return node
 
     def copy(self) -> "Graph":
         twin = Graph()
-        copies = {node: Node(node.work, [], twin, original=node) for node in self.nodes}
+        copies = {node: Node(node.work, [], twin, node.site, original=node) for node in self.nodes}
         for node, copied in copies.items():
             copied.after = [copies[each] for each in node.after]
         twin.nodes = list(copies.values())

@@ -4,6 +4,7 @@ import numpy as np
 
 from casebook.checker import card
 from casebook.checker.frontends.cudart.api import properties, streams
+from casebook.checker.frontends.cudart.api.registration import share_managed
 from casebook.checker.frontends.cudart.api.table import Int, Unsigned, answers
 from casebook.checker.frontends.cudart.context import Call, CudaError, require
 
@@ -93,7 +94,10 @@ def reset(call: Call) -> None:
         call.memory.free(call.thread, call.site, allocation)
     for each in (context.objects, context.settings, context.captures):
         each.clear()
+    loaded = [fatbin for fatbin in context.modules.fatbins.values() if fatbin.module]
     context.modules.unload()
+    for fatbin in loaded:  # the host asks for its managed variables only once
+        share_managed(call, fatbin)
     context.fault = context.sticky = None
     call.thread.last_error = "cudaSuccess"
 
@@ -102,6 +106,8 @@ def reset(call: Call) -> None:
 def set_limit(call: Call, limit: Int, value: int) -> None:
     _limit(call, limit)
     call.context.settings["limit", limit] = value
+    if call.standin.name_in("cudaLimit", limit) == "cudaLimitMallocHeapSize":
+        call.session.heap.room_for_kernels = value
 
 
 def _limit(call: Call, limit: int) -> int:

@@ -47,7 +47,7 @@ class Child(Work):
                 after |= clocks[each]
             timeline.mark(site, branch, after)
             if node.is_enabled and not call.context.fault:
-                node.work.run(call, branch)
+                node.work.run(call.at(node.site), branch)
             clocks[node], tips[node] = branch.clock, branch
             end |= branch.clock
         timeline.mark(site, queue, end)
@@ -242,4 +242,4 @@ def update(call: Call, handle: int, graph: int, result: int) -> None:
     call.put(result, "iQQ", outcome, culprit, 0)
     require(not outcome, "GraphExecUpdateFailure")
     for one, other in pairs.items():
-        one.work = other.work
+        one.work, one.site = other.work, other.site

@@ -1,6 +1,6 @@
 """Launching kernels, and asking about them."""
 
-import contextlib
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from math import prod
 
@@ -84,7 +84,7 @@ class Launch(Work):
         before = [shared.allocation.data.copy() for shared in memory.registered]
         watch.begin()
         try:
-            with contextlib.redirect_stdout(context.printed):
+            with redirect_stdout(context.printed[1]), redirect_stderr(context.printed[2]):
                 has_run = self.kernel.launch(
                     call.site,
                     queue,
@@ -97,6 +97,8 @@ class Launch(Work):
                 )
         except DeviceFault as fault:
             has_run, watch.error = True, watch.error or fault.error
+            unseen = call.session.unseen  # the run's ending says it
+            call.session.unseen = {said: why for said, why in unseen.items() if why is not fault}
         if not has_run:
             raise CudaError(self.refusal() or "InvalidValue")
         for allocation in watch.reached:

@@ -42,6 +42,8 @@ def _checked(call: Call, who: str, end: End, shape: Shape, verb: str) -> Place:
         misuse.after_free(call, who, verb, place)
     elif place.kind == "wild" or place.address < 2**16:
         misuse.nowhere(call, who, verb, place)
+    elif place.owner and place.owner.is_a_kernels:
+        misuse.a_kernels(call, who, verb, place)
     elif place.owner and not 0 <= place.offset <= place.owner.size - end.reach(shape):
         misuse.overrun(call, who, verb, place, end.reach(shape))
     else:

@@ -1,0 +1,146 @@
+"""The programs of host_side.cu: what is found on the host's side, and how a run can end."""
+
+import contextlib
+import io
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from casebook import toolkit
+from casebook.checker.frontends.cudart import naming
+from casebook.checker.frontends.cudart.hosting import run_executable
+from casebook.checker.runtime.session import Options
+from casebook.checker.stops import Site
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("host_side.cu")]
+
+SOURCE = Path(__file__).with_name("host_side.cu")
+LINES = list(enumerate(SOURCE.read_text().split("\n"), 1))
+FAULTS = [(*m.groups(), n) for n, text in LINES if (m := re.search(r";.*// (\w+): (\S+)$", text))]
+CORRECT = re.findall(r"PROGRAM\((\w+_ok)\)", SOURCE.read_text())
+
+
+def line_with(words):
+    (line,) = (number for number, text in LINES if words in text)
+    return line
+
+
+@pytest.fixture
+def program(built):
+    return built(SOURCE.name)
+
+
+@pytest.mark.parametrize(("name", "kind", "line"), FAULTS)
+def test_a_fault_is_found_on_its_line_and_nothing_else_is(check, program, name, kind, line):
+    run, _ = check(program, name)
+    assert [(found.kind, found.file, found.line) for found in run.findings] == [
+        (kind, str(SOURCE), line)
+    ]
+    assert run.sources[str(SOURCE)] == SOURCE.read_text()
+
+
+@pytest.mark.parametrize("name", CORRECT)
+def test_a_correct_program_is_clean_and_passes_its_own_assertions(check, program, name):
+    run, printed = check(program, name)
+    assert run.clean, (run.unchecked, run.findings, printed)
+
+
+def test_an_allocation_goes_by_its_variable_and_its_line(check, program):
+    (found,) = check(program, "host_reads_device")[0].findings
+    assert "byte 12 of d_out" in found.message
+    assert line_with("cudaMalloc((void**)&d_out") in found.lines
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "dtype"),
+    [
+        ("float *a, *d_b;\ncudaMalloc(&d_b, n);", "d_b", "float32"),
+        ("double* x;\nint* x;\nCHECK(cudaMalloc((void **) &x, n));", "x", "int32"),
+        ("unsigned int* k;\ncudaMallocHost(reinterpret_cast<void**>(&s->k), n);", "s->k", "uint32"),
+        ("float* a;\nint** a;\ncudaMalloc(&a, n);", "a", "uint8"),
+        ("float4* v; cudaMalloc(&v, n);", "v", "uint8"),
+        ("thrust::device_vector<double> keys(n);", "keys", "float64"),
+        ("thrust::device_vector<int> a(n), b(n);", "<allocated at é.cu:1>", "uint8"),
+        ("cudaMalloc(&a, n); cudaMalloc(&b, n);", "<allocated at é.cu:1>", "uint8"),
+        ("cudaMalloc(result, n);  // cudaMalloc(&a, n);", "<allocated at é.cu:1>", "uint8"),
+    ],
+)
+def test_a_name_is_taken_only_where_it_is_plain(tmp_path, text, name, dtype):
+    file = tmp_path / "é.cu"
+    file.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode() + b" // \xe9\r\n")
+    assert naming.name_and_type(Site(str(file), text.count("\n") + 1)) == (name, dtype)
+
+
+@pytest.mark.parametrize(
+    ("name", "ending", "said"),
+    [
+        ("exits", "exception", "the program exited with 3"),
+        ("crashes", "crashed", f":{line_with('(crashes)')}: the program was ended by SIGSEGV"),
+        ("texture", "unsupported", "cudaCreateChannelDesc (textures and surfaces)"),
+    ],
+)
+def test_an_early_end_is_not_clean_and_is_not_blamed(check, program, name, ending, said):
+    run, printed = check(program, name)
+    assert (run.ending, run.findings) == (ending, ()) and said in run.unchecked
+    assert printed == "so far\n" * (name == "texture")
+
+
+def is_running(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
+    return False
+
+
+def assert_gone(pids):
+    assert len(pids) == 2
+    deadline = time.monotonic() + 10
+    while any(map(is_running, pids)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_hang_is_reported_on_its_line(check, program):
+    run, printed = check(program, "hangs", timeout=1.5)
+    assert (run.ending, len(run.launches)) == ("limit", 1)
+    assert f":{line_with('// hangs here')}: the host's code ran for 1.5 seconds" in run.error
+    assert_gone(printed.split())
+
+
+def command(name):
+    return [sys.executable, "-m", "casebook", "check", str(SOURCE), "--", name]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_gives_a_report_and_leaves_no_process(program, number):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command("hangs"), text=True, **pipes) as checker:
+        pids = checker.stdout.readline().split()
+        os.kill(checker.pid, number)
+        report = checker.communicate(timeout=30)[1]
+    assert "not checked: KeyboardInterrupt" in report and checker.returncode
+    assert_gone(pids)
+
+
+def test_the_program_has_the_standard_streams(program):
+    ended = subprocess.run(command("echoes"), input="42", capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout) == (0, "before\nkernel 42\n")
+    assert "after\n" in ended.stderr.partition("clean: ")[0]
+
+
+def test_output_reaches_a_stream_that_is_no_file(program):
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        run_executable("it", [str(program), "texture"], Options(), toolkit.require())
+    assert printed.getvalue() == "so far\n"
+
+
+def test_the_checkers_options_apply(check, program):
+    assert check(program, "orders")[0].clean
+    assert check(program, "orders", orders=3)[0].found("order-dependent")
+    assert check(program, "sampled", blocks=4)[0].launches[0].blocks_skipped == 60
+    assert check(program, "pitched_ok", trace=True)[0].trace is not None

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numba
 
 from casebook.checker import cpu
-from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.frontends.python import ambient
 
 # Between its launches, each gives the other every chance to cut in.
 AGAIN = """

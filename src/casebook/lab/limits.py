@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from casebook.book.variants import unmarked
-from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.frontends.python import ambient
 from casebook.checker.listener import Listener
 from casebook.checker.stops import LimitReached, Site
 from casebook.model.run import Run

@@ -4,6 +4,7 @@ Each case is a parameter's type, an argument, and the finding that the checker s
 """
 
 import cupy as cp
+import numpy as np
 
 CASES = [
     ("int", "7", None),
@@ -53,7 +54,9 @@ def kernels():
 
 def see(module, declared, argument):
     out = cp.zeros(1)
-    module.get_function(f"see{TYPES.index(declared)}")((1,), (1,), (eval(argument), out))
+    module.get_function(f"see{TYPES.index(declared)}")(
+        (1,), (1,), (eval(argument, {"cp": cp, "np": np}), out)
+    )
     print(f"{declared} given {argument} sees {out.get()[0]}")
 
 

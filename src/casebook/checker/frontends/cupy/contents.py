@@ -20,7 +20,8 @@ from casebook.checker.frontends.cupy.api import (
 )
 from casebook.checker.frontends.cupy.api.arrays import ndarray
 from casebook.checker.frontends.cupy.raw.kernels import RawKernel, RawModule
-from casebook.checker.frontends.numba.api import host, unmodelled
+from casebook.checker.frontends.numba.api import host
+from casebook.checker.frontends.python import unmodelled
 
 _CUDA_VERSION = 13000
 _ASSERTS = "allclose array_almost_equal array_equal array_less"

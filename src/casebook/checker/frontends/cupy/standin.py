@@ -9,8 +9,8 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from casebook.checker.frontends.cupy import surface
-from casebook.checker.frontends.numba.api import ambient
-from casebook.checker.frontends.numba.api.unmodelled import Unmodelled
+from casebook.checker.frontends.python import ambient
+from casebook.checker.frontends.python.unmodelled import Unmodelled
 
 PACKAGES = ("cupy", "cupyx", "cupy_backends")
 

@@ -12,8 +12,9 @@ import numpy as np
 from casebook.checker.events import Queue
 from casebook.checker.frontends.cupy.api import pointers, streams
 from casebook.checker.frontends.cupy.api.names import Modelled
-from casebook.checker.frontends.numba.api import ambient, foreign, host_code
-from casebook.checker.frontends.numba.api.host_arrays import plain, touch, watched
+from casebook.checker.frontends.numba.api import foreign
+from casebook.checker.frontends.python import ambient, host_code
+from casebook.checker.frontends.python.host_arrays import plain, touch, watched
 from casebook.checker.runtime.memory import View
 from casebook.checker.runtime.timeline import LEGACY
 

@@ -9,8 +9,9 @@ import numpy as np
 from casebook.checker.frontends.cupy.api import marks, streams, work
 from casebook.checker.frontends.cupy.api.arrays import adopted, from_host, ndarray, supported
 from casebook.checker.frontends.cupy.api.marks import Call
-from casebook.checker.frontends.numba.api import ambient, locked
-from casebook.checker.frontends.numba.api.host_arrays import plain, touch
+from casebook.checker.frontends.numba.api import locked
+from casebook.checker.frontends.python import ambient
+from casebook.checker.frontends.python.host_arrays import plain, touch
 
 
 def empty(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from casebook.checker.frontends.cupy.api import creation, marks, work
 from casebook.checker.frontends.cupy.api.arrays import adopted, ndarray
 from casebook.checker.frontends.cupy.api.marks import Call, Flaws
-from casebook.checker.frontends.numba.api.host_arrays import plain
+from casebook.checker.frontends.python.host_arrays import plain
 
 
 class _Index(NamedTuple):

@@ -10,7 +10,8 @@ from casebook.checker.frontends.cupy import surface
 from casebook.checker.frontends.cupy.api import creation, functions, indexing, marks, work
 from casebook.checker.frontends.cupy.api.arrays import ndarray
 from casebook.checker.frontends.cupy.api.ufuncs import NUMBERS, UFUNCS
-from casebook.checker.frontends.numba.api import ambient, foreign
+from casebook.checker.frontends.numba.api import foreign
+from casebook.checker.frontends.python import ambient
 
 CALLS: dict[str, Any] = UFUNCS | creation.CALLS | functions.CALLS
 

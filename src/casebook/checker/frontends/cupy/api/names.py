@@ -3,7 +3,7 @@
 from typing import Any
 
 from casebook.checker.frontends.cupy import surface
-from casebook.checker.frontends.numba.api.unmodelled import Unmodelled
+from casebook.checker.frontends.python.unmodelled import Unmodelled
 
 
 class Modelled:

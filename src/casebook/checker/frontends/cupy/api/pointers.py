@@ -9,8 +9,9 @@ import numpy as np
 
 from casebook.checker.frontends.cupy.api import streams
 from casebook.checker.frontends.cupy.api.names import CUDARuntimeError, Modelled
-from casebook.checker.frontends.numba.api import ambient, foreign, host, host_code, locked
-from casebook.checker.frontends.numba.api.unmodelled import Unmodelled
+from casebook.checker.frontends.numba.api import foreign, host, locked
+from casebook.checker.frontends.python import ambient, host_code
+from casebook.checker.frontends.python.unmodelled import Unmodelled
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.runtime import memory
 from casebook.checker.runtime.copies import Copy

@@ -11,7 +11,7 @@ import numpy as np
 from casebook.checker.frontends.cupy.api import creation, indexing
 from casebook.checker.frontends.cupy.api.arrays import from_host, ndarray
 from casebook.checker.frontends.cupy.api.names import Modelled
-from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.frontends.python import ambient
 from casebook.checker.runtime.session import Session
 
 

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 from casebook.checker.events import Queue
 from casebook.checker.frontends.cupy.api.names import CUDARuntimeError, Modelled
-from casebook.checker.frontends.numba.api import ambient
-from casebook.checker.frontends.numba.api.unmodelled import Unmodelled
+from casebook.checker.frontends.python import ambient
+from casebook.checker.frontends.python.unmodelled import Unmodelled
 from casebook.checker.runtime import streams
 from casebook.checker.runtime.session import Session
 from casebook.checker.runtime.timeline import PER_THREAD

@@ -14,7 +14,7 @@ from casebook.checker.events import CopiedFrom, Touched
 from casebook.checker.frontends.cupy.api import marks, pointers, streams
 from casebook.checker.frontends.cupy.api.arrays import ndarray, supported
 from casebook.checker.frontends.cupy.api.marks import Call, Rule
-from casebook.checker.frontends.numba.api import ambient, host_code
+from casebook.checker.frontends.python import ambient, host_code
 from casebook.checker.ir.arithmetic import converter
 from casebook.checker.sightings import Item
 

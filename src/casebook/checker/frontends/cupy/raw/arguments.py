@@ -12,8 +12,9 @@ import numpy as np
 from casebook.checker.frontends.cupy.api.arrays import ndarray
 from casebook.checker.frontends.cupy.api.pointers import MemoryPointer
 from casebook.checker.frontends.cupy.raw.declarations import Parameter
-from casebook.checker.frontends.numba.api import ambient, foreign
-from casebook.checker.frontends.numba.api.host_arrays import plain
+from casebook.checker.frontends.numba.api import foreign
+from casebook.checker.frontends.python import ambient
+from casebook.checker.frontends.python.host_arrays import plain
 from casebook.checker.machine.memory import RANGE_BITS
 from casebook.checker.runtime.memory import View
 from casebook.model.run import Severity

@@ -8,8 +8,8 @@ from casebook.checker import card
 from casebook.checker.frontends.cupy.api import pointers, streams
 from casebook.checker.frontends.cupy.api.names import CUDADriverError, Modelled
 from casebook.checker.frontends.cupy.raw import arguments, compiler, launching, loading, origins
-from casebook.checker.frontends.numba.api import ambient, host_code
 from casebook.checker.frontends.ptx.module import Kernel
+from casebook.checker.frontends.python import ambient, host_code
 from casebook.checker.runtime.launch import NOT_COMPILED
 from casebook.model.run import Dim3
 

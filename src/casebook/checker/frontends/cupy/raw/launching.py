@@ -11,9 +11,9 @@ from casebook.checker.frontends.cupy.api.names import CUDARuntimeError
 from casebook.checker.frontends.cupy.raw import arguments, strides
 from casebook.checker.frontends.cupy.raw.arguments import Argument, Mismatch
 from casebook.checker.frontends.cupy.raw.loading import Function
-from casebook.checker.frontends.numba.api import ambient
 from casebook.checker.frontends.ptx.faults import DeviceFault
 from casebook.checker.frontends.ptx.language import CPP
+from casebook.checker.frontends.python import ambient
 from casebook.checker.runtime import launch
 from casebook.checker.stops import Site
 from casebook.model.run import Dim3

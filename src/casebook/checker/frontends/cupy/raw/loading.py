@@ -13,9 +13,9 @@ from casebook.checker.frontends.cupy.raw import compiler, declarations
 from casebook.checker.frontends.cupy.raw.compiler import Compiled, Source
 from casebook.checker.frontends.cupy.raw.declarations import Parameter
 from casebook.checker.frontends.cupy.raw.origins import Origins
-from casebook.checker.frontends.numba.api import ambient
 from casebook.checker.frontends.ptx import names
 from casebook.checker.frontends.ptx.module import Kernel, Module
+from casebook.checker.frontends.python import ambient
 from casebook.checker.runtime.session import Session
 from casebook.checker.stops import NotModelled, Site
 

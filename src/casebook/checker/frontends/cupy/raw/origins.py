@@ -17,8 +17,8 @@ from types import FrameType
 from typing import Any
 
 from casebook.checker.frontends.cupy import standin
-from casebook.checker.frontends.numba.api import ambient
-from casebook.checker.frontends.numba.compiler.source import file_of
+from casebook.checker.frontends.python import ambient
+from casebook.checker.frontends.python.syntax import file_of, parse
 from casebook.checker.runtime.session import Session
 from casebook.checker.stops import Remark, Site
 
@@ -63,12 +63,8 @@ def _gist(line: str) -> str:
 
 @functools.lru_cache(64)
 def _strings(file: str, text: str) -> list[Passage]:
-    try:
-        tree = ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError):
-        return []
     lines, passages = text.split("\n"), []
-    for node in _outermost_strings(tree):
+    for node in _outermost_strings(parse(text)):
         first, last = node.lineno, node.end_lineno or node.lineno
         held = [line.encode() for line in lines[first - 1 : last]]  # columns count bytes
         held[-1] = held[-1][: node.end_col_offset]

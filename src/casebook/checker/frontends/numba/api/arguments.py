@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.events import CopiedOneWay
-from casebook.checker.frontends.numba.api import ambient, arrays, foreign, streams
+from casebook.checker.frontends.numba.api import arrays, foreign, streams
 from casebook.checker.frontends.numba.api.arrays import DeviceNDArray
-from casebook.checker.frontends.numba.api.host_arrays import plain
 from casebook.checker.frontends.numba.compiler import host
 from casebook.checker.frontends.numba.compiler.values import (
     ArrayType,
@@ -19,6 +18,8 @@ from casebook.checker.frontends.numba.compiler.values import (
     Static,
     TupleType,
 )
+from casebook.checker.frontends.python import ambient
+from casebook.checker.frontends.python.host_arrays import plain
 from casebook.checker.ir.arithmetic import converter
 from casebook.checker.machine.memory import Allocation, constant_copy
 

@@ -14,11 +14,12 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
-from casebook.checker.frontends.numba.api import ambient, blanks, errors, host_code, streams
-from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain, touch, watched
+from casebook.checker.frontends.numba.api import blanks, errors, streams
 from casebook.checker.frontends.numba.api.unmodelled import Modelled, member
 from casebook.checker.frontends.numba.compiler.host import OnDevice, array_type, as_dtype
 from casebook.checker.frontends.numba.compiler.values import RecordType
+from casebook.checker.frontends.python import ambient, host_code
+from casebook.checker.frontends.python.host_arrays import HostArray, plain, touch, watched
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.runtime import memory
 from casebook.checker.runtime.memory import View

@@ -10,9 +10,11 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from casebook.checker.frontends.numba.api import ambient, errors, streams
+from casebook.checker.frontends.numba.api import errors, streams
 from casebook.checker.frontends.numba.api.streams import Event, Stream
-from casebook.checker.frontends.numba.api.unmodelled import Modelled, Unmodelled
+from casebook.checker.frontends.numba.api.unmodelled import Modelled
+from casebook.checker.frontends.python import ambient
+from casebook.checker.frontends.python.unmodelled import Unmodelled
 from casebook.checker.runtime.timeline import LEGACY, PER_THREAD
 
 CUresult = enum.IntEnum("CUresult", errors.STATUSES)  # type: ignore[misc]

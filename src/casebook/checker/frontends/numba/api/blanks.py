@@ -9,7 +9,7 @@ import weakref
 
 import numpy as np
 
-from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.frontends.python import ambient
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.runtime.session import Session
 

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from casebook.checker.events import Queue, Undecided
-from casebook.checker.frontends.numba.api import ambient, arrays, streams
+from casebook.checker.frontends.numba.api import arrays, streams
 from casebook.checker.frontends.numba.api.arrays import DeviceNDArray
+from casebook.checker.frontends.python import ambient
 from casebook.checker.machine.memory import WIDEST_ITEM, Allocation
 from casebook.checker.runtime.memory import View
 from casebook.checker.runtime.session import Session

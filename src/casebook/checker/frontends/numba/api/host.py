@@ -6,8 +6,9 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from casebook.checker import card
-from casebook.checker.frontends.numba.api import ambient, arrays, streams
+from casebook.checker.frontends.numba.api import arrays, streams
 from casebook.checker.frontends.numba.api.unmodelled import Modelled
+from casebook.checker.frontends.python import ambient
 from casebook.checker.runtime import memory
 
 TOOLKIT = (12, 9)

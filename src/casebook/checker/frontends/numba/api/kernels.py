@@ -15,18 +15,15 @@ from typing import Any
 from casebook.checker import card
 from casebook.checker.checks.launches import static_shared_bytes
 from casebook.checker.events import Refused, Terms
-from casebook.checker.frontends.numba.api import (
-    ambient,
-    foreign,
-    host_code,
-    streams,
-    unmodelled,
-)
+from casebook.checker.frontends.numba.api import foreign, streams, unmodelled
 from casebook.checker.frontends.numba.api.arguments import Arguments, parsed_signature
+from casebook.checker.frontends.numba.api.environments import environment
 from casebook.checker.frontends.numba.compiler import prelude, signatures
 from casebook.checker.frontends.numba.compiler.builder import Refusal
 from casebook.checker.frontends.numba.compiler.host import Jitted, Signature
 from casebook.checker.frontends.numba.compiler.kernel import compile_kernel
+from casebook.checker.frontends.python import ambient, host_code
+from casebook.checker.frontends.python.unmodelled import Unmodelled
 from casebook.checker.ir.program import Program
 from casebook.checker.runtime import launch
 from casebook.checker.stops import NotModelled
@@ -42,7 +39,7 @@ def jit(func_or_sig: Any = None, device: bool = False, **options: Any) -> Any:
     _require_carveout(options.get("shared_memory_carveout"))
     for name in options.keys() - _OPTIONS:
         if options[name]:
-            unchecked = unmodelled.Unmodelled(f"cuda.jit({name}=...)")
+            unchecked = Unmodelled(f"cuda.jit({name}=...)")
             return unchecked if isinstance(func_or_sig, FunctionType) else _ignoring(unchecked)
     if callable(func_or_sig) and not hasattr(func_or_sig, "return_type"):
         return Kernel(func_or_sig, [], device, options)
@@ -210,13 +207,13 @@ class Kernel(Jitted, unmodelled.Modelled):
         """None, with a finding, if numba-cuda would refuse it."""
         session = ambient.session()
         if (found := self._compiled.get(types)) is None:
-            ambient.environment().may_allocate = _runtime_is_on()
+            environment().may_allocate = _runtime_is_on()
             ours = self.py_func.__module__ == prelude.__name__
             try:
                 self._compiled[types] = compile_kernel(
                     self.py_func,
                     types,
-                    ambient.environment(),
+                    environment(),
                     debug=self._debug,
                     blamed=ambient.caller_site() if ours else None,
                 )

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.frontends.numba.api import ambient, host_code
 from casebook.checker.frontends.numba.api.arrays import (
     DeviceNDArray,
     SharedArray,
@@ -14,7 +13,8 @@ from casebook.checker.frontends.numba.api.arrays import (
     layout_like,
     require_contiguous,
 )
-from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain, watched
+from casebook.checker.frontends.python import ambient, host_code
+from casebook.checker.frontends.python.host_arrays import HostArray, plain, watched
 from casebook.checker.runtime.host_memory import HostMemory, registered
 
 

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.frontends.numba.api import ambient, arrays, foreign, host_code
+from casebook.checker.frontends.numba.api import arrays, foreign
 from casebook.checker.frontends.numba.api.arguments import Arguments
-from casebook.checker.frontends.numba.api.host_arrays import plain
+from casebook.checker.frontends.numba.api.environments import environment
 from casebook.checker.frontends.numba.api.kernels import jit
 from casebook.checker.frontends.numba.compiler import prelude, source
+from casebook.checker.frontends.python import ambient, host_code
+from casebook.checker.frontends.python.host_arrays import plain
 from casebook.checker.machine.events import Events
 from casebook.checker.machine.grid import Grid
 from casebook.checker.machine.launch import Machine
@@ -102,7 +104,7 @@ class Reduce:
         return None if machine.unchecked else table._items
 
     def _site(self) -> Site:
-        node, file = source.definition(self._functor.py_func, ambient.environment().executed)
+        node, file = source.definition(self._functor.py_func, environment().executed)
         returns = [each for each in ast.walk(node) if isinstance(each, ast.Return)]
         return Site(file, (returns[0] if len(returns) == 1 else node).lineno)
 

@@ -17,16 +17,12 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.frontends.numba.api import (
-    ambient,
     arguments,
     arrays,
     bindings,
     errors,
     foreign,
     host,
-    host_code,
-    host_threads,
-    kept_addresses,
     kernels,
     light_numba,
     locked,
@@ -35,11 +31,13 @@ from casebook.checker.frontends.numba.api import (
     streams,
     ufuncs,
 )
-from casebook.checker.frontends.numba.api.unmodelled import Unmodelled, declaration
+from casebook.checker.frontends.numba.api.environments import environment
 from casebook.checker.frontends.numba.compiler import surface
 from casebook.checker.frontends.numba.compiler.kernel import DEVICE_NAMES
 from casebook.checker.frontends.numba.compiler.names import DeviceName
 from casebook.checker.frontends.numba.language import NUMBA
+from casebook.checker.frontends.python import ambient, host_code, host_threads, kept_addresses
+from casebook.checker.frontends.python.unmodelled import Unmodelled, declaration
 from casebook.checker.runtime.session import Options, Session
 
 NAME = "numba.cuda"
@@ -96,7 +94,7 @@ def _spec(name: str) -> ModuleSpec:
 
 def _overload(function: Any, **_: Any) -> Callable[[Any], Any]:
     def register(selector: Any) -> Any:
-        ambient.environment().overloads.setdefault(function, []).append(selector)
+        environment().overloads.setdefault(function, []).append(selector)
         return selector
 
     return register
@@ -196,7 +194,7 @@ def _listen_for_generated_code() -> None:
             )
             generated = str(details[1]).startswith("<") and details[1] != "<unknown>"
             if generated and ("def " in text or "lambda" in text):
-                ambient.environment().executed.append(text)
+                environment().executed.append(text)
 
     sys.addaudithook(hook)
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from casebook.checker.events import Queue
-from casebook.checker.frontends.numba.api import ambient, errors, host_threads
+from casebook.checker.frontends.numba.api import errors
 from casebook.checker.frontends.numba.api.unmodelled import Modelled
+from casebook.checker.frontends.python import ambient, host_threads
 from casebook.checker.runtime import streams
 from casebook.checker.runtime.copies import Copy
 from casebook.checker.runtime.timeline import LEGACY, PER_THREAD

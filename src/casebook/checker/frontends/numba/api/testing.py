@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.frontends.numba.api import host
-from casebook.checker.frontends.numba.api.unmodelled import Unmodelled
+from casebook.checker.frontends.python.unmodelled import Unmodelled
 
 
 class CUDATestCase(unittest.TestCase):

@@ -13,14 +13,15 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.events import CopiedOneWay
-from casebook.checker.frontends.numba.api import ambient, arrays, foreign
+from casebook.checker.frontends.numba.api import arrays, foreign
 from casebook.checker.frontends.numba.api.arguments import parsed_signature
 from casebook.checker.frontends.numba.api.arrays import DeviceNDArray
 from casebook.checker.frontends.numba.api.kernels import Kernel
-from casebook.checker.frontends.numba.api.unmodelled import Unmodelled, declaration
 from casebook.checker.frontends.numba.compiler import prelude
 from casebook.checker.frontends.numba.compiler.host import Signature
 from casebook.checker.frontends.numba.compiler.values import ArrayType
+from casebook.checker.frontends.python import ambient
+from casebook.checker.frontends.python.unmodelled import Unmodelled, declaration
 
 Shape = tuple[int, ...]
 

@@ -2,8 +2,8 @@
 
 import traceback
 
-from casebook.checker.frontends.numba.api.ambient import is_ours
 from casebook.checker.frontends.numba.compiler.names import DeviceName
+from casebook.checker.frontends.python.ambient import is_ours
 
 _LAUNCHES = (
     "'function' object is not subscriptable",

@@ -11,7 +11,6 @@ import numpy as np
 
 from casebook.checker.frontends.numba.compiler import rules
 from casebook.checker.frontends.numba.compiler.builder import Builder
-from casebook.checker.frontends.numba.compiler.names import UnmodelledName
 from casebook.checker.frontends.numba.compiler.values import (
     Array,
     ArrayType,
@@ -24,6 +23,7 @@ from casebook.checker.frontends.numba.compiler.values import (
     TupleType,
     Value,
 )
+from casebook.checker.frontends.python.unmodelled import Unmodelled
 
 MEMBER = enum.Enum  # the type of an enum's member, as an argument
 _FOREIGN = ("__cuda_array_interface__", "__dlpack__")
@@ -136,7 +136,7 @@ def frozen(b: Builder, value: Any, name: str, literal: bool = True) -> Value:
             kept = value.copy() if isinstance(value, np.ndarray) else value
             b.captured[id(value)] = (name, kept), parameter(b, array_type(kept, constant))
         return b.captured[id(value)][1]
-    if isinstance(value, UnmodelledName):
+    if isinstance(value, Unmodelled):
         raise b.unmodelled(value._feature)
     if not isinstance(value, type | ModuleType) and any(hasattr(value, way) for way in _FOREIGN):
         raise b.unmodelled(f"another library's array as a global. Pass {name} as an argument")

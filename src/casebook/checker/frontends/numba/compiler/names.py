@@ -21,10 +21,3 @@ class DeviceName:
 
     def __call__(self, *_: Any, **__: Any) -> Any:
         raise TypeError(f"cuda.{self.name} can be used only inside a kernel")
-
-
-class UnmodelledName:
-    """One that numba-cuda has and the checker lacks. A kernel that names it is not checked."""
-
-    def __init__(self, feature: str) -> None:
-        self._feature = feature

@@ -2,14 +2,13 @@
 
 import ast
 import functools
-import gc
 import linecache
-import threading
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from types import CodeType, FunctionType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from casebook.checker.frontends.python.syntax import file_of, parse
 from casebook.checker.stops import NotModelled, Site
 
 Definition = ast.FunctionDef | ast.Lambda
@@ -17,33 +16,10 @@ Definition = ast.FunctionDef | ast.Lambda
 DEEPEST = 2000  # Python's own compiler gives up at about 3,000
 TOO_DEEP = f"code that nests over {DEEPEST:,} deep, such as a longer sum or chain of `elif`,"
 
-_parsing = threading.RLock()
-
 
 class Found(NamedTuple):
     node: Definition
     file: str  # under which linecache has its text
-
-
-def file_of(code: CodeType, namespace: Mapping[str, Any]) -> str:
-    """cloudpickle, which takes functions to joblib's workers, leaves their file in the globals."""
-    lost = code.co_filename == "<dynamic-code>"
-    return str(namespace.get("__file__", code.co_filename)) if lost else code.co_filename
-
-
-def parse(source: str) -> ast.Module:
-    """Python 3.11 raises SystemError if two threads build a syntax tree at once. Only a garbage
-    collection can switch threads in the middle of one, so none is allowed."""
-    with _parsing:
-        collects = gc.isenabled()
-        gc.disable()
-        try:
-            return ast.parse(source)
-        except SyntaxError:  # the file has changed since it was run
-            return ast.Module([], [])
-        finally:
-            if collects:
-                gc.enable()
 
 
 def definition(function: FunctionType, executed: Sequence[str]) -> Found:

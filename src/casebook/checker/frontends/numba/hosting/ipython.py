@@ -6,8 +6,8 @@ import time
 from types import FrameType, SimpleNamespace
 from typing import Any
 
-from casebook.checker.frontends.numba.api import ambient
 from casebook.checker.frontends.numba.hosting import notebooks
+from casebook.checker.frontends.python import ambient
 from casebook.checker.runtime.session import Session
 
 

@@ -15,12 +15,12 @@ from typing import Any, NoReturn
 
 from casebook.checker.frontends.cupy import standin as cupy
 from casebook.checker.frontends.numba.api import unjitted
-from casebook.checker.frontends.numba.api.ambient import is_ours
 from casebook.checker.frontends.numba.api.standin import standing_in
 from casebook.checker.frontends.numba.hosting.imports import noticing_foreign_code
 from casebook.checker.frontends.numba.hosting.lifetime import Lifetime
 from casebook.checker.frontends.numba.hosting.patching import wrapped
 from casebook.checker.frontends.numba.hosting.workers import Workers
+from casebook.checker.frontends.python.ambient import is_ours
 from casebook.checker.runtime.session import Options, Session
 from casebook.checker.stops import Stop
 from casebook.model.run import Run

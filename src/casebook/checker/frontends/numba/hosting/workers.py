@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from casebook.checker.frontends.cupy import standin as cupy
-from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.frontends.numba.api.environments import environment
 from casebook.checker.frontends.numba.api.standin import standing_in
 from casebook.checker.frontends.numba.hosting.children import Children
 from casebook.checker.frontends.numba.hosting.imports import noticing_foreign_code
@@ -147,7 +147,7 @@ def join(folder: str) -> None:
     _for_life.enter_context(noticing_foreign_code(session))
     _for_life.enter_context(workers.following())
     if sys.argv[:1] == ["-c"]:  # its kernels are in no file
-        ambient.environment().executed.append(sys.orig_argv[-len(sys.argv)])
+        environment().executed.append(sys.orig_argv[-len(sys.argv)])
 
     def failed(error_of: Any, real: Any, *details: Any) -> None:
         error = error_of(*details)

@@ -21,8 +21,8 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.frontends.numba.api import ambient
-from casebook.checker.frontends.numba.compiler.source import parse
+from casebook.checker.frontends.python import ambient
+from casebook.checker.frontends.python.syntax import parse
 from casebook.checker.runtime.host_memory import HostMemory
 from casebook.checker.runtime.session import Session
 from casebook.checker.stops import Site

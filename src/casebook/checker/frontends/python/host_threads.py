@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from casebook.checker.clocks import START
-from casebook.checker.frontends.numba.api import ambient, host_code, kept_addresses
+from casebook.checker.frontends.python import ambient, host_code, kept_addresses
 from casebook.checker.runtime.session import Session
 from casebook.checker.runtime.timeline import Timeline
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.frontends.numba.api import ambient
+from casebook.checker.frontends.python import ambient
 from casebook.checker.runtime.host_memory import HostMemory
 from casebook.checker.stops import Site
 

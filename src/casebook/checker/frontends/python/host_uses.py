@@ -25,9 +25,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.checker.frontends.numba.api import ambient, host_arrays, kept_addresses
-from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain
-from casebook.checker.frontends.numba.api.host_values import (
+from casebook.checker.frontends.python import ambient, host_arrays, kept_addresses
+from casebook.checker.frontends.python.host_arrays import HostArray, plain
+from casebook.checker.frontends.python.host_values import (
     BUFFERS,
     NUMBERS,
     OTHER,
@@ -38,7 +38,7 @@ from casebook.checker.frontends.numba.api.host_values import (
     is_numpys,
     locals_of,
 )
-from casebook.checker.frontends.numba.api.kept_addresses import pointee
+from casebook.checker.frontends.python.kept_addresses import pointee
 from casebook.checker.runtime.host_memory import HostMemory
 from casebook.checker.stops import Site
 

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from casebook.checker.frontends.numba.api.host_arrays import HostArray, plain
+from casebook.checker.frontends.python.host_arrays import HostArray, plain
 
 OTHER = object()  # not one of the host's arrays, or a new one
 UNKNOWN = object()  # it may be anything

@@ -20,9 +20,9 @@ from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from casebook.checker.frontends.numba.api import ambient, kept_addresses
-from casebook.checker.frontends.numba.api.host_uses import Uses
-from casebook.checker.frontends.numba.compiler.source import parse
+from casebook.checker.frontends.python import ambient, kept_addresses
+from casebook.checker.frontends.python.host_uses import Uses
+from casebook.checker.frontends.python.syntax import parse
 
 _WITH_A_NODE = ("BINARY_", "STORE_SUBSCR", "STORE_SLICE", "CALL", "COMPARE_OP", "CONTAINS_OP")
 # These use what the instruction before them left. Each pattern is under its method of `Uses`.

@@ -4,40 +4,30 @@ import contextlib
 import functools
 import os
 import sys
-import weakref
 from pathlib import Path
 from types import FrameType
 
 import numpy as np
 
-from casebook.checker.frontends.numba.compiler.host import Environment
-from casebook.checker.frontends.numba.compiler.source import file_of
+from casebook.checker.frontends.python.syntax import file_of
 from casebook.checker.runtime.session import Session
 from casebook.checker.stops import NotModelled, Site, Stop
 
-_OURS = str(Path(__file__).parents[3])
+_OURS = str(Path(__file__).parents[2])
 # As its frames name it. In a page, `contextlib.__file__` names bytecode in an archive.
 _CONTEXTLIB = contextlib.contextmanager.__code__.co_filename
 _STANDARD = os.path.dirname(_CONTEXTLIB) + os.sep
 _GO_BETWEENS = (_OURS, os.path.dirname(np.__file__) + os.sep, _CONTEXTLIB, "<frozen")
 
 sessions: list[Session] = []  # a check may run inside another, as under `pytest --casebook`
-_environments: weakref.WeakKeyDictionary[Session, Environment] = weakref.WeakKeyDictionary()
 
 
 def session() -> Session:
     if not sessions:
         raise RuntimeError(
-            "this came from a check's stand-in for numba.cuda, and that check is over"
+            "this came from a check's stand-in for a GPU library, and that check is over"
         )
     return sessions[-1]
-
-
-def environment() -> Environment:
-    """What the compiler knows of the program in this check."""
-    if session() not in _environments:
-        _environments[session()] = Environment()
-    return _environments[session()]
 
 
 def is_ours(file: str) -> bool:

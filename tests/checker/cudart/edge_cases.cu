@@ -265,6 +265,33 @@ void graphs() {
   CAPTURED(cudaGraphLaunch(exec, s));
 }
 
+// Whether the host waits for a call, when the default stream is busy.
+__global__ void slow() { for (int i = 0; i < 200; ++i) __nanosleep(1000000); }
+#define WAITS(...) do { slow<<<1, 1>>>(); __VA_ARGS__; \
+  std::printf("%s: %s\n", #__VA_ARGS__, cudaStreamQuery(0) == cudaSuccess ? "waits" : "returns"); \
+  cudaDeviceSynchronize(), cudaStreamQuery(0); } while (0)
+
+void waiting() {
+  WAITS(cudaMemcpy(d, host, 64, H2D)); WAITS(cudaMemcpy(d, pinned, 64, H2D));
+  WAITS(cudaMemcpy(d, d2, 64, D2D)); WAITS(cudaMemcpy(managed, d, 64, D2D));
+  WAITS(cudaMemcpy(d, managed, 64, cudaMemcpyDefault)); WAITS(cudaMemcpy(managed, host, 64, H2D));
+  WAITS(cudaMemcpy(managed, managed + 64, 64, cudaMemcpyDefault));
+  WAITS(cudaMemcpyAsync(d, host, 64, H2D)); WAITS(cudaMemcpyAsync(host, d, 64, D2H));
+  WAITS(cudaMemcpyAsync(pinned, d, 64, D2H)); WAITS(cudaMemcpyAsync(managed, d, 64, D2H));
+  WAITS(cudaMemcpyAsync(managed, host, 64, H2D)); WAITS(cudaMemcpyAsync(host, managed, 64, D2H));
+  WAITS(cudaMemcpyAsync(pinned, host, 64, H2H)); WAITS(cudaMemcpyAsync(pinned, pinned + 64, 64, H2H));
+  WAITS(cudaMemcpyAsync(other, host, 64, H2H));
+  WAITS(cudaMemset(d, 0, 64)); WAITS(cudaMemset(pinned, 0, 64)); WAITS(cudaMemset(managed, 0, 64));
+  WAITS(cudaMemsetAsync(pinned, 0, 64));
+  WAITS(cudaMemcpyToSymbol(variable, host, 64));
+  WAITS(cudaMalloc(&p, 64)); WAITS(cudaFree(p)); WAITS(cudaFree(nullptr));
+  WAITS(cudaMallocHost(&p, 64)); WAITS(cudaFreeHost(p));
+  WAITS(cudaMallocManaged(&p, 64)); WAITS(cudaFree(p));
+  WAITS(cudaHostRegister(other, 64, 0)); WAITS(cudaHostUnregister(other));
+  WAITS(cudaMallocAsync(&p, 64, 0)); WAITS(cudaFree(p));
+  WAITS(cudaStreamDestroy(s2));
+}
+
 void after_failure() {
   cudaDeviceProp properties; cudaFuncAttributes a; cudaPointerAttributes b; cudaStream_t t;
   RAW(cudaDeviceSynchronize()); RAW(cudaPeekAtLastError());
@@ -315,6 +342,7 @@ int main(int, char** words) {
   if (section == "launches") launches();
   if (section == "streams") streams();
   if (section == "graphs") graphs();
+  if (section == "waiting") waiting();
   if (section == "null") store<<<1, 1>>>(nullptr, 1), after_failure();
   if (section == "host") store<<<1, 1>>>(host, 1), after_failure();
   if (section == "misaligned") store<<<1, 1>>>((int*)((char*)d + 1), 1), after_failure();

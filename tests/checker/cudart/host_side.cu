@@ -368,6 +368,41 @@ PROGRAM(graph_by_hand_ok) {
   OK(cudaGraphLaunch(exec, 0)); OK(cudaDeviceSynchronize());
   assert(host[0] == 6 && host[N - 1] == 1);
 }
+cudaGraphExec_t allocating_graph(int** d, bool frees) {
+  cudaGraph_t graph; cudaGraphExec_t exec; cudaGraphNode_t made, copy, freed;
+  cudaMemAllocNodeParams memory = {};
+  memory.poolProps.allocType = cudaMemAllocationTypePinned, memory.bytesize = sizeof table;
+  memory.poolProps.location.type = cudaMemLocationTypeDevice;
+  OK(cudaGraphCreate(&graph, 0)); OK(cudaGraphAddMemAllocNode(&made, graph, nullptr, 0, &memory));
+  *d = (int*)memory.dptr;
+  OK(cudaGraphAddMemcpyNodeFromSymbol(&copy, graph, &made, 1, *d, table, 8, 4, cudaMemcpyDefault));
+  if (frees) OK(cudaGraphAddMemFreeNode(&freed, graph, &copy, 1, *d));
+  OK(cudaGraphInstantiate(&exec, graph));
+  return exec;
+}
+PROGRAM(graph_allocates_again_ok) {
+  int* d, *total = filled(0);
+  cudaGraphExec_t exec = allocating_graph(&d, false);
+  for (int i = 0; i < 2; ++i) { OK(cudaGraphLaunch(exec, 0)); add<<<1, 2>>>(total, d, 2); OK(cudaFreeAsync(d, 0)); }
+  assert(last_of(total) == 0 && host[1] == 6);
+}
+PROGRAM(graph_has_freed) {
+  int* d;
+  cudaGraphLaunch(allocating_graph(&d, true), 0);
+  cudaMemcpy(host, d, 4, D2H);  // graph_has_freed: use-after-free
+}
+PROGRAM(prefetch_orders_streams_ok) {
+  int* m = managed();
+  fill<<<1, 64, 0, stream()>>>(m, N, 1);
+  OK(cudaMemPrefetchAsync(m, BYTES, {cudaMemLocationTypeDevice, 0}, 0, 0));
+  fill<<<1, 64, 0, stream()>>>(m, N, 2);
+}
+PROGRAM(host_to_host_ok) {
+  int* p = pinned();
+  filled(1), host[7] = 7;
+  OK(cudaMemcpyAsync(p, host, BYTES, cudaMemcpyHostToHost, stream()));
+  assert(p[7] == 7);
+}
 PROGRAM(launch_with_attributes_ok) {
   cudaLaunchAttribute attributes[2] = {{cudaLaunchAttributePriority}, {cudaLaunchAttributeCooperative}};
   attributes[1].val.cooperative = 1;

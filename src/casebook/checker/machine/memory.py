@@ -193,6 +193,14 @@ class Heap:
         if self._live.get(allocation.address) is allocation:
             del self._live[allocation.address]
 
+    def revive(self, allocation: Allocation) -> None:
+        """Freed memory is allocated again at the same address, as a graph does with its own."""
+        number = self.range_at(allocation.pointer)
+        del self.freed[number]
+        self.by_range[number] = self._live[allocation.address] = allocation
+        allocation.written, allocation.unknown = np.zeros(len(allocation.data), np.uint8), None
+        allocation.taint = {}
+
     def pointer_to(self, allocation: Allocation) -> int:
         """Also for what was not allocated here: a module's constants, or a kernel's parameters."""
         if not allocation.pointer:

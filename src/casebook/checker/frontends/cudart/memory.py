@@ -80,6 +80,12 @@ class Memory:
         self.bytes_used += size
         return allocation
 
+    def have_again(self, allocation: Allocation) -> None:
+        if allocation not in self.owned:
+            self._heap.revive(allocation)
+            self.owned[allocation] = None
+            self.bytes_used += allocation.size
+
     def on_both(self, thread: Thread, site: Site, size: int, kind: Any, flags: int) -> Allocation:
         self.share(thread, allocation := self._allocate(site, size), kind, flags)
         return allocation

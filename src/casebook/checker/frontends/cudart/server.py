@@ -160,7 +160,9 @@ class Server:
                 pass
             os.close(ours)
             os.close(theirs)
-        for each in (*self._threads, self._door, self._selector, self.runtime):
-            each.close()
+        for link in (*self._threads, self._door):
+            link.close()
+        self._selector.close()
+        self.runtime.close()
         for process in self._processes.values():
             os.close(process.memory)

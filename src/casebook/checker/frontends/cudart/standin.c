@@ -24,7 +24,7 @@
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
-enum { WORDS = 24, FRAMES = 48, REGISTERS = 6, STACKED = 10, TRAP_FLAG = 0x100 };
+enum { WORDS = 24, FRAMES = 96, REGISTERS = 6, STACKED = 10, TRAP_FLAG = 0x100 };
 enum { DIE, RETRY, STEP };  // the answers to a signal
 
 typedef uint64_t word;

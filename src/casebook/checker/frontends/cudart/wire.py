@@ -13,7 +13,7 @@ REGISTERS = 6  # that hold arguments. The words after them are from the stack
 
 _HEAD = struct.Struct("80s25Q")
 _REPLY = struct.Struct("7Q")
-REQUEST_BYTES = _HEAD.size + 48 * 8
+REQUEST_BYTES = _HEAD.size + 96 * 8
 
 
 class Gone(Exception):

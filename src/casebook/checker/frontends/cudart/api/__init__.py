@@ -7,6 +7,7 @@ from casebook.checker.frontends.cudart.api import (  # noqa: F401
     allocation,
     copies,
     device,
+    graph_edges,
     graph_nodes,
     graphs,
     launches,

@@ -187,8 +187,10 @@ def advise(call: Call, address: int, size: int, advice: Int) -> None:
 
 
 @answers("cudaMemPrefetchAsync")
-def prefetch(call: Call, address: int, size: int) -> None:
+def prefetch(call: Call, address: int, size: int, _: int, older: int, stream: int) -> None:
+    """Before CUDA 13 it had no flags, and so the stream came one place sooner."""
     _managed(call, address, size)
+    submit(call, call.stream(stream if call.standin.toolkit.major >= 13 else older), Work())
 
 
 @answers("cudaStreamAttachMemAsync")

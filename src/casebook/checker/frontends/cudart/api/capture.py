@@ -17,7 +17,8 @@ class Work:
     node_type: ClassVar[str] = "Empty"  # the end of its name in cudaGraphNodeType
 
     def run(self, call: Call, queue: Queue) -> None:
-        pass
+        """It touches nothing, but in the default stream it still orders the others."""
+        call.session.timeline.mark(call.site, queue)
 
 
 @dataclass(eq=False)

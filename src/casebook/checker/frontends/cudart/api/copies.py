@@ -1,5 +1,6 @@
 """The calls that copy and fill. `transfers.py` does the work."""
 
+from dataclasses import replace
 from typing import Any
 
 from casebook.checker.frontends.cudart import misuse
@@ -24,7 +25,8 @@ def _is_async(call: Call) -> bool:
 
 
 def transfer(call: Call, target: End, source: End, shape: Shape, direction: int) -> Transfer:
-    return Transfer(call.name, target, source, shape, direction, _is_async(call))
+    in_graph = call.name.startswith("cudaGraph")
+    return Transfer(call.name, target, source, shape, direction, _is_async(call), in_graph)
 
 
 def _submit(call: Call, work: Transfer | Fill, handle: int) -> None:
@@ -35,7 +37,11 @@ def _submit(call: Call, work: Transfer | Fill, handle: int) -> None:
     if capture := capture_of(call, stream):
         if not work.is_async:
             raise capture.fail("StreamCaptureUnsupported")
-        work.places(call) if isinstance(work, Transfer) else work.place(call)
+        if isinstance(work, Transfer):
+            work.places(call)
+            work = replace(work, in_graph=True)
+        else:
+            work.place(call)
     submit(call, stream, work)
     if isinstance(work, Transfer) and not capture:
         is_pageable = call.memory.place(work.target.address).kind == "pageable"
@@ -102,7 +108,7 @@ def memcpy_3d(call: Call, parameters: int, stream: int) -> None:
     _submit(call, described_3d(call, parameters), stream)
 
 
-def _in_symbol(call: Call, variable: int, offset: int) -> End:
+def in_symbol(call: Call, variable: int, offset: int) -> End:
     return End((symbol(call, variable).pointer + offset) % 2**64)
 
 
@@ -110,7 +116,7 @@ def _in_symbol(call: Call, variable: int, offset: int) -> End:
 def to_symbol(
     call: Call, variable: int, source: int, size: int, offset: int, direction: Int, stream: int
 ) -> None:
-    target = _in_symbol(call, variable, offset)
+    target = in_symbol(call, variable, offset)
     require(direction in (TO_DEVICE, ON_DEVICE, DEFAULT), "InvalidMemcpyDirection")
     _submit(call, transfer(call, target, End(source), (1, 1, size), direction), stream)
 
@@ -119,7 +125,7 @@ def to_symbol(
 def from_symbol(
     call: Call, target: int, variable: int, size: int, offset: int, direction: Int, stream: int
 ) -> None:
-    source = _in_symbol(call, variable, offset)
+    source = in_symbol(call, variable, offset)
     require(direction in (TO_HOST, ON_DEVICE, DEFAULT), "InvalidMemcpyDirection")
     _submit(call, transfer(call, End(target), source, (1, 1, size), direction), stream)
 

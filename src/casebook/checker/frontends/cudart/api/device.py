@@ -135,6 +135,11 @@ def get_preference(call: Call, result: int) -> None:
     call.put(result, "I", call.context.settings.get(call.name, 0) | always)
 
 
-@answers("cudaProfilerStart", "cudaProfilerStop", "cudaCtxResetPersistingL2Cache")
+@answers(
+    "cudaProfilerStart",
+    "cudaProfilerStop",
+    "cudaCtxResetPersistingL2Cache",
+    "cudaDeviceGraphMemTrim",
+)
 def accept(call: Call) -> None:
     pass

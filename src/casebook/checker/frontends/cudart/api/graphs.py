@@ -2,6 +2,7 @@
 
 import graphlib
 from dataclasses import dataclass, field
+from typing import Any
 
 from casebook.checker.clocks import START, Clock
 from casebook.checker.events import Queue
@@ -74,6 +75,12 @@ def graph_at(call: Call, handle: int) -> Graph:
 
 def executable_at(call: Call, handle: int) -> Executable:
     return call.context.find(Executable, handle, "InvalidValue")
+
+
+def node_at(call: Call, handle: int, kind: type = Work) -> Any:
+    node = call.context.find(Node, handle, "InvalidValue")
+    require(isinstance(node.work, kind))
+    return node
 
 
 def nodes_at(call: Call, address: int, count: int, graph: Graph) -> list[Node]:

@@ -34,6 +34,7 @@ class Allocate(Work):
 
     def run(self, call: Call, queue: Queue) -> None:
         timeline = call.session.timeline
+        call.memory.have_again(self.allocation)  # a graph has the same address at each launch
         with timeline.queued("its allocation", call.site, queue) as work:
             if timeline.is_exposed(queue, self.allocation):
                 span = slice(0, self.allocation.size)
@@ -44,7 +45,6 @@ class Allocate(Work):
 class Free(Work):
     node_type = "MemFree"
     address: int
-    is_for_good: bool = True  # a graph that allocates it too has it again at each launch
 
     def run(self, call: Call, queue: Queue) -> None:
         place = to_free(call, self.address, "device")
@@ -53,8 +53,7 @@ class Free(Work):
             call.session.events.emit(probing := Probing(touch))
         for rival in probing.rivals[-1:]:
             misuse.freed_early(call, place, rival.what, rival.site)
-        if self.is_for_good:
-            call.memory.free(call.thread, call.site, place.owner)
+        call.memory.free(call.thread, call.site, place.owner)
 
 
 def _default(call: Call) -> int:
@@ -94,9 +93,7 @@ def malloc_from_pool(call: Call, result: int, size: int, handle: int, where: int
 def free(call: Call, address: int, where: int) -> None:
     stream = call.stream(where)
     if address:
-        allocation, capture = to_free(call, address, "device").owner, capture_of(call, stream)
-        is_own = capture and any(node.work == Allocate(allocation) for node in capture.graph.nodes)
-        submit(call, stream, Free(address, not is_own))
+        submit(call, stream, Free(address))
 
 
 @answers("cudaDeviceGetDefaultMemPool", "cudaDeviceGetMemPool")

@@ -15,6 +15,7 @@ Unsigned = NewType("Unsigned", int)
 # Structs of over 16 bytes, which go on the stack.
 Extent = NewType("Extent", tuple[int, int, int])  # in bytes, rows and layers
 Pitched = NewType("Pitched", tuple[int, int, int, int])  # address, pitch, width and height
+Rest = NewType("Rest", list[int])  # the next five words, whatever they are
 
 # "device" fails after a fork. "context" also fails once a kernel has, and "no capture" also while
 # a stream is being captured.
@@ -53,8 +54,11 @@ def answers(*names: str, needs: Needs = "context", since: int = 0) -> Callable[[
 
 def _readers(kinds: list[Any]) -> list[Callable[[Sequence[int]], Any]]:
     """By the System V convention for x86-64."""
-    readers, register, stacked = [], 0, REGISTERS
+    readers: list[Callable[[Sequence[int]], Any]] = []
+    register, stacked = 0, REGISTERS
     for kind in kinds:
+        if kind is Rest:  # after plain words alone, so the stack goes on where the registers end
+            return [*readers, _reader(kind, register, 5)]
         count = {Dim3: 2, Extent: 3, Pitched: 4}.get(kind, 1)
         if count <= 2 and register + count <= REGISTERS:
             at, register = register, register + count

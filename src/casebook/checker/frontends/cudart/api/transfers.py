@@ -16,6 +16,7 @@ from casebook.checker.runtime.memory import View
 from casebook.checker.sightings import Item
 
 HOST_TO_HOST, TO_DEVICE, TO_HOST, ON_DEVICE, DEFAULT = range(5)
+_THE_HOSTS = {"pageable", "pinned", "registered"}  # a copy between these is always waited for
 _MOST_PADDING = 15  # bytes in a row, in a struct
 _LARGEST_PADDED = 256  # so many written bytes in a row are taken for an array, which has none
 
@@ -104,6 +105,7 @@ class Transfer(Work):
     shape: Shape
     direction: int
     is_async: bool
+    in_graph: bool = False
 
     def places(self, call: Call) -> tuple[Place, Place]:
         """Raises what CUDA would, once the finding is made."""
@@ -124,7 +126,8 @@ class Transfer(Work):
     def run(self, call: Call, queue: Queue) -> None:
         target, source = self.places(call)
         call.look_at_registered()
-        copy, shape = _Copy(call.session, call.site, queue, self.is_async), self.shape
+        is_async = self.is_async and not {target.kind, source.kind} <= _THE_HOSTS
+        copy, shape = _Copy(call.session, call.site, queue, is_async or self.in_graph), self.shape
         if not (target.owner or source.owner):
             call.wait(queue)
             self._store(call, target, self._fetch(call, source))

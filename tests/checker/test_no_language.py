@@ -22,4 +22,5 @@ def test_the_core_names_no_call_of_numbas(folder):
 
 
 def test_numba_spells_everything_in_its_own_way():
-    assert [word for word, plain in zip(NUMBA, Language(), strict=True) if word == plain] == []
+    plain = {name for name, word in NUMBA._asdict().items() if word == getattr(Language(), name)}
+    assert plain == {"copy_wait", "warp_prefix"}  # it has neither

@@ -11,6 +11,8 @@ class Language(NamedTuple):
     # Calls, as they stand inside a sentence.
     block_barrier: str = "a block barrier"
     warp_barrier: str = "a warp barrier"
+    copy_wait: str = "a wait for its group"
+    warp_prefix: str = ""  # before the name of a warp call, such as shfl_sync
     fence: str = "a fence"
     atomic: str = "an atomic"
     allocate: str = "A new allocation"  # of global memory; it begins a sentence

@@ -85,7 +85,7 @@ class Tracer(Listener):
             return
         sites = {
             (wave, block): sites[-1]
-            for wave, threads, sites in reversed(arrivals)
+            for wave, threads, sites, _ in reversed(arrivals)
             for block in np.unique(threads // self._grid.slots).tolist()
         }
         self._trace.barriers += sorted(

@@ -44,7 +44,7 @@ KERNEL churn(int* out, int size) {
 MISUSE(unwritten) { FOUR; *out = (*kept)[1] + 1; }  // uninitialized
 MISUSE(overrun) { FOUR; (*kept)[4] = 1; }  // out-of-bounds
 MISUSE(stale) { FOUR; free(*kept); **kept = 1; }  // use-after-free
-MISUSE(twice) { FOUR; free(*kept); free(*kept); }  // use-after-free
+MISUSE(twice) { FOUR; free(*kept); free(*kept); }  // invalid-pointer
 MISUSE(inside) { FOUR; free(*kept + 1); }  // invalid-pointer
 MISUSE(the_hosts) { free(out); }  // invalid-pointer
 MISUSE(null) { free(*kept); }

@@ -38,12 +38,13 @@ class ActiveMasks(Check):
         elif event.site in self._trusting:
             site, assumption = self._trusting[event.site]
             if site in self._asked:
+                prefix = self.language.warp_prefix
                 self.report(
                     "warp-misuse",
                     "warning",
                     site,
-                    f"activemask names only the lanes that happen to be together, but {event.name} "
-                    f"on {line_of(event.site, site)} {assumption}",
+                    f"{prefix}activemask names only the lanes that happen to be together, but "
+                    f"{prefix}{event.name} on {line_of(event.site, site)} {assumption}",
                     "Lanes need not join up again after a branch. Name the lanes that must take "
                     "part: all 32, or those that a ballot of the whole warp found before the "
                     "branch.",
@@ -62,7 +63,7 @@ def _trusting_calls(program: Program) -> dict[Site, tuple[Site, str]]:
     calls = [block.end for block in program.blocks if isinstance(block.end, ops.WarpCall)]
     found = {}
     for asking in calls:
-        if asking.function == "activemask":
+        if asking.function == "activemask" and not asking.is_a_librarys:
             mask = _Mask(program, asking)
             for call in calls:
                 if call.mask in mask.derived and (assumption := mask.assumed_by(call)):
@@ -115,7 +116,7 @@ class _Mask:
 
     def _elects(self, operation: ops.Compute) -> bool:
         if operation.function != "and_":
-            return operation.function in ("ffs", "clz")
+            return operation.function in ("ffs", "clz", "bfind", "fns")
         # As in `mask & lanemask_lt()`, whose second operand is (1 << lane) - 1.
         others = dataflow.reach(set(operation.arguments) - self.derived, self._flow.feeding)
         return any(

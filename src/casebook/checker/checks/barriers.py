@@ -5,8 +5,10 @@ from itertools import zip_longest
 import numpy as np
 
 from casebook.checker.findings import Check
-from casebook.checker.machine.events import Arrival, BlockBarrier, GridBarrier
-from casebook.checker.sightings import Sighting, sighting
+from casebook.checker.machine.events import Arrival, BarrierMisused, BlockBarrier, GridBarrier
+from casebook.checker.sightings import Sighting, line_of, sighting
+from casebook.checker.stops import Site
+from casebook.model.run import Kind
 
 _BRANCH = "Every thread must reach the same barrier: move it out of the branch or the uneven loop."
 
@@ -15,6 +17,8 @@ class Barriers(Check):
     def on_block_barrier(self, event: BlockBarrier) -> None:
         wave, slots = event.wave, event.wave.grid.slots
         arrivals = event.arrivals + event.elsewhere
+        if wave.program.is_optimised:
+            arrivals = _by_source(arrivals)
         if len(arrivals) > 1:
             there = np.array(
                 [np.bincount(a.threads // slots, minlength=wave.blocks) > 0 for a in arrivals]
@@ -44,6 +48,32 @@ class Barriers(Check):
                 "Every thread of the grid must call sync(). Guard the work and not the barrier.",
                 Sighting(event.gone, first.sites[-1]),
             )
+
+    def on_barrier_misused(self, event: BarrierMisused) -> None:
+        wave, slot, site, problem, number, count, other_count, other_site = event
+        who, others = wave.thread(slot), [other_site] if other_site else []
+        there = line_of(other_site or site, site)
+        if problem == "unset":
+            message = f"{who} uses a barrier in shared memory that has not been initialised"
+            advice = self.language.spelt("Have one thread initialise it, and then {block_barrier}.")
+        elif problem == "invalid":
+            message = f"{who} names barrier {number}, for {count} threads"
+            advice = "A barrier's number is from 0 to 15, and its count is a multiple of 32."
+        elif problem == "unequal":
+            message = f"barrier {number} is for {count} threads here, and {other_count} on {there}"
+            advice = "All that meet at a barrier must give one count. Another group needs its own."
+        else:
+            message = (
+                f"{who} waits for ever at barrier {number}, which is for "
+                f"{f'{count} threads' if count else 'the whole block'}, of which {other_count} come"
+                + f", while others wait on {there}"
+                * bool(others)
+            )
+            advice = (
+                "Its count must be that of the whole warps that wait or arrive there, each time."
+            )
+        kind: Kind = "uninitialized" if problem == "unset" else "divergent-barrier"
+        self.report(kind, "error", site, message, advice, sighting(wave, slot, site), others=others)
 
     def _check_all_came(self, event: BlockBarrier) -> None:
         wave, slots = event.wave, event.wave.grid.slots
@@ -89,3 +119,12 @@ class Barriers(Check):
             others=(here, there, first.sites[-1], other.sites[-1]),
             count=count,
         )
+
+
+def _by_source(arrivals: list[Arrival]) -> list[Arrival]:
+    """Those that must agree. A compiler may make several barriers of one in the source."""
+    found: dict[tuple[Site, ...], Arrival] = {}
+    for each in arrivals:
+        if each.is_aligned and (first := found.setdefault(each.sites, each)) is not each:
+            found[each.sites] = first._replace(threads=np.append(first.threads, each.threads))
+    return list(found.values())

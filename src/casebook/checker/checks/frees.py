@@ -4,16 +4,14 @@ from casebook.checker.findings import Check
 from casebook.checker.machine.events import InvalidFree
 from casebook.checker.machine.memory import Allocation, Freed
 from casebook.checker.sightings import line_of, sighting
-from casebook.model.run import Kind
 
 
 class Frees(Check):
     def on_invalid_free(self, event: InvalidFree) -> None:
         wave, site, thread, target, offset = event
-        kind: Kind = "invalid-pointer"
         advice = "A kernel can free only the very pointer that an allocation in a kernel returned."
         if isinstance(target, Freed):
-            kind, name = "use-after-free", target.name or "an allocation"
+            name = target.name or "an allocation"
             what = f"{name}, which was already freed on {line_of(target.site, site)}"
             advice = "Free it once, in one thread, after every thread has finished with it."
         elif not isinstance(target, Allocation):
@@ -25,4 +23,6 @@ class Frees(Check):
             what = f"{name}, which is {target.space} memory that is not from the device heap"
         others = [target.site] if isinstance(target, Freed) else []
         seen = sighting(wave, thread, site)
-        self.report(kind, "error", site, f"this frees {what}", advice, seen, others=others)
+        self.report(
+            "invalid-pointer", "error", site, f"this frees {what}", advice, seen, others=others
+        )

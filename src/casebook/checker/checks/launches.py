@@ -54,7 +54,7 @@ class Launches(Check):
 
 
 def _static_shared(program: Program) -> list[Declaration]:
-    declared = program.declarations.values()
+    declared = (each for each in program.declarations.values() if not each.is_reserved)
     return [each for each in declared if each.space == "shared" and not each.is_dynamic]
 
 

@@ -36,6 +36,17 @@ class Warps(Check):
         wave, name, site, threads, masks, *_ = event
         if name == "activemask":
             return
+        if name == "mma_sync" and len(short := threads[event.present != _EVERY_LANE]):
+            self.report(
+                "warp-misuse",
+                "error",
+                site,
+                f"{wave.thread(short[0])} multiplies matrices without the whole of its warp",
+                "Each of the 32 lanes holds a part of each matrix. Launch whole warps, and let a "
+                "warp return or branch only as a whole.",
+                sighting(wave, short[0], site),
+                count=len(short),
+            )
         if site in self._masks[wave]:
             self._check_finished_lanes(event, self._masks[wave][site])
         elif (masks == _EVERY_LANE).all():
@@ -45,15 +56,15 @@ class Warps(Check):
         ] = masks
         if len(left_out := np.flatnonzero(masks >> (threads & 31) & 1 == 0)):
             slot, mask = threads[left_out[0]], masks[left_out[0]]
-            message = f"lane {slot % WARP} calls {name} with mask {mask:#010x}, which leaves it out"
+            message = f"lane {slot % WARP} calls {self._calling(name, mask)}, which leaves it out"
             self._misuse(message, sighting(wave, slot, site), count=len(left_out))
 
     def on_warp_stuck(self, event: WarpStuck) -> None:
         doing = f"waits at line {event.other_site.line}"
         if event.other_call:
-            doing = "calls {} with mask {:#010x}".format(*event.other_call)
+            doing = f"calls {self._calling(*event.other_call)}"
         self._misuse(
-            f"lane {event.thread % WARP} calls {event.name} with mask {event.mask:#010x}, but lane "
+            f"lane {event.thread % WARP} calls {self._calling(event.name, event.mask)}, but lane "
             f"{event.other % WARP} {doing}",
             sighting(event.wave, event.thread, event.site),
             sighting(event.wave, event.other, event.other_site),
@@ -83,8 +94,8 @@ class Warps(Check):
             "warp-misuse",
             "error",
             shuffle.site,
-            f"{shuffle.function} gives lane {slot % WARP} the value of lane {lane}, which {why}; "
-            f"line {used.line} uses the result",
+            f"{self.language.warp_prefix}{shuffle.function} gives lane {slot % WARP} the value of "
+            f"lane {lane}, which {why}; line {used.line} uses the result",
             f"The value is undefined. {fix}, or ignore what comes from it.",
             sighting(wave, slot, shuffle.site),
             others=[used],
@@ -108,11 +119,16 @@ class Warps(Check):
             at, lane = pairs[0]
             slot, other = callers[at, 0], others[at, lane]
             self._misuse(
-                f"lane {slot % WARP} calls {name} with mask {masks[short[at]]:#010x}, but lane "
+                f"lane {slot % WARP} calls {self._calling(name, masks[short[at]])}, but lane "
                 f"{lane} calls it with mask {earlier[other]:#010x}",
                 sighting(wave, slot, site),
                 sighting(wave, other, site),
             )
+
+    def _calling(self, name: str, mask: int) -> str:
+        if name == "mma_sync":
+            return "for a matrix product, which takes the whole warp"
+        return f"{self.language.warp_prefix}{name} with mask {mask:#010x}"
 
     def _misuse(self, message: str, *sightings: Sighting, count: int = 1) -> None:
         sites = [each.site for each in sightings]

@@ -61,7 +61,7 @@ def _loop(body: list[Block], top: Block) -> list[Block]:
     last = [block.end for block in body if top in block.targets][-1]
     assert last is not None
     may_wait = any(
-        isinstance(one, ops.MemoryAccess) and one.is_strong
+        (isinstance(one, ops.MemoryAccess) and one.is_strong) or isinstance(one, ops.SplitBarrier)
         for block in body
         for one in block.operations
     )

@@ -228,6 +228,7 @@ class MemoryAccess(Addressing):
     _: KW_ONLY
     order: Order = "weak"
     scope: Scope = "device"  # which matters only if it is strong
+    is_async: bool = False  # part of a copy that its thread must wait for; see `AwaitCopies`
     is_volatile: bool = False  # relaxed to the hardware, but no atomic to its language
 
     @property
@@ -283,6 +284,43 @@ class Fence(Operation):
     has_effect = True
 
     scope: Scope
+
+
+class CommitCopies(Operation):
+    """Makes a group of the asynchronous accesses that the thread has begun since the last."""
+
+    has_effect = True
+
+
+@dataclass(eq=False)
+class AwaitCopies(Operation):
+    has_effect = True
+
+    most_left: int  # of the thread's latest groups, which may stay in flight
+
+
+@dataclass(eq=False)
+class SplitBarrier(Operation):
+    """On a barrier in shared memory, which counts arrivals and passes from phase to phase.
+
+    To `drop` is to arrive, and to leave the later phases. To `track` is to arrive once the thread's
+    copies have landed. A `test` says whether the phase of the given parity is over.
+    """
+
+    has_effect = True
+
+    action: Literal["init", "invalidate", "arrive", "drop", "track", "test"]
+    address: Register
+    value: Register  # a count, or a parity
+    result: Register | None = None
+
+    @property
+    def operands(self) -> Registers:
+        return self.address, self.value
+
+    @property
+    def results(self) -> Registers:
+        return () if self.result is None else (self.result,)
 
 
 @dataclass(eq=False)
@@ -406,13 +444,22 @@ class Vote(NamedTuple):
 
 @dataclass(eq=False)
 class Barrier(Terminator):
-    """Waits for the whole block."""
+    """Waits for the whole block, unless it is a named one; see `machine/named_barriers.py`."""
 
     vote: Vote | None = None
+    number: Register | None = None  # None for 0
+    count: Register | None = None  # of the threads that it is for; None for all
+    waits: bool = True  # or else it only counts the thread in
+    is_aligned: bool = True  # every thread must come to this very one
+
+    @property
+    def is_named(self) -> bool:
+        return self.number is not None or self.count is not None or not self.waits
 
     @property
     def operands(self) -> Registers:
-        return (self.vote.predicate,) if self.vote else ()
+        given = self.vote.predicate if self.vote else None, self.number, self.count
+        return tuple(one for one in given if one is not None)
 
     @property
     def results(self) -> Registers:
@@ -432,11 +479,35 @@ class WarpCall(Terminator):
     value: Register | None = None  # what it sends, or its vote
     lane: Register | None = None  # a shuffle's source, or the distance to it
     answers: Registers = ()
+    # A shuffle's furthest source in its segment, and from bit 8 the bits that number a segment.
+    limits: Register | None = None
+    is_a_librarys: bool = False  # which is trusted to use an activemask rightly
 
     @property
     def operands(self) -> Registers:
-        return tuple(one for one in (self.mask, self.value, self.lane) if one is not None)
+        given = self.mask, self.value, self.lane, self.limits
+        return tuple(one for one in given if one is not None)
 
     @property
     def results(self) -> Registers:
         return self.answers
+
+
+class Fragment(NamedTuple):
+    """A warp's matrix, of which each lane holds some items."""
+
+    registers: Registers
+    places: np.ndarray  # by register and lane: the item's place, row by row
+
+
+@dataclass(eq=False, kw_only=True)
+class MatrixProduct(WarpCall):
+    """A times B plus C. The answers are held as C is."""
+
+    shape: tuple[int, int, int]  # the rows and columns of C, and the columns of A
+    fragments: tuple[Fragment, ...]
+    saturates: bool = False
+
+    @property
+    def operands(self) -> Registers:
+        return self.mask, *(register for each in self.fragments for register in each.registers)

@@ -48,6 +48,12 @@ class Printer:
                 return f"{name}{_qualifiers(one)} {one.dtype}", self._address(one.address) + stored
             case ops.Fence():
                 return f"{name}.{one.scope}", ""
+            case ops.SplitBarrier():
+                return f"{name}.{one.action}", operands
+            case ops.AwaitCopies():
+                return name, str(one.most_left)
+            case ops.Barrier(waits=False):
+                return f"{name}.arrive", operands
             case ops.Call():
                 return f"{name} {one.name}", operands
             case ops.Print():

@@ -24,6 +24,7 @@ class Declaration(NamedTuple):
     site: Site
     identity: Hashable
     function: Hashable  # that declares it
+    is_reserved: bool = False  # the driver's own shared memory, which counts against no limit
 
     @property
     def is_dynamic(self) -> bool:
@@ -74,6 +75,20 @@ class Program:
         """For one thread."""
         declared = self.declarations.values()
         return sum(prod(d.shape) * d.dtype.itemsize for d in declared if d.space == "local")
+
+    @cached_property
+    def has_named_barriers(self) -> bool:
+        return any(isinstance(one, ops.Barrier) and one.is_named for one in self.operations())
+
+    @cached_property
+    def has_signals(self) -> bool:
+        """Whether it has barriers that order only some threads of a block."""
+        return self.has_named_barriers or ops.SplitBarrier in map(type, self.operations())
+
+    @cached_property
+    def async_accesses(self) -> list[ops.MemoryAccess]:
+        every = self.operations()
+        return [one for one in every if isinstance(one, ops.MemoryAccess) and one.is_async]
 
     @cached_property
     def uses_pointers(self) -> bool:

@@ -82,8 +82,8 @@ def _of_operation(one: ops.Operation, types: dict[ops.Register, np.dtype]) -> st
             if len(results) != len(operands):
                 return "it needs a source for each target"
             wanted = zip(results, map(types.__getitem__, operands), strict=True)
-        case ops.Branch() | ops.Barrier():
-            wanted = zip(operands, repeat(_BOOL))
+        case ops.Branch() | ops.Barrier(vote=ops.Vote()):
+            wanted = [(operands[0], _BOOL)]
         case ops.WarpCall():
             wanted = [(one.mask, _UINT32)]
     for register, dtype in wanted:

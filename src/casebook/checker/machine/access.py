@@ -31,6 +31,7 @@ class Access:
     out_of_bounds: bool = False
     order: Any = None  # in which the threads of an atomic took their turns
     found: Any = None  # by each of them in its turn, if that was worked out
+    is_landing: bool = False  # an asynchronous access, as it is announced for the second time
     unwritten: Any = None  # in an optimised program, which threads found memory so, if any did
 
     @property
@@ -76,6 +77,5 @@ class Access:
         axes = tuple(part(each, positions) for each in self.axes)
         place = self.region, self.threads[positions], part(self.cells, positions), self.unit, axes
         contents = part(self.values, positions), part(self.before, positions)
-        return Access(
-            self.operation, *place, *contents, self.numbered()[positions], self.out_of_bounds
-        )
+        rest = self.numbered()[positions], self.out_of_bounds
+        return Access(self.operation, *place, *contents, *rest, is_landing=self.is_landing)

@@ -86,7 +86,7 @@ def _load(wave: RunningWave, access: Access, items: np.ndarray) -> Any:
 
 def _store(wave: RunningWave, access: Access, items: np.ndarray, values: Any) -> None:
     cells, access.values = access.cells, values
-    if access.region.watched:
+    if access.region.watched or wave.touched is not None:
         access.before = items[cells]
     if type(values) is not ARRAY:
         items[cells] = values

@@ -14,7 +14,12 @@ def arrivals(wave: RunningWave, waiting: Waiting) -> list[Arrival]:
     for code, group in waiting:
         by_code.setdefault(code, []).append(group.threads)
     return [
-        Arrival(wave, np.concatenate(threads), (*code.end.calls, code.end.site))
+        Arrival(
+            wave,
+            np.concatenate(threads),
+            (*code.end.calls, code.end.site),
+            not isinstance(code.end, ops.Barrier) or code.end.is_aligned,
+        )
         for code, threads in by_code.items()
     ]
 
@@ -37,13 +42,18 @@ def release(wave: RunningWave, force: bool = False) -> bool:
         )
         if not going:
             return False
-    blocks, elsewhere = np.flatnonzero(ready), arrivals(wave, wave.at_grid_barrier if force else [])
-    wave.announce(BlockBarrier(wave, blocks, arrivals(wave, going), elsewhere))
-    wave.phases = wave.phases + ready
-    _count_votes(wave, going)
+    announce(wave, ready, going, force)
+    count_votes(wave, going)
     for code, group in going:
         wave.turns.wake(code.targets[0], group)
     return True
+
+
+def announce(wave: RunningWave, ready: np.ndarray, going: Waiting, force: bool = False) -> None:
+    """That the blocks which are `ready` pass a barrier."""
+    blocks, elsewhere = np.flatnonzero(ready), arrivals(wave, wave.at_grid_barrier if force else [])
+    wave.announce(BlockBarrier(wave, blocks, arrivals(wave, going), elsewhere))
+    wave.phases = wave.phases + ready
 
 
 def divided(waiting: Waiting, chosen: list[np.ndarray]) -> tuple[Waiting, Waiting]:
@@ -63,16 +73,19 @@ def _by_block(wave: RunningWave, threads: np.ndarray) -> np.ndarray:
     return np.bincount(threads // wave.grid.slots, minlength=wave.blocks)
 
 
-def _count_votes(wave: RunningWave, going: Waiting) -> None:
+def count_votes(wave: RunningWave, going: Waiting, meetings: np.ndarray | None = None) -> None:
+    """`meetings` has, by slot, a number that those who vote together share. A block does."""
     ends = [(code.end, group) for code, group in going]
     voters = [(end.vote, g) for end, g in ends if isinstance(end, ops.Barrier) and end.vote]
     if not voters:
         return
     threads = np.concatenate([group.threads for _, group in voters])
     votes = np.concatenate([group.each(vote.predicate) for vote, group in voters])
-    yes = _by_block(wave, threads[votes])
-    answers = {"count": yes, "or": yes > 0, "and": yes == _by_block(wave, threads)}
+    polls = threads // wave.grid.slots if meetings is None else meetings[threads]
+    polls = polls - polls.min()
+    yes, start = np.bincount(polls, votes)[polls], 0
+    answers = {"count": yes, "or": yes > 0, "and": yes == np.bincount(polls)[polls]}
     for vote, group in voters:
-        answer = answers[vote.function].astype(np.int32)
-        group.registers[vote.result] = answer[group.threads // wave.grid.slots]
+        mine = slice(start, start := start + len(group.threads))
+        group.registers[vote.result] = answers[vote.function][mine].astype(np.int32)
         group.taint.pop(vote.result, None)

@@ -45,7 +45,8 @@ class Callers:
         """An address for each, which is 0 where the heap has no room."""
         heap = self.wave.execution.heap
         self.wave.execution.budget.steps += _ALLOCATION_STEPS * len(sizes)
-        return np.array([heap.allocate_in_kernel(size, name) for size in sizes.tolist()], np.int64)
+        found = [heap.allocate_in_kernel(size, name, self.site) for size in sizes.tolist()]
+        return np.array(found, np.int64)
 
     def free(self, addresses: np.ndarray) -> None:
         for thread, address in zip(self.threads.tolist(), addresses.tolist(), strict=True):

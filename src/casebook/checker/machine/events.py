@@ -5,7 +5,7 @@ a barrier, a warp call or a fence.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -136,6 +136,7 @@ class Arrival(NamedTuple):
     wave: Wave
     threads: np.ndarray
     sites: tuple[Site, ...]  # the calls that lead there, then the line itself
+    is_aligned: bool = True  # every thread of the block must come to this very barrier
 
 
 class BlockBarrier(NamedTuple):
@@ -150,6 +151,44 @@ class BlockBarrier(NamedTuple):
 class GridBarrier(NamedTuple):
     arrivals: list[Arrival]
     gone: int | None  # the id of a thread that finished without coming
+
+
+class Signalled(NamedTuple):
+    """Each thread arrives at a barrier for some of its block. A signal is one phase of that."""
+
+    wave: Wave
+    threads: np.ndarray
+    signals: np.ndarray
+    site: Site
+
+
+class Awaited(NamedTuple):
+    """Each thread goes on after all that gave its signal."""
+
+    wave: Wave
+    threads: np.ndarray
+    signals: np.ndarray
+    site: Site
+
+
+class BarrierMisused(NamedTuple):
+    """Of a named barrier, or for "unset" of a split one."""
+
+    wave: Wave
+    thread: int
+    site: Site
+    problem: Literal["invalid", "unequal", "stuck", "unset"]
+    number: int = 0
+    count: int = 0  # type: ignore[assignment]
+    other_count: int = 0  # that an earlier warp gave, or of those that have come if it is stuck
+    other_site: Site | None = None  # of that warp, or where others wait
+
+
+class CopiesCompleted(NamedTuple):
+    """These asynchronous accesses have been waited for."""
+
+    wave: Wave
+    accesses: list[Access]
 
 
 class WarpCall(NamedTuple):

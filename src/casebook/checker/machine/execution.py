@@ -8,6 +8,7 @@ import numpy as np
 from casebook.checker.ir.program import Program
 from casebook.checker.machine.address_space import AddressSpace
 from casebook.checker.machine.budget import Budget
+from casebook.checker.machine.clock import Clock
 from casebook.checker.machine.code import Code
 from casebook.checker.machine.events import Events, RegionReached
 from casebook.checker.machine.grid import Grid, Schedule
@@ -28,6 +29,7 @@ class Device(NamedTuple):
     origins: Origins  # of the taint that outlasts a launch
     progress: Progress | None = None
     keeps_values: bool = False  # someone wants every access's value
+    clock: Clock | None = None
 
 
 def reachable(program: Program, arguments: Sequence[Any], heap: Heap) -> list[Allocation]:
@@ -49,6 +51,7 @@ class Execution:
         self.program, self.code, self.grid, self.schedule = program, code, grid, schedule
         self.events, self.heap, self.taints = device.events, device.heap, device.taints
         self._progress, self.keeps_values = device.progress, device.keeps_values
+        self.clock = device.clock or Clock()
         self._origins = Origins(), device.origins
         self.tainted: dict[Allocation, None] = {}  # global memory that this launch gave taint
         self.template = program.registers[:]

@@ -54,6 +54,7 @@ class Allocation:
         self.why_unwritten: str | None = None  # a sentence for advice, if the cause is unusual
         self.is_the_hosts = False  # the host can read it with no copy
         self.is_a_kernels = False  # a kernel allocated it, and only a kernel can free it
+        self.is_reserved = False  # for a library, whose races there are its own affair
         self.followed = False  # someone listens for the copies that read it
         self.pointer = 0  # its address as a program sees it, once `Heap.pointer_to` has given one
         self.identity: Hashable = object()  # every wave's copy of one shared array has the same
@@ -169,12 +170,12 @@ class Heap:
         self._next += reserved
         return allocation
 
-    def allocate_in_kernel(self, size: int, name: str) -> int:
+    def allocate_in_kernel(self, size: int, name: str, site: Site) -> int:
         """Returns its pointer, or 0 if there is no room."""
         if self._kernels_bytes + rounded_up(size, WIDEST_ITEM) > self.room_for_kernels:
             return 0
         allocation = self.allocate((size,), np.dtype(np.uint8))
-        allocation.name, allocation.is_a_kernels = name, True
+        allocation.name, allocation.made_at, allocation.is_a_kernels = name, site, True
         allocation.why_unwritten = "An allocation in a kernel does not clear memory."
         self._keep(allocation)
         return self.pointer_to(allocation)

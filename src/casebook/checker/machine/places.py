@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from casebook.checker import card
 from casebook.checker.machine.grid import WARP, Grid, thread_indices
 from casebook.model.run import Dim3
 
@@ -52,6 +53,11 @@ class Places(dict[tuple[str, int], Any]):
                 return self["blockIdx", axis] * np.int64(threads) + self["threadIdx", axis]
             case "laneid":
                 return np.tile(self._index % WARP, len(self._blocks))
+            case "warpid":
+                return np.tile(self._index // WARP, len(self._blocks))
+            case "smid":  # as if blocks were dealt out in turn
+                numbers = np.array(self._blocks, np.int64) % card.MULTIPROCESSORS
+                return numbers.astype(np.int32).repeat(len(self._index))
             case "blockDim" | "gridDim":
                 return np.int32(threads if name == "blockDim" else blocks)
         return np.int64(threads * blocks if name == "gridsize" else self._shared_bytes)

@@ -11,7 +11,7 @@ import numpy as np
 
 from casebook.checker.ir import arithmetic
 from casebook.checker.ir import operations as ops
-from casebook.checker.machine import tainted_memory
+from casebook.checker.machine import lanes, tainted_memory
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.code import Code
 from casebook.checker.machine.groups import Group
@@ -107,8 +107,11 @@ def run(wave: RunningWave, code: Code, group: Group, arose: Arose | None = None)
             _other(wave, group, operation, step)
     end = code.end
     used = () if isinstance(end, ops.Loop) else end.operands
-    if isinstance(end, ops.WarpCall) and end.lane is not None:
-        used = end.mask, end.lane  # what a shuffle sends keeps its taint
+    if isinstance(end, ops.WarpCall) and end.function not in lanes.VOTES and end.answers:
+        is_match = end.function.startswith("match")  # what the others send keeps its taint
+        used = (
+            used if is_match else (end.mask, *(r for r in (end.lane, end.limits) if r is not None))
+        )
     group = _act_on(wave, group, "condition", end, used)
     if group.taint:
         needed = set(end.operands).union(*(target.live for target in code.targets))
@@ -197,7 +200,7 @@ def _other(wave: RunningWave, group: Group, operation: ops.Operation, step: Step
     moved = [group.taint.get(register, {}) for register in operation.operands]
     if isinstance(operation, ops.Print):
         _announce(wave, group, "print", operation, operation.operands)
-    elif isinstance(operation, ops.Call):
+    elif isinstance(operation, ops.Call | ops.SplitBarrier):
         _announce(wave, group, "index", operation, operation.operands)
         moved = [{}]
     elif isinstance(operation, ops.Push):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from casebook.checker.ir import operations as ops
-from casebook.checker.machine import barriers, propagation, warps
+from casebook.checker.machine import barriers, named_barriers, propagation, warps
 from casebook.checker.machine.budget import ROUND_STEPS, Alone, Endless
 from casebook.checker.machine.code import Code
 from casebook.checker.machine.grid import WARP
@@ -29,11 +29,12 @@ def advance(wave: RunningWave) -> None:
 
 
 def _unblock(wave: RunningWave) -> bool:
-    if (wave.at_warp_call and warps.settle(wave)) or barriers.release(wave):
+    release = named_barriers.release if wave.program.has_named_barriers else barriers.release
+    if (wave.at_warp_call and warps.settle(wave)) or release(wave):
         return True
     if wave.turns.looping or wave.turns.polling:
         return False
-    return warps.break_deadlock(wave) or barriers.release(wave, force=True)
+    return warps.break_deadlock(wave) or release(wave, force=True)
 
 
 def _run(wave: RunningWave, base: int, code: Code, group: Group | None) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from casebook.checker.machine.execution import Execution
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.groups import Group
 from casebook.checker.machine.memory import WRITTEN
+from casebook.checker.machine.pending import Pending
 from casebook.checker.machine.taint import Taint
 from casebook.checker.machine.turns import Turns
 from casebook.checker.machine.wave import Wave
@@ -45,6 +47,10 @@ class RunningWave(Wave):
             execution.events.emit(RegionReached(region))
         threads = self.places.threads
         self.turns.wake(execution.code[0], Group(self.template, threads, self.template[:]))
+
+    @cached_property
+    def pending(self) -> Pending:
+        return Pending(len(self.alive))
 
     def log(self, access: Access) -> None:
         execution, count = self.execution, len(access.threads)

@@ -10,7 +10,14 @@ import numpy as np
 from casebook.checker.ir import arithmetic
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Block, Program
-from casebook.checker.machine import accesses, calls, pointers, propagation
+from casebook.checker.machine import (
+    accesses,
+    async_copies,
+    calls,
+    pointers,
+    propagation,
+    split_barriers,
+)
 from casebook.checker.machine.code import Code, nest_loops
 from casebook.checker.machine.events import Fence, Narrowed
 from casebook.checker.machine.groups import Group
@@ -27,6 +34,8 @@ _COSTS = {
     ops.Atomic: 8,
     ops.Print: 8,
     ops.Call: 8,
+    ops.SplitBarrier: 40,
+    ops.AwaitCopies: 20,
     ops.Push: 8,
     ops.Pop: 8,
 }
@@ -136,6 +145,8 @@ def _step(operation: ops.Operation) -> Step:
 
 
 def _access(operation: ops.Addressing) -> Step:
+    if isinstance(operation, ops.MemoryAccess) and operation.is_async:
+        return async_copies.beginning(pointers.prepare(operation))
     by_pointer = isinstance(operation.address, ops.Pointer)
     return pointers.prepare(operation) if by_pointer else accesses.prepare(operation)
 
@@ -182,7 +193,11 @@ def _special(operation: ops.Special) -> Step:
     def step(r: list[Any], group: Group, wave: RunningWave) -> None:
         r[result] = wave.places.of(group.threads, name, axis)
 
-    return step
+    def clock(r: list[Any], group: Group, wave: RunningWave) -> None:
+        polls = wave.turns.are_polling(group.threads)
+        r[result] = wave.execution.clock.read(wave.pending.clock_reads, group.threads, polls)
+
+    return clock if name == "clock" else step
 
 
 def _fence(operation: ops.Fence) -> Step:
@@ -240,6 +255,9 @@ _SPECIAL: dict[type, Callable[[Any], Step]] = {
     ops.Special: _special,
     ops.Undefined: _undefined,
     ops.Fence: _fence,
+    ops.SplitBarrier: split_barriers.prepare,
+    ops.CommitCopies: async_copies.commit_step,
+    ops.AwaitCopies: async_copies.wait_step,
     ops.Print: _print,
     ops.Call: calls.prepare,
     ops.Push: _push,

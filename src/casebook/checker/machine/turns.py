@@ -81,15 +81,20 @@ class Turns:
         return key - code.place, code, merged(self._ready.pop(key), code.live)
 
     def note_strong_read(self, access: Access, unchanged: Any) -> None:
+        self.note_poll(access.threads, access.cells, unchanged)
+
+    def are_polling(self, threads: np.ndarray) -> bool:
+        return self._last_polled is not None and bool((self._last_polled[threads] >= 0).any())
+
+    def note_poll(self, threads: np.ndarray, cells: Any, unchanged: Any) -> None:
         """A thread polls if it changes nothing twice running at one address."""
         if self._last_polled is None or self._polled_again is None:
             if not np.any(unchanged):
                 return
             self._last_polled = np.full(self._slots, -1, np.int64)
             self._polled_again = np.zeros(self._slots, bool)
-        threads = access.threads
-        self._polled_again[threads] = unchanged & (self._last_polled[threads] == access.cells)
-        self._last_polled[threads] = (access.cells + 1) * unchanged - 1
+        self._polled_again[threads] = unchanged & (self._last_polled[threads] == cells)
+        self._last_polled[threads] = (cells + 1) * unchanged - 1
         self.may_poll = True
 
     def without_pollers(self, code: Code, group: Group) -> Group | None:

@@ -3,13 +3,13 @@
 Lanes meet when they make the same call with the same mask, on any line.
 """
 
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from casebook.checker.ir import operations as ops
+from casebook.checker.machine import lanes, matrices
 from casebook.checker.machine.barriers import divided
 from casebook.checker.machine.code import Code, Waiting
 from casebook.checker.machine.events import WarpCall, WarpStuck
@@ -19,19 +19,7 @@ from casebook.checker.machine.marking import arise, put
 from casebook.checker.machine.running_wave import RunningWave
 from casebook.checker.machine.taint import Marks
 
-_EVERY_LANE, _LANES = np.int64(2**32 - 1), np.arange(WARP)
-_SOURCES: dict[str, Callable[[Any, Any], Any]] = {
-    "shfl_sync": lambda lane, source: source + 0 * lane,
-    "shfl_up_sync": lambda lane, delta: lane - delta,
-    "shfl_down_sync": lambda lane, delta: lane + delta,
-    "shfl_xor_sync": lambda lane, bits: lane ^ bits,
-}
-_VOTES: dict[str, Callable[[Any, Any], Any]] = {
-    "all_sync": lambda yes, voters: yes == voters,
-    "any_sync": lambda yes, voters: yes != 0,
-    "eq_sync": lambda yes, voters: (yes == 0) | (yes == voters),
-    "ballot_sync": lambda yes, voters: yes,
-}
+_EVERY_LANE = np.int64(2**32 - 1)
 
 
 class _Callers(NamedTuple):
@@ -66,9 +54,8 @@ def _settle_whole_warps(wave: RunningWave, code: Code, group: Group) -> bool:
     call, threads, r = _call(code), group.threads, group.registers
     name, mask = call.function, r[call.mask]
     if (
-        (name not in _SOURCES and name not in _VOTES and name != "syncwarp")
-        or type(mask) is np.ndarray
-        or mask != _EVERY_LANE
+        (name not in lanes.SHUFFLES and name not in lanes.VOTES and name != "syncwarp")
+        or ((mask != _EVERY_LANE).any() if type(mask) is np.ndarray else mask != _EVERY_LANE)
         or len(threads) % WARP
         or call.value in group.taint
         or (threads[::WARP] | WARP - 1 != threads[WARP - 1 :: WARP]).any()  # they are in order
@@ -76,13 +63,15 @@ def _settle_whole_warps(wave: RunningWave, code: Code, group: Group) -> bool:
         return False
     if call.value is not None:
         rows, result = group.each(call.value).reshape(-1, WARP), call.answers[0]
+        limits = None if call.limits is None else r[call.limits]
         if call.lane is None:
             yes = np.packbits(rows, bitorder="little").view("<u4").astype(np.int64)
-            answer = _VOTES[name](yes, _EVERY_LANE).repeat(WARP)
-        elif type(given := r[call.lane]) is np.ndarray:
-            answer = np.take_along_axis(rows, _sources(name, _LANES, given.reshape(-1, WARP)), 1)
+            answer = lanes.VOTES[name](yes, _EVERY_LANE).repeat(WARP)
+        elif type(given := r[call.lane]) is np.ndarray or type(limits) is np.ndarray:
+            sources = lanes.sources(name, threads & 31, given, limits)
+            answer = np.take_along_axis(rows, sources.reshape(-1, WARP), 1)
         else:
-            answer = rows.take(_same_sources(name, given & 31), axis=1)
+            answer = rows.take(lanes.same_sources(name, given & 31, limits), axis=1)
         r[result] = answer.ravel().astype(wave.template[result].dtype, copy=False)
         group.taint.pop(result, None)
     wave.at_warp_call = []
@@ -90,17 +79,6 @@ def _settle_whole_warps(wave: RunningWave, code: Code, group: Group) -> bool:
     masks = _full_masks(len(threads))
     wave.announce(WarpCall(wave, name, call.site, threads, masks, masks, (call,)))
     return True
-
-
-def _sources(name: str, lanes: np.ndarray, given: Any) -> np.ndarray:
-    """The lane that each reads in a shuffle. One that would go off the end reads its own."""
-    sources = _SOURCES[name](lanes, (given & 31).astype(np.intp))
-    return np.where((sources < 0) | (sources >= WARP), lanes, sources)
-
-
-@cache
-def _same_sources(name: str, given: Any) -> np.ndarray:
-    return _sources(name, _LANES, given)
 
 
 @lru_cache(8)
@@ -144,14 +122,17 @@ def _by_kind(waiting: Waiting) -> list[Waiting]:
     for code, group in waiting:
         call = _call(code)
         sent = None if call.value is None else group.registers[call.value].dtype
-        kind = code if call.function == "activemask" else (call.function, sent)
+        if sent is not None and call.limits is not None:
+            sent = sent.itemsize  # such a shuffle sends bits, whatever they were made as
+        is_alone = call.function == "activemask" or isinstance(call, ops.MatrixProduct)
+        kind = code if is_alone else (call.function, sent)
         kinds.setdefault(kind, []).append((code, group))
     return list(kinds.values())
 
 
-def _operand(waiting: Waiting, field: Literal["mask", "value", "lane"]) -> np.ndarray:
+def _operand(waiting: Waiting, field: Literal["mask", "value", "lane", "limits"]) -> np.ndarray:
     parts = [group.each(getattr(code.end, field)) for code, group in waiting]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    return parts[0] if len(parts) == 1 else np.concatenate([p.view(parts[0].dtype) for p in parts])
 
 
 def _summed(meetings: np.ndarray, bits: np.ndarray) -> np.ndarray:
@@ -178,17 +159,11 @@ def _go_on(wave: RunningWave, waiting: Waiting, callers: _Callers, chosen: np.nd
     if not waiting:
         return False
     name = _name(waiting)
-    if name in _SOURCES:
-        answers, tainted = _shuffle(wave, waiting, callers)
+    if isinstance(call := _call(waiting[0][0]), ops.MatrixProduct):
+        matrices.multiply(wave, call, waiting)
     else:
-        answers, tainted = _answers(name, waiting, callers), {}
-    start = 0
+        _give_answers(wave, name, waiting, callers)
     for code, group in waiting:
-        mine = slice(start, start := start + len(group.threads))
-        for result, answer in zip(code.end.results, answers, strict=True):
-            own = answer[mine].astype(wave.template[result].dtype)
-            group.registers[result] = own if len(own) > 1 else own[0]
-            put(group, result, {taint: marks[mine] for taint, marks in tainted.items()})
         wave.turns.wake(code.targets[0], group)
     site = waiting[0][0].end.site
     calls = tuple(dict.fromkeys(_call(code) for code, _ in waiting))
@@ -198,14 +173,40 @@ def _go_on(wave: RunningWave, waiting: Waiting, callers: _Callers, chosen: np.nd
     return True
 
 
+def _give_answers(wave: RunningWave, name: str, waiting: Waiting, callers: _Callers) -> None:
+    if name in lanes.SHUFFLES:
+        answers, tainted = _shuffle(wave, waiting, callers)
+    else:
+        answers, tainted = _answers(name, waiting, callers), {}
+    if name in lanes.REDUCTIONS:
+        sent = _sent_marks(waiting).items()
+        tainted = {taint: lanes.reduced(np.maximum, each, callers.meetings) for taint, each in sent}
+    start = 0
+    for code, group in waiting:
+        mine = slice(start, start := start + len(group.threads))
+        for result, answer in zip(code.end.results, answers, strict=True):
+            own, dtype = answer[mine], wave.template[result].dtype
+            own = own.astype(dtype) if _call(code).limits is None else own.view(dtype)
+            group.registers[result] = own if len(own) > 1 else own[0]
+            put(group, result, {taint: marks[mine] for taint, marks in tainted.items()})
+
+
+def _sent_marks(waiting: Waiting) -> Marks:
+    sent = [(group, code.end.operands[1]) for code, group in waiting]
+    kinds = dict.fromkeys(kind for group, value in sent for kind in group.taint.get(value, ()))
+    return {kind: np.concatenate([g.marks(value, kind) for g, value in sent]) for kind in kinds}
+
+
 def _answers(name: str, waiting: Waiting, callers: _Callers) -> list[np.ndarray]:
     if name == "syncwarp":
         return []
     if name == "activemask":
         return [callers.present]
     values = _operand(waiting, "value")
-    if name in _VOTES:
-        return [_VOTES[name](callers.lanes_where(values), callers.present)]
+    if name in lanes.REDUCTIONS:
+        return [lanes.reduced(lanes.REDUCTIONS[name], values, callers.meetings)]
+    if name in lanes.VOTES:
+        return [lanes.VOTES[name](callers.lanes_where(values), callers.present)]
     ranks = np.unique(values, return_inverse=True)[1].astype(np.int64)
     peers = np.unique(ranks * (callers.meetings.max() + 1) + callers.meetings, return_inverse=True)[
         1
@@ -219,21 +220,17 @@ def _shuffle(
     wave: RunningWave, waiting: Waiting, callers: _Callers
 ) -> tuple[list[np.ndarray], Marks]:
     name, threads, values = _name(waiting), callers.threads, _operand(waiting, "value")
-    lanes = threads & 31
-    sources = _sources(name, lanes, _operand(waiting, "lane"))
+    limits = None if _call(waiting[0][0]).limits is None else _operand(waiting, "limits")
+    sources = lanes.sources(name, threads & 31, _operand(waiting, "lane"), limits)
     absent = callers.present >> sources & 1 == 0
 
     def exchanged(sent: np.ndarray) -> np.ndarray:
         offered = np.zeros(len(wave.alive), sent.dtype)
         offered[threads] = sent
-        return offered[threads - lanes + sources]
+        return offered[(threads & -WARP) + sources]
 
-    sent = [(group, code.end.operands[1]) for code, group in waiting]
-    taken, kinds = exchanged(values), [kind for g, value in sent for kind in g.taint.get(value, ())]
-    tainted = {
-        taint: exchanged(np.concatenate([group.marks(value, taint) for group, value in sent]))
-        for taint in dict.fromkeys(kinds)
-    }
+    taken = exchanged(values)
+    tainted = {taint: exchanged(marks) for taint, marks in _sent_marks(waiting).items()}
     if absent.any():
         taken[absent], call = 0, _call(waiting[0][0])
         tainted = {taint: marks * ~absent for taint, marks in tainted.items()}

@@ -57,6 +57,8 @@ class Wave:
         allocation = Allocation(declared.space, shape, declared.dtype, owners * stride)
         allocation.name, allocation.identity = declared.name, (declared.identity, shape)
         allocation.size = size
+        if declared.is_reserved:
+            allocation.written, allocation.is_reserved = None, True
         region = Region(allocation, True, stride)
         if declared.is_dynamic:
             self.dynamic_shared = region

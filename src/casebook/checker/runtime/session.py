@@ -16,6 +16,7 @@ from casebook.checker.events import ProgramEnded, Undecided
 from casebook.checker.findings import Check, Findings
 from casebook.checker.language import Language
 from casebook.checker.listener import Listener
+from casebook.checker.machine.clock import Clock
 from casebook.checker.machine.events import Events
 from casebook.checker.machine.execution import Device, Progress
 from casebook.checker.machine.grid import Schedule
@@ -87,7 +88,7 @@ class Session:
             listener.listen_to(self.events)
         taints = tuple(taint for check in checks for taint in check.taints)
         self.device = Device(
-            self.events, self.heap, taints, Origins(), options.progress, options.trace
+            self.events, self.heap, taints, Origins(), options.progress, options.trace, Clock()
         )
         # A program's own threads take turns. A front end may watch `threading`'s locks, and this
         # one must order nothing for it.

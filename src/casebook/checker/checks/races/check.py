@@ -12,6 +12,7 @@ from casebook.checker.checks.races.decisions import Decisions
 from casebook.checker.checks.races.handoffs import Handoffs
 from casebook.checker.checks.races.ordering import Ordering
 from casebook.checker.checks.races.shadow import READ, WRITE, Kind, Shadow, Touches
+from casebook.checker.checks.races.signals import Signals
 from casebook.checker.checks.races.verdicts import Judge, MessageJudge
 from casebook.checker.checks.races.wording import Reporter
 from casebook.checker.findings import Check, Findings
@@ -64,6 +65,7 @@ class Races(Check):
         self._blocks_left -= event.wave.blocks
         if self._handoffs:
             self._handoffs.forget(event.wave)
+            self._signals.forget(event.wave)
         self._forget_shared(event.wave)
 
     def on_block_barrier(self, event: events.BlockBarrier) -> None:
@@ -75,6 +77,14 @@ class Races(Check):
                 self._handoffs.block_barrier(wave, event.blocks)
         if len(threads) == wave.living:
             self._forget_shared(wave)
+
+    def on_signalled(self, event: events.Signalled) -> None:
+        with _room_for_clocks(event.site):
+            self._signals.give(event, self._orderings[event.wave])
+
+    def on_awaited(self, event: events.Awaited) -> None:
+        with _room_for_clocks(event.site):
+            self._signals.take(event)
 
     def on_grid_barrier(self, _: events.GridBarrier) -> None:
         self._forget_accesses()
@@ -97,7 +107,8 @@ class Races(Check):
     def on_accesses(self, event: events.Accesses) -> None:
         by_region: dict[Region, list[Access]] = defaultdict(list)
         for access in event.batch:
-            if not access.out_of_bounds:
+            is_exempt = access.region.allocation.is_reserved and not access.is_strong
+            if not (access.out_of_bounds or is_exempt):
                 by_region[access.region].append(access)
         is_last = not event.wave.living and event.wave.blocks == self._blocks_left
         for region, accesses in by_region.items():
@@ -123,6 +134,7 @@ class Races(Check):
         if self._decisions.has_handoffs:
             sources = partial(verdicts.sources, self._decisions, self._instructions)
             self._handoffs = Handoffs(self._decisions, self._has_aliases, sources)
+            self._signals = Signals(self._handoffs)
 
     def _forget_shared(self, wave: Wave) -> None:
         for region in wave.regions:

@@ -37,7 +37,9 @@ class Decisions:
 
     @cached_property
     def has_handoffs(self) -> bool:
-        """Whether a strong read may order anything."""
+        """Whether a strong read or a signal may order anything."""
+        if self._program.has_signals:
+            return True
         reads = [one for one in self._strong if one.results]
         return bool(self.flags_of) or any(
             (self.has_release or self.shares_memory_with_weak(one)) and self.decides(one)
@@ -94,7 +96,7 @@ class Decisions:
         return id(access) in decided if access else bool(decided)
 
     def is_decided(self, access: ops.Addressing) -> bool:
-        return id(access) in self._decided
+        return self._program.has_signals or id(access) in self._decided
 
     def may_follow_time_out(self, access: ops.Addressing) -> bool:
         """Whether it is decided only by waits that give up, and is made even then."""

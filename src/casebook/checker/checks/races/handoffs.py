@@ -86,7 +86,7 @@ class Handoffs:
         threads, slots = self.of(event.wave), event.threads
         scopes = self._within(event.scope)
         threads.acquired[slots] = seen = threads.seen[scopes[-1]][slots]
-        past = self._past(ordering, slots)
+        past = self.past(ordering, slots)
         for scope in scopes:
             threads.seen[scope][slots], threads.fenced[scope][slots] = seen, past
 
@@ -165,7 +165,7 @@ class Handoffs:
         for by_slot in self._threads[wave]:
             by_slot[slots] = self.clocks.pool(groups, by_slot[slots])
 
-    def _past(self, ordering: Ordering, slots: np.ndarray) -> np.ndarray:
+    def past(self, ordering: Ordering, slots: np.ndarray) -> np.ndarray:
         """A clock for each of these threads, of all that comes before its next step."""
         wave, synced, threads = ordering.wave, ordering.synced, self.of(ordering.wave)
         if len(slots) == 1 and synced.lanes is None and not ordering.exchanges:
@@ -224,7 +224,7 @@ class Handoffs:
         keys = (offsets << stamps.THREAD_BITS | ordering.wave.first + slots).tolist()
         if is_release:
             ordering.tick(slots, write.site)
-            released |= dict.fromkeys(scopes, self._past(ordering, slots))
+            released |= dict.fromkeys(scopes, self.past(ordering, slots))
         for scope in scopes:
             # A release also holds for the thread's later strong writes of the same item.
             own = self._own.setdefault((region, scope), {})
@@ -241,7 +241,7 @@ class Handoffs:
         """What the chosen threads' writes would release, if each followed a fence."""
         ordering.tick(slots[chosen], write.site)
         released = np.zeros(len(slots), np.int64)
-        released[chosen] = self._past(ordering, slots[chosen])
+        released[chosen] = self.past(ordering, slots[chosen])
         return released
 
     def _read(

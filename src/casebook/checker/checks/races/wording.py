@@ -9,7 +9,7 @@ from casebook.checker.checks.races import agreement, stamps
 from casebook.checker.checks.races.arrays import starts_of
 from casebook.checker.checks.races.conflicts import Batch, Conflicts
 from casebook.checker.checks.races.decisions import Decisions
-from casebook.checker.checks.races.shadow import WRITE, Kind, Shadow
+from casebook.checker.checks.races.shadow import WRITE, Kind, Shadow, Touches
 from casebook.checker.checks.races.verdicts import HOPEFUL, REORDERED, UNFENCED, Judge
 from casebook.checker.events import Overtaken
 from casebook.checker.findings import Findings
@@ -36,6 +36,10 @@ _TIMED_OUT = (
 _REORDERED = (
     "Atomics on different items may take effect out of order, so a thread can see the new flag and "
     "then the old data. Put {fence} between the data and the flag, in both threads."
+)
+_IN_FLIGHT = (
+    "An asynchronous copy is complete only once its own thread has waited for it, as with "
+    "{copy_wait}. Other threads need {block_barrier} after that wait, and not just before it."
 )
 _VOLATILE = (
     "Both are volatile, which keeps the compiler from caching the item, but orders nothing. "
@@ -139,7 +143,9 @@ class Reporter:
         blamed = _blamed(later, rival)
         blamed = blamed if harmless else self._spoilers.get(blamed, blamed)
         verdict = "and nothing orders the two"
-        if found.verdict in _FLAWS:
+        if beside_copy := None if harmless else _beside_a_copy(touches, found, rival):
+            blamed, verdict = beside_copy, "and the copy may be in flight at the time"
+        elif found.verdict in _FLAWS:
             blamed, (verdict, harmless) = later.site, _FLAWS[found.verdict]
         is_volatile = not harmless and found.kind.is_plain and found.rival.is_plain
         if not self._adds_a_line(
@@ -165,7 +171,7 @@ class Reporter:
         if blamed in self._collisions:
             cause = len(_CAUSES) - 1
         advice = harmless or self._advice(judge, found, access.operation, cause)
-        advice = _VOLATILE * is_volatile + advice
+        advice = _IN_FLIGHT if beside_copy else _VOLATILE * is_volatile + advice
         pair = f"{grid.thread(others[apart.argmax()])} and {grid.thread(threads[apart.argmax()])}"
         self._findings.report(
             "race",
@@ -216,6 +222,14 @@ def _why_harmless(
         return _MIXED_ATOMICS if kind.scope == other.scope == "device" else None
     guesses = atomics and atomics[0].function == "cas" and "read" in (kind.verb, other.verb)
     return _FIRST_GUESS if guesses else None
+
+
+def _beside_a_copy(touches: Touches, found: Conflicts, rival: ops.Addressing) -> Site | None:
+    """The line of an access that races with an asynchronous copy which had already begun."""
+    later = touches.source(found.rows[0])
+    if isinstance(rival, ops.MemoryAccess) and rival.is_async:
+        return later.site
+    return rival.site if later.is_landing else None
 
 
 def _blamed(one: ops.Addressing, other: ops.Addressing) -> Site:

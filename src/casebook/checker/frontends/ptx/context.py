@@ -30,6 +30,7 @@ from casebook.checker.stops import Site
 from casebook.model.trace import Space
 
 MOST_FRAMES = 64  # of a recursion, if they hold local arrays
+_RESERVED = Variable("the scratch of cooperative groups", "shared", "b8", 288)  # as memory.h has it
 
 
 class Slot(NamedTuple):
@@ -44,6 +45,7 @@ class Slot(NamedTuple):
 class Context(Builder, ABC):
     frame: Frame
     chain: tuple[Site, ...] = ()  # every line that leads to the next operation
+    library_depth = 0  # how many of those, at the end, are in the toolkit's headers
 
     def __init__(self, site: Site, linked: linking.Linked) -> None:
         super().__init__(site)
@@ -188,6 +190,13 @@ class Context(Builder, ABC):
             case Variable() | syntax.Function():
                 return self.constant(self.linked.address(target), I64)
         raise Unsupported
+
+    def reserved_shared(self) -> Value:
+        """The address of the shared memory that the driver keeps for cooperative groups."""
+        address = self._declared(_RESERVED, "shared")
+        region = self._regions[_RESERVED, False].register
+        self.declarations[region] = self.declarations[region]._replace(is_reserved=True)
+        return address
 
     def _declared(self, variable: Variable, space: Space) -> Value:
         """A function's copies share one array. In a recursion, each depth has a part of it."""

@@ -5,6 +5,8 @@ from casebook.checker.language import Language
 CPP = Language(
     block_barrier="__syncthreads()",
     warp_barrier="__syncwarp()",
+    copy_wait="__pipeline_wait_prior or cp.async.wait_group",
+    warp_prefix="__",
     fence="__threadfence()",
     atomic="an atomic such as atomicAdd",
     allocate="cudaMalloc",

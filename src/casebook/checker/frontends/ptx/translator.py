@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -83,6 +84,7 @@ class _Translator(Context):
         else:
             self.frame.own_line = tuple(site for site in own if not is_library(site))
         self.chain = (*self.frame.chain, *own)
+        self.library_depth = len([*takewhile(is_library, reversed(self.chain))])
         # Without -lineinfo, all that is known is the line of the PTX.
         lines = self.chain or [Site(f"{self._name} (PTX)", one.line)]
         self.site, self.calls = inlining.place(lines, is_library)

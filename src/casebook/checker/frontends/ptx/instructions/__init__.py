@@ -8,8 +8,10 @@ from casebook.checker.frontends.ptx.instructions import (  # noqa: F401
     comparisons,
     control,
     conversions,
+    copies,
     floats,
     integers,
+    matrices,
     memory,
     moves,
     video,
@@ -18,15 +20,26 @@ from casebook.checker.frontends.ptx.instructions import (  # noqa: F401
 from casebook.checker.frontends.ptx.syntax import Instruction
 
 _FEATURES = {
-    **dict.fromkeys(("tex", "tld4", "txq"), "textures"),
+    **dict.fromkeys(("tex", "tld4", "txq", "istypep"), "textures"),
     **dict.fromkeys(("suld", "sust", "sured", "suq"), "surfaces"),
-    **dict.fromkeys(("wmma", "mma", "wgmma", "ldmatrix", "stmatrix"), "this use of tensor cores"),
+    **dict.fromkeys(
+        ("wmma", "mma", "ldmatrix", "stmatrix", "movmatrix"), "this use of tensor cores"
+    ),
+    **dict.fromkeys(("wgmma", "tcgen05"), "the tensor cores of Hopper and later cards"),
+    **dict.fromkeys(("mapa", "getctarank", "clusterlaunchcontrol"), "thread block clusters"),
+    "cluster": "thread block clusters",
+    **dict.fromkeys(("bulk", "tensormap"), "bulk copies and the tensor memory accelerator"),
+    **dict.fromkeys(("expect_tx", "complete_tx"), "barriers that count bytes"),
+    "griddepcontrol": "programmatic dependent launch",
+    "multimem": "memory that several GPUs share",
+    "brkpt": "a breakpoint",
     "alloca": "alloca in a kernel",
 }
 
 
 def describe(one: Instruction) -> str:
     """For a sentence that says what is not modelled."""
-    if one.opcode in _FEATURES:
-        return f"{_FEATURES[one.opcode]} (the PTX instruction {one.name})"
+    for word in (one.opcode, *(modifier.rpartition("::")[2] for modifier in one.modifiers)):
+        if word in _FEATURES:
+            return f"{_FEATURES[word]} (the PTX instruction {one.name})"
     return f"the PTX instruction {one.name}"

@@ -36,7 +36,7 @@ class _Builtin(NamedTuple):
 
 def _malloc(callers: Callers, sizes: np.ndarray) -> np.ndarray:
     file, line = callers.site
-    return callers.allocate(sizes, f"the allocation at {os.path.basename(file)}:{line}")
+    return callers.allocate(sizes, f"<allocated at {os.path.basename(file)}:{line}>")
 
 
 # Each is given the call's arguments and its results.

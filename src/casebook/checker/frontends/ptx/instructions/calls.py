@@ -26,6 +26,7 @@ from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Block
 
 DEEPEST = 100  # calls within calls
+_DEVICE_RUNTIME = ("cudaLaunchDevice", "cudaGetParameterBuffer", "cudaCDP2")
 
 
 @instruction("call")
@@ -107,6 +108,8 @@ def _call_directly(
     arguments, results = [*map(caller.parameter, passed)], [*map(caller.parameter, returned)]
     if (len(arguments), len(results)) != (len(function.parameters), len(function.results)):
         raise Unsupported
+    if function.name.lstrip("_").startswith(_DEVICE_RUNTIME):
+        raise Unsupported("dynamic parallelism, where a kernel calls the runtime itself")
     if not function.parse_body:
         if function.name not in BUILTINS:
             raise Unsupported(f"the device function {names.of_function(function.name)}")

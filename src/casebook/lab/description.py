@@ -61,6 +61,8 @@ class Fix:
     further: Callable[[np.random.Generator, Sequence[Launches]], Iterable[Trial]] | None = None
     warnings_fail: bool = False  # for a race that the checker only warns of
     orders: int = 0  # seeded reruns of each launch, which must all leave the same bits
+    # The right result for a trial's arguments, in a lab that is handed out with no solution.
+    reference: Callable[[Mapping[str, Any]], np.ndarray] | None = None
 
     @property
     def by_kernels(self) -> str:

@@ -50,8 +50,11 @@ def get(b: Builder, owner: Value, attribute: str, name: str | None) -> Value:
     if found is not None:
         return found
     like = np.ndarray if isinstance(owner, Array) else tuple if isinstance(owner, Tuple) else int
-    if hasattr(like, attribute) or (like is int and hasattr(np.generic, attribute)):
+    kinds = (like, np.generic) if like is int else (like,)
+    if any(callable(getattr(kind, attribute, None)) for kind in kinds):
         return Method(owner, attribute)
+    if like is np.ndarray and hasattr(like, attribute):
+        raise b.unmodelled(f"this array's .{attribute}")
     raise b.refusal(f"{describe(owner)} has no attribute {attribute}")
 
 

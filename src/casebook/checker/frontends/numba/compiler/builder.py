@@ -42,7 +42,7 @@ class Refusal(Exception):
 
 @dataclass(eq=False)
 class Mistyped(ops.Value):
-    """If anything uses its result, the kernel is refused. It never reaches the machine."""
+    """If anything but a move uses its result, the kernel is refused. It never reaches the machine."""
 
     refusal: Refusal
 
@@ -121,6 +121,7 @@ class Builder:
             numbers = (self.registers[operand.register] for operand in operands)
             return self.constant(arithmetic.FUNCTIONS[function](*numbers), dtype)
         if function in _NEUTRAL and dtype.kind in "iu":
+            self.use_as_typed(*operands)
             for one, other in (operands, operands[::-1]):
                 if self.known(one) == _NEUTRAL[function]:
                     return Scalar(dtype, other.register)
@@ -167,11 +168,19 @@ class Builder:
         """A float64 that numba takes for an integer, and so can only turn into a float64, before
         the next branch.
 
-        Any other use keeps the operation alive, and the kernel is refused for it.
+        The kernel is refused for any other use.
         """
         result = self.value(rules.INT64, Mistyped, refusal)
         self._floats.setdefault(self.block, {})[result.register] = real
         return result
+
+    def use_as_typed(self, *values: Value) -> None:
+        """For a use that takes no operation of ours, and that numba fails on if it is mistyped."""
+        for scalar in (
+            (each for value in values for each in value.scalars()) if self._floats else ()
+        ):
+            if any(scalar.register in floats for floats in self._floats.values()):
+                self.value(scalar.dtype, ops.Compute, "neg", (scalar.register,))
 
     def as_printed(self, value: Scalar) -> Scalar:
         """`print` takes a mistyped float64 too, and shows its bits."""

@@ -2,11 +2,12 @@
 
 import ast
 import contextlib
+import enum
 import functools
 import inspect
 import sysconfig
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from types import FunctionType
+from types import EllipsisType, FunctionType, ModuleType, NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from casebook.checker.frontends.numba.compiler import (
     subscripts,
 )
 from casebook.checker.frontends.numba.compiler.builder import Unreachable
+from casebook.checker.frontends.numba.compiler.names import DeviceName
 from casebook.checker.frontends.numba.compiler.scope import Scope, result_of
 from casebook.checker.frontends.numba.compiler.source import spelling
 from casebook.checker.frontends.numba.compiler.values import (
@@ -55,6 +57,13 @@ class Closure(NamedTuple):
     scope: Scope
 
 
+# numba has a type for any of these.
+_TYPED = (
+    *(Closure, DeviceName, ModuleType, NoneType, EllipsisType, enum.EnumMeta, str, bytes),
+    *(np.dtype, np.iinfo, np.finfo),
+)
+
+
 def call_node(scope: Scope, node: ast.Call) -> Value:
     callee = expressions.evaluate(scope, node.func)
     arguments = expressions.spread(scope, node.args)
@@ -77,6 +86,17 @@ def call_node(scope: Scope, node: ast.Call) -> Value:
     name = ast.unparse(node.func) if keywords else _name(node.func)
     call = library.Call(scope, node, name, functools.partial(call_ours, scope))
     return library.invoke(entry, call, arguments, keywords)
+
+
+def require_a_type(scope: Scope, value: Value) -> None:
+    """Of what a statement names and does not call. numba types it, though nothing may use it."""
+    if isinstance(value, attributes.Method) and value.name not in library.METHODS:
+        raise scope.b.unmodelled(f"naming .{value.name} with no call")
+    if not isinstance(value, Static) or isinstance(thing := value.value, _TYPED):
+        return
+    is_overloaded = isinstance(thing, FunctionType) and overloads.has_any(scope, thing)
+    if not (is_overloaded or hasattr(thing, "_fields") or library.find(thing) or _jitted(thing)):
+        raise scope.b.unmodelled(f"naming {value.name} with no call")
 
 
 def call_ours(scope: Scope, function: Callable[..., Any], *arguments: Value) -> Value:
@@ -231,6 +251,7 @@ def _inline(
     if jitted.declared:
         bound, result = signatures.applied(b, jitted, bound)
     if not jitted.inlined:
+        b.use_as_typed(*bound.values())
         bound = {n: computed(value) for n, value in bound.items()}
         inner.arguments = list(bound.values())
     inner.variables, inner.identity = bound, (function, *map(type_of, bound.values()))

@@ -20,6 +20,7 @@ from casebook.checker.frontends.numba.compiler.sequences import contains
 from casebook.checker.frontends.numba.compiler.source import spelling
 from casebook.checker.frontends.numba.compiler.values import (
     NONE,
+    Flat,
     ItemType,
     Scalar,
     Static,
@@ -166,6 +167,8 @@ def _comparisons(scope: Scope, node: ast.Compare, left: Value, position: int) ->
     scope.at(node)
     outcome: Value
     if isinstance(op, ast.In | ast.NotIn):
+        if len(getattr(right, "shape", ())) > 1:
+            right = Flat((right,))
         outcome = contains(b, right, left) or calls.call_ours(scope, prelude.contains, right, left)
     elif isinstance(op, ast.Is | ast.IsNot):
         outcome = operators.is_same(b, left, right)

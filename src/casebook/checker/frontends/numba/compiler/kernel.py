@@ -5,7 +5,7 @@ import linecache
 import re
 import sys
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from types import FunctionType
 
@@ -61,9 +61,8 @@ def compile_kernel(
         arguments = [host.parameter(b, kind) for kind in types]
         scope.variables = calls.bind(scope, arguments, {}, calls.defaults_of(scope))
         calls.run_body(scope)
+    _refuse_uses_of_mistyped(b)
     blocks = tidying.tidied(b.blocks, b.constants)
-    for one in (one for block in blocks for one in block.operations if isinstance(one, Mistyped)):
-        raise one.refusal
     program = Program(
         function.__name__,
         blocks,
@@ -78,6 +77,23 @@ def compile_kernel(
     verifier.verify(program)
     _require_room_for_constants(b, program)
     return program
+
+
+def _refuse_uses_of_mistyped(b: Builder) -> None:
+    """numba compiles a use even if nothing needs its result. Only a copy does no harm."""
+    operations = [one for block in b.blocks for one in (*block.operations, block.end) if one]
+    if not (mistyped := [one for one in operations if isinstance(one, Mistyped)]):
+        return
+    copies, used = defaultdict(list), set[int]()
+    for one in operations:
+        if isinstance(one, ops.Move):
+            for target, origin in zip(one.targets, one.sources, strict=True):
+                copies[origin].append(target)
+        elif not isinstance(one, ops.Push):
+            used.update(one.operands)
+    for one in mistyped:
+        if used & dataflow.reach([one.result], copies.__getitem__):
+            raise one.refusal
 
 
 def _require_room_for_constants(b: Builder, program: Program) -> None:

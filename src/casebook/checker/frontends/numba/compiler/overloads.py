@@ -47,6 +47,10 @@ def chosen(
     return None
 
 
+def has_any(scope: Scope, function: FunctionType) -> bool:
+    return function in scope.environment.overloads or any(_numbas(scope, function))
+
+
 def _numbas(scope: Scope, function: Any) -> Iterator[Any]:
     """Those given to `numba.extending`, when numba is installed."""
     templates = sys.modules.get("numba.core.typing.templates")

@@ -57,6 +57,8 @@ def assign(scope: Scope, target: ast.expr, value: Value) -> None:
     match target:
         case ast.Name():
             scope.variables[target.id] = value
+            if isinstance(value, Tuple):
+                scope.b.use_as_typed(value)
             scope.b.name_declaration(value, target.id)
         case ast.Tuple() | ast.List():
             if any(isinstance(part, ast.Starred) for part in target.elts):
@@ -96,7 +98,7 @@ def _statement(scope: Scope, node: ast.stmt) -> None:
     b, evaluate = scope.b, expressions.evaluate
     match node:
         case ast.Assign():
-            value = evaluate(scope, node.value)
+            calls.require_a_type(scope, value := evaluate(scope, node.value))
             for target in node.targets:
                 assign(scope, target, value)
         case ast.AnnAssign():
@@ -105,7 +107,7 @@ def _statement(scope: Scope, node: ast.stmt) -> None:
         case ast.AugAssign():
             _update(scope, node)
         case ast.Expr():
-            evaluate(scope, node.value)
+            calls.require_a_type(scope, evaluate(scope, node.value))
         case ast.If():
             yes, no = expressions.branch(scope, node.test)
             scope.enter(following(scope, yes, node.body) + following(scope, no, node.orelse))
@@ -130,6 +132,12 @@ def _statement(scope: Scope, node: ast.stmt) -> None:
                 b.throw(AssertionError(*_constants(scope, [node.msg] if node.msg else [])))
             scope.enter(holding)
         case ast.FunctionDef(decorator_list=[]):
+            names = [each for each in ast.walk(node) if getattr(each, "id", None) == node.name]
+            if names and not _binds(node, node.name):
+                raise b.refusal(
+                    "a function that is defined in a kernel cannot call itself",
+                    "Move it out, as a device function with a signature.",
+                )
             scope.variables[node.name] = Static(calls.Closure(node, scope), node.name)
         case ast.Import() | ast.ImportFrom():
             raise b.refusal("a kernel cannot import", "Move the import to the top of the file.")
@@ -144,6 +152,11 @@ def _statement(scope: Scope, node: ast.stmt) -> None:
             pass
         case _:
             raise b.unmodelled(f"this kind of statement ({type(node).__name__})")
+
+
+def _binds(function: ast.FunctionDef, name: str) -> bool:
+    parameters = [each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)]
+    return name in parameters or any(name in assigned(each) for each in function.body)
 
 
 def give_back(scope: Scope, value: Value) -> None:

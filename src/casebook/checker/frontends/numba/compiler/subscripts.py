@@ -41,6 +41,8 @@ def get(b: Builder, owner: Value, index: Value, name: str | None) -> Value:
         return _of_tuple(b, owner, unwrapped(index))
     if isinstance(owner, Static) and owner != NONE:
         raise b.unmodelled(f"indexing {describe(owner)}")
+    if type(owner) is Array and index == Static(...):
+        raise b.refusal("an array cannot be indexed with `...` alone", "Use `[:]`.")
     array, indices = target(b, owner, index, name)
     if is_item(array, indices):
         return load(b, array, indices, name)
@@ -98,6 +100,8 @@ def atomic(
     name: str | None,
     values: Sequence[Value],
 ) -> Scalar:
+    if array.readonly:  # numba compiles this, though it refuses a store
+        raise b.unmodelled("an atomic on a global array's constant copy")
     address = _item(b, array, indices, name, changed=True)
     given, result = registers(b.cast(value, array.dtype) for value in values), b.fresh(array.dtype)
     b.emit(ops.Atomic, address, array.dtype, function, given, result.register)

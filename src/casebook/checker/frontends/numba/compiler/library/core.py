@@ -178,8 +178,10 @@ def _enumerate(call: Call, items: Value, start: Value | None = None, /) -> Value
 
 
 @implements(zip)
-def _zip(call: Call, first: Value, /, *others: Value) -> Value:
-    return sequences.Zipped(tuple(_iterable(call, each) for each in (first, *others)))
+def _zip(call: Call, /, *given: Value) -> Value:
+    if not given:
+        raise call.b.unmodelled("zip of nothing")
+    return sequences.Zipped(tuple(_iterable(call, each) for each in given))
 
 
 def _iterable(call: Call, value: Value) -> Value:

@@ -96,7 +96,7 @@ def _declare(space: Space) -> Entry:
                 _CONSTANT + dynamic * (space == "shared"),
             )
         extent, item = tuple(map(b.known, sizes)), _item_type_of(call, dtype)
-        is_dynamic = space == "shared" and len(extent) == 1 and extent[0] <= 0
+        is_dynamic = space == "shared" and len(extent) == 1 and extent[0] == 0
         if prod(extent) <= 0 and not is_dynamic:
             raise b.refusal(
                 f"a {space} array cannot have the shape {extent}",

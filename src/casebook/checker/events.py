@@ -50,7 +50,7 @@ class KernelQueued(NamedTuple):
 
 
 class Touched(NamedTuple):
-    """A copy or the host reads or writes these bytes, a slice or an array of offsets."""
+    """A copy or the host reads or writes these bytes: a slice, offsets or a Footprint."""
 
     work: Work
     allocation: Allocation
@@ -102,6 +102,7 @@ class CopiedFrom(NamedTuple):
 
     allocation: Allocation
     where: Any
+    cleans: bool = False  # it is a library's own kernel, and its result has no NaN
 
 
 class Overlapped(NamedTuple):

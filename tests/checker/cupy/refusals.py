@@ -1,5 +1,7 @@
 """Which raw kernels CuPy compiles and launches. `refusals.out` is its output on a GPU."""
 
+import sys
+
 import cupy as cp
 import numpy as np
 
@@ -24,7 +26,7 @@ CASES = {
     "a grid of float": (PLAIN, "k((2.0,), (1,), (x,))"),
     "a grid of numpy's float": (PLAIN, "k((np.ceil(1.5),), (1,), (x,))"),
     "a grid of numpy's int": (PLAIN, "k((np.int64(1),), (1,), (x,))"),
-    "a grid of a 0-d array": (PLAIN, "k((cp.array(1) + 0,), (1,), (x,))"),
+    "a grid of a 0-d array": (PLAIN, "k((cp.array(2),), (1,), (x,))"),
     "a negative grid": (PLAIN, "k((-1,), (0,), (x,))"),
     "four axes": (PLAIN, "k((1, 1, 1, 2), (1,), (x,))"),
     "a large block": (PLAIN, "k((1,), (2048,), (x,))"),
@@ -45,7 +47,7 @@ def attempt(name):
 
 
 if __name__ == "__main__":
-    for name in CASES:
+    for name in sys.argv[1:] or CASES:
         try:
             print(f"{name}: {attempt(name)}")
         except Exception as error:

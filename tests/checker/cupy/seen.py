@@ -3,6 +3,8 @@
 Each case is a parameter's type, an argument, and the finding that the checker should give.
 """
 
+import sys
+
 import cupy as cp
 import numpy as np
 
@@ -62,5 +64,5 @@ def see(module, declared, argument):
 
 if __name__ == "__main__":
     module = kernels()
-    for declared, argument, _ in CASES:
+    for declared, argument, _ in [CASES[int(n)] for n in sys.argv[1:]] or CASES:
         see(module, declared, argument)

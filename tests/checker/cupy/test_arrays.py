@@ -88,6 +88,22 @@ def test_a_kernel_that_reads_it_is_told_where_it_came_from(marked):
     assert f"Line {line} " in run.findings[0].cause and "x[4]" in run.findings[0].cause
 
 
+@pytest.mark.parametrize(
+    ("use", "mark"),
+    [
+        ("cp.nan_to_num(x).get()", ""),
+        ("x[cp.isnan(x)] = 0; x.get()", ""),
+        ("(x + 1).get()", "# ?nan"),
+        ("cp.nan_to_num(x); x.get()", "# ?nan"),
+        ("x.astype(int).get()", "# ?nan"),
+        ("cp.allclose(x, x)", "# ?nan"),
+    ],
+)
+def test_a_nan_that_cupy_cleans_up_does_no_harm(marked, use, mark):
+    kernel = f"@cuda.jit\ndef halve(x):\n    x[0] /= x[1]  {mark}"
+    marked(kernel, "x = cp.zeros(2); halve[1, 1](x)", use)
+
+
 def test_what_skipped_blocks_would_write_is_not_blamed(marked):
     work = "x = cp.empty(64); fill[8, 8](x); y = (x + 1)[::-1].copy(); copy[8, 8](y, x); x.get()"
     assert marked(KERNELS, work, blocks=2).partial
@@ -114,6 +130,8 @@ fill[1, 8](x); cp.cuda.Device().synchronize()
         "z = cp.asarray(np.ones(8), blocking=True)\nwith s: z.sum()",
         "x += 1; s.wait_event(cp.cuda.get_current_stream().record())\nwith s: x += 1",
         "with s: x[::2] = 1\nx[1::2] = 2",
+        "with s: x.reshape(2, 4)[:, :2] = 1\nx.reshape(2, 4).T[2:].sum()",
+        "with s: x.reshape(2, 4)[::-1, :2] = 1\nx.reshape(2, 4).T[1:].sum()  # !stream-race",
         "with s: x[[0, 1]] = 1\nx[[2, 3]].sum()",
         "with s: x[[0, 1]] = 1\nx[[2, 9]].sum()  # !stream-race",
         "with s: x.sum()\nx.max(); x.reshape(2, 4).T",

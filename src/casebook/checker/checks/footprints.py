@@ -30,6 +30,8 @@ class Footprint:
     @classmethod
     def of(cls, where: Any, width: int = 1) -> "Footprint | None":
         """A slice, or the offsets of items that are so many bytes wide. None if it is empty."""
+        if isinstance(where, Footprint):
+            return where
         if isinstance(where, slice):
             bounds = np.array([[where.start], [where.stop]], np.int64)
             return cls(*bounds) if where.start < where.stop else None

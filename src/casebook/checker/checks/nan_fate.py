@@ -119,7 +119,9 @@ class NanFate(Check):
                     copied = (offsets >= where.start) & (offsets < where.stop)
                 else:
                     copied = np.isin(offsets, where)
-                if copied.any():
+                if event.cleans:
+                    held.unread[copied] = False
+                elif copied.any():
                     self._harmful.add(held.site)
 
     def on_waited(self, _: Waited) -> None:

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from casebook.checker.checks.footprints import Footprint
 from casebook.checker.events import CopiedFrom, Touched
 from casebook.checker.frontends.cupy.api import marks, pointers, streams
 from casebook.checker.frontends.cupy.api.arrays import ndarray, supported
 from casebook.checker.frontends.cupy.api.marks import Call, Rule
 from casebook.checker.frontends.python import ambient, host_code
 from casebook.checker.ir.arithmetic import converter
+from casebook.checker.runtime.memory import View
 from casebook.checker.sightings import Item
 
 Part = tuple[ndarray, Any]  # an array, and an index of it or None for all
@@ -50,6 +52,19 @@ def _cause(array: ndarray, blank: np.ndarray) -> str | None:
     )
 
 
+def _bytes_of(view: View, index: Any) -> Any:
+    """In runs, since an offset for each byte of a large view would take far more than the work."""
+    items, width = view.items, view.items.itemsize
+    if not items.size or (index is None and items.flags.forc):
+        return view.where()
+    if index is None:
+        items = items.transpose(np.argsort(items.strides)[::-1])
+        while items.ndim and items.strides[-1] == width:
+            items, width = items[..., 0], width * items.shape[-1]
+    firsts = view._replace(items=items).offsets()[... if index is None else index].ravel()
+    return Footprint.of(firsts, width) or slice(0, 0)
+
+
 @contextlib.contextmanager
 def queued(name: str, reads: Iterable[Part], writes: Iterable[Part]) -> Iterator[None]:
     session, queue = ambient.session(), streams.queue_of()
@@ -58,7 +73,7 @@ def queued(name: str, reads: Iterable[Part], writes: Iterable[Part]) -> Iterator
             for array, index in parts:
                 allocation = array._view.allocation
                 session.timeline.lend(allocation, 0, len(allocation.data))
-                session.events.emit(Touched(work, allocation, array._view.where(index), verb))
+                session.events.emit(Touched(work, allocation, _bytes_of(array._view, index), verb))
         yield
     host_code.watch()
 
@@ -103,10 +118,9 @@ def put(target: ndarray, values: Any, flawed: Flawed, index: Any = ...) -> None:
 def store(name: str, target: ndarray, values: Any, reads: list[Part], flawed: Flawed) -> ndarray:
     for array, index in reads:
         # A NaN that a kernel made matters if it goes on into the result.
-        if array._view.allocation.followed and np.any(values != values):
-            ambient.session().events.emit(
-                CopiedFrom(array._view.allocation, array._view.where(index))
-            )
+        if (view := array._view).allocation.followed and target.dtype != bool:
+            cleans = target.dtype.kind in "fc" and not np.any(values != values)
+            ambient.session().events.emit(CopiedFrom(view.allocation, view.where(index), cleans))
     with queued(name, reads, [(target, None)]):
         put(target, values, flawed)
     return target

@@ -5,6 +5,7 @@ again, with templates that make the compiler write each type into the PTX.
 """
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from casebook.checker.frontends.cupy.raw import compiler
 
 _TEMPLATES = Path(__file__).with_suffix(".cuh").read_text(encoding="utf-8")
 _QUESTION = """
-extern "C" __global__ void casebook_question() {{ decltype(casebook_of(&{}))::casebook_say_all(); }}
+extern "C" __global__ void casebook_ask{}() {{ decltype(casebook_of(&{}))::casebook_say_all(); }}
 """
 _ANSWER = re.compile(r"// casebook parameter (\d+) (\d+) (\d+) (\d+) (\d+)")
 _COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
@@ -54,18 +55,20 @@ class Parameter(NamedTuple):
         return plain + "*" * self.is_pointer
 
 
-def declared(source: compiler.Source, expression: str, count: int) -> list[Parameter] | None:
-    """None if the compiler cannot be asked, as when the name alone does not say which kernel."""
-    code = _TEMPLATES + source.code + "\n" + _QUESTION.format(expression)
+def declared(source: compiler.Source, kernels: Sequence[str]) -> dict[str, list[Parameter]]:
+    """Empty if the compiler cannot be asked, as when a name alone does not say which kernel."""
+    questions = "".join(_QUESTION.format(*each) for each in enumerate(kernels))
+    code = f"{_TEMPLATES}{source.code}\n{questions}"
     ptx = compiler.compiled(source._replace(code=code, expressions=()), assemble=False).ptx
-    answers = [tuple(map(int, each)) for each in _ANSWER.findall(ptx)]
-    if not ptx or len(answers) != count:
-        return None
-    names = _names(source.code, expression, count)
-    return [
-        Parameter(name, bool(is_pointer), chr(kind), *numbers)
-        for name, (is_pointer, kind, *numbers) in zip(names, answers, strict=True)
-    ]
+    found = {}
+    for number, body in re.findall(r"(?s)\.entry casebook_ask(\d+)(.*?)\n}", ptx):
+        answers = [tuple(map(int, each)) for each in _ANSWER.findall(body)]
+        names = _names(source.code, kernel := kernels[int(number)], len(answers))
+        found[kernel] = [
+            Parameter(name, bool(is_pointer), chr(kind), *numbers)
+            for name, (is_pointer, kind, *numbers) in zip(names, answers, strict=True)
+        ]
+    return found
 
 
 def _names(code: str, expression: str, count: int) -> list[str]:

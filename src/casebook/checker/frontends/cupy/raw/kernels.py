@@ -8,6 +8,7 @@ from casebook.checker import card
 from casebook.checker.frontends.cupy.api import pointers, streams
 from casebook.checker.frontends.cupy.api.names import CUDADriverError, Modelled
 from casebook.checker.frontends.cupy.raw import arguments, compiler, launching, loading, origins
+from casebook.checker.frontends.numba.api.kernels import malformed_sizes
 from casebook.checker.frontends.ptx.module import Kernel
 from casebook.checker.frontends.python import ambient, host_code
 from casebook.checker.runtime.launch import NOT_COMPILED
@@ -54,13 +55,16 @@ class _Code:
             loading.refuse(loaded.refusal(name))
 
 
-def _dimensions(extent: Any, name: str) -> Dim3:
-    if not isinstance(extent, tuple):
-        raise TypeError(f"the {name} must be a tuple, such as ({extent},)")
-    # CuPy raises a size of 0 to 1, and takes a 0-d array for its number.
-    sizes = (max(1, size) for size in (*extent, 1, 1)[:3])
-    x, y, z = (int(size) if hasattr(size, "get") else operator.index(size) for size in sizes)
+def _dimensions(extent: tuple[Any, ...]) -> Dim3:
+    """CuPy raises a size of 0 to 1, and passes over a fourth axis."""
+    x, y, z = (int(max(1, size)) for size in (*extent, 1, 1)[:3])
     return x, y, z
+
+
+def _malformed(extent: Any, name: str) -> tuple[str, str] | None:
+    if not isinstance(extent, tuple):
+        return f"a {name} of type {type(extent).__name__}", "CuPy takes only a tuple, as in (n,)."
+    return malformed_sizes([size for size in extent[:3] if size > 1], name)
 
 
 class RawKernel(_Code, Modelled):
@@ -88,20 +92,21 @@ class RawKernel(_Code, Modelled):
         with host_code.paused():
             with ambient.session().attempt(self.name):
                 function = self._loaded().function(self.name)
+            malformed = _malformed(grid, "grid") or _malformed(block, "block")
             request = launching.Request(
                 ambient.caller_site(),
                 streams.queue_of(stream),
-                _dimensions(grid, "grid"),
-                _dimensions(block, "block"),
+                (0, 0, 0) if malformed else _dimensions(grid),
+                (0, 0, 0) if malformed else _dimensions(block),
                 operator.index(shared_mem),
                 self.enable_cooperative_groups,
                 self._opt_in or 0,
             )
             given = [arguments.argument(each) for each in args]
-            if function:
+            if function and not malformed:
                 launching.run(function, request, given)
             else:
-                launching.skip(self.name, request, given, NOT_COMPILED)
+                launching.skip(self.name, request, given, NOT_COMPILED, malformed)
 
     def compile(self, log_stream: Any = None) -> None:
         self._compile(self.name, log_stream)

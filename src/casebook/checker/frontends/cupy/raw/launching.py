@@ -6,7 +6,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from casebook.checker import card
-from casebook.checker.events import Queue, Undecided
+from casebook.checker.events import Queue, Terms, Undecided
 from casebook.checker.frontends.cupy.api.names import CUDARuntimeError
 from casebook.checker.frontends.cupy.raw import arguments, strides
 from casebook.checker.frontends.cupy.raw.arguments import Argument, Mismatch
@@ -35,14 +35,22 @@ class Request(NamedTuple):
     shared_opt_in: int
 
 
-def skip(name: str, request: Request, given: Sequence[Argument], why: str) -> None:
+def skip(
+    name: str,
+    request: Request,
+    given: Sequence[Argument],
+    why: str,
+    malformed: tuple[str, str] | None = None,
+) -> None:
     """It is logged as a launch that did not run."""
-    site, queue, grid, block, shared_bytes, *_ = request
+    site, queue, grid, block, shared_bytes, _, opt_in = request
     arrays = {str(at): each.view.allocation for at, each in enumerate(given) if each.view}
-    described = launch.described(name, grid, block, shared_bytes)
-    launch.launch(
-        ambient.session(), site, queue, described, None, launch.Arguments([], arrays), why=why
+    described, passed = (
+        launch.described(name, grid, block, shared_bytes),
+        launch.Arguments([], arrays),
     )
+    terms = Terms(shared_opt_in=opt_in, malformed=malformed)
+    launch.launch(ambient.session(), site, queue, described, None, passed, terms, why)
 
 
 def run(function: Function, request: Request, given: Sequence[Argument]) -> None:

@@ -74,9 +74,26 @@ class Loaded:
             return self._absence(name)
         if self._source.backend == PTX:
             return Function(kernel, None)
-        expression = name.lstrip("& ") if name in self.compiled.lowered else kernel.name
-        count = len(kernel.parameter_sizes)
-        return Function(kernel, declarations.declared(self._source, expression, count))
+        expression = self._expressions[symbol]
+        declared = self._declared
+        if expression not in declared:
+            declared = declarations.declared(self._source, [expression])
+        parameters = declared.get(expression)
+        is_known = parameters is not None and len(parameters) == len(kernel.parameter_sizes)
+        return Function(kernel, parameters if is_known else None)
+
+    @functools.cached_property
+    def _expressions(self) -> dict[str, str]:
+        """How C++ names each kernel, by its symbol."""
+        found = {each: names.of_function(each) for each in _ENTRY.findall(self.compiled.ptx)}
+        return found | {each: name.lstrip("& ") for name, each in self.compiled.lowered.items()}
+
+    @functools.cached_property
+    def _declared(self) -> dict[str, list[Parameter]]:
+        """Of all its kernels at once, since a source with large headers takes seconds."""
+        entries = _ENTRY.findall(self.compiled.ptx)
+        asked = [self._expressions[each] for each in entries]
+        return declarations.declared(self._source, [each for each in asked if "..." not in each])
 
     def _absence(self, name: str) -> Refused:
         held = [names.of_function(each) for each in _ENTRY.findall(self.compiled.ptx)]

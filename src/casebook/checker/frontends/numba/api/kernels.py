@@ -65,7 +65,7 @@ def _dimensions(extent: Any) -> Dim3:
     return x, y, z
 
 
-def _malformed(extent: Any, name: str) -> tuple[str, str] | None:
+def malformed_sizes(extent: Any, name: str) -> tuple[str, str] | None:
     """Sizes that numba would raise for."""
     sizes = list(extent) if isinstance(extent, tuple | list) else [extent]
     if len(sizes) > 3:
@@ -135,7 +135,7 @@ class Kernel(Jitted, unmodelled.Modelled):
     ) -> Callable[..., None]:
         malformed = None
         if type(griddim) is not int or type(blockdim) is not int:
-            malformed = _malformed(griddim, "grid") or _malformed(blockdim, "block")
+            malformed = malformed_sizes(griddim, "grid") or malformed_sizes(blockdim, "block")
         grid, block = map(_dimensions, (0, 0) if malformed else (griddim, blockdim))
         request = launch.described(self.py_func.__name__, grid, block, int(sharedmem))
         terms = Terms(self._bound, malformed=malformed)

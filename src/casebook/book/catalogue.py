@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Collection
 from pathlib import Path
 
-from casebook.book import hunt
+from casebook.book import hunt, mystery_programs
 from casebook.book.case import CASES, case_names, load_case
 from casebook.hardware.gpu import Script
 from casebook.hardware.recordings import Recordings
@@ -14,14 +14,17 @@ from casebook.hardware.upstream.study import Study
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 FOLDERS = {"corpus": Script(parameters={}), "gallery": Script(TOOLS)}  # correct, and faulty
-HUNT = "hunt"
+HUNT, MYSTERIES = "hunt", "mysteries"
 
 
 def recordings(names: Collection[str] = ()) -> dict[str, Recordings]:
     """A case's C++ recordings are under "<name>/cpp"."""
     found = {}
-    for name in _chosen([*case_names(), *FOLDERS, HUNT], names):
+    for name in _chosen([*case_names(), *FOLDERS, HUNT, MYSTERIES], names):
         if name == HUNT:
+            continue
+        if name == MYSTERIES:
+            found[name] = mystery_programs.recordings()
             continue
         if name in FOLDERS:
             found[name] = Recordings.of_folder(EXAMPLES / name, FOLDERS[name])

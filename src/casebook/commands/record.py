@@ -9,7 +9,12 @@ from casebook.commands import needs_dependencies, say
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="cases, corpus, gallery or hunt (default: all)")
+    add(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="only these: cases, corpus, gallery, hunt, mysteries",
+    )
     add("--check", action="store_true", help="run nothing; exit with 1 if a recording is stale")
     add("--all", action="store_true", help="record the current ones again too")
     add("--upstream", action="store_true", help="build and record the real libraries instead")

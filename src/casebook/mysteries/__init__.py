@@ -1,0 +1,1 @@
+"""Programs that come with a symptom and nothing else."""

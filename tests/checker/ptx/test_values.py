@@ -24,7 +24,7 @@ def text(request, compiled):
 
 def run_of(launch, text, name):
     raw = np.ma.masked_greater(np.arange(256, dtype=np.int32), 15)
-    return launch(text, name, np.zeros(256, np.int32), raw, 16, 2**28)
+    return launch(text, name, np.zeros(256, np.int32), raw, 16, 2**28, shared=256)
 
 
 @pytest.mark.parametrize("name", EXPECTED)

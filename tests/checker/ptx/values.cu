@@ -132,3 +132,61 @@ KERNEL(hash_in_a_loop) {
 KERNEL(two_words_packed) { ((uint64_t*)out)[T] = uint64_t(T * big) << 32 | T; }
 KERNEL(byte_of_the_data) { atomicAdd(out + uint8_t(raw[T % 16] * 77 + T), 1); }
 KERNEL(place_under_a_mask) { atomicAdd(out + uint8_t(T * n & 255), 1); }
+
+// The other kinds, as they are written in C++.
+extern __shared__ int numbers[];
+extern __shared__ float reals[];
+KERNEL(two_dynamic_arrays) {
+  numbers[T] = T;
+  __syncthreads();
+  reals[T] = n;  // FAULT: aliasing
+  __syncthreads();
+  out[T] = numbers[31 - T] + reals[31 - T];
+}
+KERNEL(two_dynamic_arrays_apart) {
+  float* own = reals + blockDim.x;
+  numbers[T] = T, own[T] = n;
+  __syncthreads();
+  out[T] = numbers[31 - T] + own[31 - T];
+}
+KERNEL(dynamic_arrays_in_turn) {
+  numbers[T] = T;
+  __syncthreads();
+  int got = numbers[31 - T];
+  __syncthreads();
+  reals[T] = got;
+  __syncthreads();
+  out[T] = reals[31 - T];
+}
+KERNEL(into_the_next_shared_array) {
+  __shared__ int first[32], second[32];
+  first[T] = second[T] = T;
+  __syncthreads();
+  out[T] = first[T + 1] + second[31 - T];  // FAULT: out-of-bounds
+}
+KERNEL(before_a_shared_array) {
+  __shared__ int tile[32];
+  tile[T] = T;
+  __syncthreads();
+  out[T] = tile[T - 1];  // FAULT: out-of-bounds
+}
+KERNEL(past_dynamic_shared) { numbers[T + 40] = 1; }  // FAULT: out-of-bounds
+KERNEL(past_a_local_array) {
+  int own[8];
+  for (int i = 0; i < 8; i++) own[i] = raw[i];
+  out[T] = own[T % n];  // FAULT: out-of-bounds
+}
+__constant__ int table[8];
+KERNEL(past_a_constant_table) { out[T] = table[T]; }  // FAULT: out-of-bounds
+KERNEL(through_a_null_pointer) { ((int**)out)[0][T] = 1; }  // FAULT: invalid-pointer
+KERNEL(divides_by_zero) { out[T] = big / (raw[T % n] % 4); }  // FAULT: division-by-zero
+KERNEL(divides_where_it_may) { out[T] = raw[T % n] ? big / raw[T % n] : 0; }
+KERNEL(makes_a_nan) { ((float*)out)[T] = sqrtf(raw[T % n] - 1.f); }  // FAULT: nan
+KERNEL(makes_a_nan_in_the_library) { ((double*)out)[T] = log(raw[T % n] - 1.5); }  // FAULT: nan
+KERNEL(keeps_to_the_domain) { ((double*)out)[T] = log(raw[T % n] + 0.) + pow(-2., T) + asin(T / 31.); }
+KERNEL(barrier_for_some) {
+  if (T < n) __syncthreads();  // FAULT: divergent-barrier
+  out[T] = 1;
+}
+KERNEL(lost_updates) { out[T / 2] += T; }  // FAULT: race
+KERNEL(misaligned_word) { out[T] = *(int*)((char*)raw + n + 1); }  // FAULT: misaligned

@@ -19,7 +19,7 @@ from casebook.checker.machine.wave import Wave
 from casebook.checker.sightings import Item, first_of
 
 _ADVICE = (
-    "Every dynamic shared array starts at the same address. Slice one of them to start where the "
+    "Every dynamic shared array starts at the same address. Make one of them start where the "
     "other ends."
 )
 
@@ -40,6 +40,7 @@ class Aliasing(Check):
         super().__init__(findings)
         self._owners: dict[Wave, _Owners] = {}
         self._arrays: dict[ops.Operation, int] = {}
+        self._names: dict[int, str | None] = {}  # where the accesses do not give them
         self._stores: list[ops.Addressing] = []
 
     def on_wave_began(self, event: WaveBegan) -> None:
@@ -71,11 +72,13 @@ class Aliasing(Check):
         program = wave.program
         self._arrays, self._stores = {}, []
         dynamic = {r: d for r, d in program.declarations.items() if d.is_dynamic}
+        if program.is_optimised and len(dynamic) < 2:
+            return
         flow, numbers = dataflow.of(program), dict[Hashable, int]()
         for one in flow.operations:
             if not isinstance(one, ops.MemoryAccess):
                 continue
-            origins = flow.regions(one) & dynamic.keys()
+            origins = flow.bases(one) & dynamic.keys()
             if len(origins) == 1:
                 declared = dynamic[min(origins)]
                 twins = [
@@ -83,8 +86,11 @@ class Aliasing(Check):
                     for r, d in dynamic.items()
                     if (d.function, d.dtype) == (declared.function, declared.dtype)
                 ]
-                key = one.dtype, twins.index(min(origins))
+                key: Hashable = one.dtype, twins.index(min(origins))
+                if program.is_optimised:  # which has retyped the accesses, but kept the names
+                    key = declared.name
                 self._arrays[one] = numbers.setdefault(key, len(numbers) + 1)
+                self._names[self._arrays[one]] = key if isinstance(key, str) else None
                 self._stores.append(one)
 
     def _write(self, access: Access, owners: _Owners, array: int, cells: np.ndarray) -> None:
@@ -101,21 +107,29 @@ class Aliasing(Check):
         owners.shared[cells] |= owners.writer[cells] != array
         if (lost := owners.victim[cells] == array).any():
             store = self._stores[owners.culprit[cells[lost.argmax()]]]
-            report_overwritten(self, wave, store, access, lost, _ADVICE)
+            names = [self._names[self._arrays[one]] for one in (store, access.operation)]
+            report_overwritten(self, wave, store, access, lost, _ADVICE, *filter(None, names))
 
 
 def report_overwritten(
-    check: Check, wave: Wave, store: ops.Addressing, read: Access, lost: np.ndarray, advice: str
+    check: Check,
+    wave: Wave,
+    store: ops.Addressing,
+    read: Access,
+    lost: np.ndarray,
+    advice: str,
+    *names: str,
 ) -> None:
     """`lost` says, for each byte that is read, whether the store took its value away."""
     reads = read.take(np.flatnonzero(lost.reshape(len(read.threads), -1).any(axis=1)))
-    item = Item.of(reads)
+    item, written = Item.of(reads), store.address.name or "an array"
+    if names:
+        written, item = names[0], item._replace(array=names[1])
     check.report(
         "aliasing",
         "warning",
         store.site,
-        f"this store to {store.address.name or 'an array'} overwrites {item}, which line "
-        f"{read.site.line} then reads",
+        f"this store to {written} overwrites {item}, which line {read.site.line} then reads",
         advice,
         first_of(wave, reads),
         others=[read.site],

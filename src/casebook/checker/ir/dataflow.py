@@ -67,6 +67,14 @@ class Dataflow:
                     stored[region] += one.stored
         return stored
 
+    def bases(self, access: ops.Addressing) -> set[int]:
+        """As `regions`, but for a pointer only the arrays from whose addresses it is worked out."""
+        if not isinstance(access.address, ops.Pointer):
+            return self.regions(access)
+        return reach([access.address.base], lambda r: self.sources.get(r, ())) & {
+            *self._declarations
+        }
+
     def regions(self, access: ops.Addressing) -> set[int]:
         """The registers of the parameters and declarations whose memory it may touch.
 

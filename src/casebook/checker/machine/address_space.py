@@ -45,8 +45,11 @@ class AddressSpace:
         return (2 * number + 3) << self._shared_bits - 1
 
     def range_of(self, address: int) -> Range:
-        if 0 <= address - self.shared_window < 2**32:
-            return self._shared_range(address - self.shared_window)
+        if address >> RANGE_BITS == self._first:
+            # An index that wrapped may lead out of the window. Its low bits still name the array.
+            windows, low = divmod(address - self.shared_window, 2**32)
+            owner, start, end = self._shared_range(low)
+            return Range(owner, start, end + (windows << 32))
         if 0 <= address < self._heap.lowest:
             return self._host_range(address)
         number = address >> RANGE_BITS
@@ -57,8 +60,6 @@ class AddressSpace:
             return Range("null", 0, end)
         if self._is_declared(place := number - self._first - 1, "local"):
             return Range(place, start, end)
-        if address < self.shared_window < end:
-            end = self.shared_window
         return Range("expired" if 0 < number < self._first else "wild", 0, end)
 
     def _host_range(self, address: int) -> Range:

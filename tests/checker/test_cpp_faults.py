@@ -1,0 +1,32 @@
+"""Whole C++ programs with one fault each, on the line marked FAULT, and their correct twins."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import casebook
+from casebook import toolkit
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(bool(toolkit.missing()), reason="needs nvcc")]
+FOLDER = Path(__file__).with_name("cpp_faults")
+FAULTY = sorted(file for file in FOLDER.glob("*.cu") if not file.stem.endswith("_ok"))
+
+
+@pytest.mark.parametrize("program", FAULTY, ids=lambda file: file.stem)
+def test_the_fault_is_found_on_its_line(program):
+    ((line, kind),) = [
+        (number, mark[1])
+        for number, text in enumerate(program.read_text().splitlines(), 1)
+        if (mark := re.search(r"// FAULT: ([\w-]+)", text))
+    ]
+    run = casebook.check(program)
+    assert run.found(kind, line), run.findings
+    assert {found.kind for found in run.findings} == {kind}
+
+
+@pytest.mark.parametrize("program", FAULTY, ids=lambda file: file.stem)
+def test_its_twin_is_clean_and_right(program, capfd):
+    run = casebook.check(program.with_stem(f"{program.stem}_ok"))
+    assert run.clean, (run.findings, run.unchecked)
+    assert capfd.readouterr().out == "0 wrong, no error\n"

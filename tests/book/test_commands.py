@@ -68,7 +68,7 @@ def hold_to_prose(element, done):
 def test_each_printed_command_does_what_its_page_shows(page, html, tmp_path):
     file = html / page.with_suffix(".html")
     article = BeautifulSoup(file.read_text(), "html.parser").select_one("article.bd-article")
-    for code in article.select(".cell_input, style, script"):
+    for code in article.select(".cell_input, style, script, .cb-terminal"):  # the last ran already
         code.extract()
     for link in article.select("a[download][href$='.py']"):
         shutil.copy(file.parent / link["href"], tmp_path)

@@ -17,8 +17,22 @@ def source(name: str) -> str:
     """A file of the folder, or one that a patch there makes."""
     if (file := FOLDER / name).is_file():
         return file.read_text(encoding="utf-8")
-    patch = file.with_suffix(".patch").read_text(encoding="utf-8")
-    return patches.patched(source(f"{patches.base(patch)}{file.suffix}"), patch)
+    return patches.patched(source(base(name)), _patch(name))
+
+
+def base(name: str) -> str:
+    """The file from which a patch makes this one."""
+    return f"{patches.base(_patch(name))}{Path(name).suffix}"
+
+
+def files() -> dict[str, str]:
+    """Every file that a reader may download, by name."""
+    found = {file.name: source(file.name) for file in FOLDER.glob("*.py")}
+    return found | {name: text for one in EXERCISES.values() for name, text in one.files.items()}
+
+
+def _patch(name: str) -> str:
+    return (FOLDER / name).with_suffix(".patch").read_text(encoding="utf-8")
 
 
 def _exercise(files: str, *commands: str) -> Exercise:
@@ -69,9 +83,10 @@ EXERCISES = {
     },
     "watched": _run("score_watched"),
     "printing": _run("score_printing"),
-    "totals": _exercise("totals.py", "python3 totals.py"),
+    "totals": _exercise("totals.py", "python3 totals.py 4096"),
+    "totals, atomic": _exercise("totals_atomic.py", "python3 totals_atomic.py 4096"),
     "totals, racecheck": _exercise(
-        "totals.py", "compute-sanitizer --tool racecheck python3 totals.py 64"
+        "totals.py", "compute-sanitizer --tool racecheck python3 totals.py"
     ),
     "shrink": _built(
         "score", "python3 shrink.py readings.txt ./score", "cat small.txt", beside="shrink.py"

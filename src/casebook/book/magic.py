@@ -108,7 +108,7 @@ def _value(option: str, text: str) -> object:
 
 
 def _may_hang_a_card(source: str, args: Sequence[str], options: dict[str, Any]) -> bool:
-    quick = {**options, "trace": False, "blocks": 2, "orders": 0}
+    quick = {**options, "trace": False, "blocks": 16, "orders": 0}
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         sample = cpu.run(CELL, args=args, source=source, **quick)
     return sample.ending == "limit" or any(

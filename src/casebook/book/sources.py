@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from casebook.book import BuildError
+from casebook.book import BuildError, hunt
 from casebook.book.case import case_names, load_case
 from casebook.book.catalogue import EXAMPLES
 from casebook.book.variants import unmarked
@@ -64,11 +64,12 @@ def stage(book: Path, target: Path) -> None:
 
 
 def reproducers(only: Collection[str] = ()) -> dict[Path, str]:
-    """The gallery's programs and every variant of every case, by their place in the book.
+    """The examples and every variant of every case, by their place in the book.
 
     With `only`, the variants are of the cases that it names.
     """
     texts = {one.name: one.read_text(encoding="utf-8") for one in EXAMPLES.glob("gallery/*.py")}
+    texts |= hunt.files()
     for name in case_names():
         if not only or any(name in page for page in only):
             case = load_case(name)

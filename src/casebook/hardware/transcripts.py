@@ -10,6 +10,7 @@ import os
 import re
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -73,25 +74,30 @@ class Transcripts:
 
     def record(self, everything: bool, report: Callable[[str], None]) -> list[str]:
         """Returns the names of those that failed, which keep their earlier transcripts."""
-        entries, failed = self._entries(), []
+        entries = self._entries()
         names = list(self.exercises) if everything else [one.name for one in self.stale()]
         if not names:
             return []
         where = gpu.require()
         where = replace(where, versions={**where.versions, **_versions()})
-        tasks = [functools.partial(typed, self.exercises[name]) for name in names]
-        for name, steps in zip(names, process.in_parallel(tasks), strict=True):
-            if problem := _problem(steps):
-                failed.append(name)
-                report(f"{name}: NOT RECORDED: {problem}")
-                continue
-            stored = [{**one._asdict(), "printed": one.printed.split("\n")} for one in steps]
-            about = {"digest": self.exercises[name].digest, "where": asdict(where)}
-            entries[name] = {**about, "steps": stored}
-            report(f"{name}: recorded")
-        kept = {name: entries[name] for name in self.exercises if name in entries}
-        storage.write_json(self.file, {"format": FORMAT, "transcripts": kept})
-        return failed
+        saving = threading.Lock()
+
+        def saved(name: str) -> bool:
+            steps = typed(self.exercises[name])
+            with saving:  # one at a time, so that Ctrl-C loses none that had finished
+                if problem := _problem(steps):
+                    report(f"{name}: NOT RECORDED: {problem}")
+                    return False
+                stored = [{**one._asdict(), "printed": one.printed.split("\n")} for one in steps]
+                about = {"digest": self.exercises[name].digest, "where": asdict(where)}
+                entries[name] = {**about, "steps": stored}
+                kept = {one: entries[one] for one in self.exercises if one in entries}
+                storage.write_json(self.file, {"format": FORMAT, "transcripts": kept})
+                report(f"{name}: recorded")
+                return True
+
+        done = process.in_parallel([functools.partial(saved, name) for name in names])
+        return [name for name, good in zip(names, done, strict=True) if not good]
 
     def _entries(self) -> dict[str, Any]:
         try:

@@ -90,12 +90,17 @@ def diff(case: Case, variant: str, before: str | None = None) -> Html:
 
 
 def diff_of(program: Variants, variant: str, before: str) -> Html:
-    """In one language. A line that loses only its FAULT comment has not changed."""
-    name, source = program.file_name(variant), unmarked(program.source(variant))
-    old, new = _coloured(name, program.source(before)), _coloured(name, source)
+    """In one language."""
+    earlier, name = program.file_name(before), program.file_name(variant)
+    return diff_between(earlier, program.source(before), name, unmarked(program.source(variant)))
+
+
+def diff_between(earlier: str, was: str, name: str, source: str) -> Html:
+    """Of two files, by name and text. A line that loses only its FAULT comment has not changed."""
+    old, new = _coloured(name, was), _coloured(name, source)
     functions = spans(name, source).values()
     rows = []
-    for group in _changes(program.source(before), source):
+    for group in _changes(was, source):
         changed = [
             line
             for change, _, _, k, m in group
@@ -112,8 +117,7 @@ def diff_of(program: Variants, variant: str, before: str) -> Html:
             else:
                 rows += [_Row("", old[at], "-", "cb-lit") for at in range(i, j)]
                 rows += [_Row(at + 1, new[at], "+", "cb-added") for at in range(k, m)]
-    assert rows, f"the variants {before} and {variant} are the same program"
-    earlier = program.file_name(before)
+    assert rows, f"{earlier} and {name} are the same program"
     return render("diff.html", rows=rows, before=earlier, name=name, source=source)
 
 

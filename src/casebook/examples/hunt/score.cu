@@ -30,7 +30,7 @@ __global__ void quantize(const float* distances, int* levels) {
   int i = blockIdx.x * READINGS + threadIdx.x;
   double level = distances[i] + 4.5;
   if (level < 0) level = 0;
-  if (level > 8) level = 8;
+  if (level > LEVELS - 1) level = LEVELS - 1;
   levels[i] = level;
 }
 

@@ -14,7 +14,7 @@ def tally(samples: Any, count: Any, total: Any) -> None:
     cuda.atomic.add(total, 0, sample)
 
 
-blocks = int(sys.argv[1]) if sys.argv[1:] else 4096
+blocks = int(sys.argv[1]) if sys.argv[1:] else 4
 samples = cuda.to_device(np.random.default_rng(0).random(blocks * 256, np.float32))
 for _ in range(5):
     count, total = cuda.to_device(np.zeros(1, np.int32)), cuda.to_device(np.zeros(1, np.float32))

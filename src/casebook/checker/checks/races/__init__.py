@@ -3,7 +3,7 @@
     shadow, log     who has touched each cell
     conflicts       which pairs of those accesses are unordered
     ordering        the order that barriers give, and `exchanges`, that of shuffles and votes
-    handoffs        the order that `releases` and acquires give, kept in vector `clocks`
+    handoffs        the order that `releases` of threads' `pasts` give, kept in vector `clocks`
     decisions       what a strong read's result decides, from the `dependence` graph and its `loops`
     waits           a strong read's test, and `awaited`, the version of its item that it waits for
     messages        which strong accesses are meant to be in order

@@ -15,11 +15,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.checker.checks.races.arrays import Table, ends_of, latest_where, ranges, starts_of
+from casebook.checker.checks.races.arrays import (
+    Full,
+    Table,
+    ends_of,
+    latest_where,
+    ranges,
+    starts_of,
+)
 
 THREAD, WARP, BLOCK, ITEM = range(4)  # the kinds of agent
 _TIME_BITS = 26
-MOST_AGENTS, NO_STEP = 2 ** (61 - _TIME_BITS), np.int64(-1)  # no epoch covers that step
+_MOST_AGENTS = 2 ** (61 - _TIME_BITS)
+NO_STEP = np.int64(-1)  # no epoch covers that step
 _NEAR_DEPTH, _NEAR_ENTRIES = 5, np.arange(3)  # how far a quick search looks
 _NEAR_STEPS = 32  # entries, for one clock
 _MOST_FLAT_BYTES = 2**25  # of the clocks that are kept written out
@@ -52,7 +60,14 @@ class Clocks:
     def __init__(self) -> None:
         self._table = Table(first=np.int32, parent=np.int32, epoch=np.int64)
         self._flat: dict[int, _Flat] = {}  # the least recently used first
-        self._flat_bytes = 0
+        self._flat_bytes = self._items = 0
+
+    def new_agents(self, count: int) -> int:
+        """Of the kind ITEM. Returns the first."""
+        self._items += count
+        if self._items > _MOST_AGENTS:
+            raise Full
+        return self._items - count
 
     def accumulate(self, starts: np.ndarray, parents: Any, epochs: Any = 0) -> np.ndarray:
         """For each row, the union of the rows so far. It begins afresh at each of `starts`."""

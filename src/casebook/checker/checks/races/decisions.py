@@ -92,8 +92,9 @@ class Decisions:
 
     def decides(self, read: ops.Addressing, access: ops.Addressing | None = None) -> bool:
         """That access, or else any."""
-        decided = self._decided_by.get(read, set())
-        return id(access) in decided if access else bool(decided)
+        if access is None:
+            return not self._graph.deciding.isdisjoint(read.results)
+        return id(access) in self._graph.influenced(read.results)
 
     def is_decided(self, access: ops.Addressing) -> bool:
         return self._program.has_signals or id(access) in self._decided
@@ -138,9 +139,7 @@ class Decisions:
         if not isinstance(user, ops.Store | ops.Value | ops.Move):
             return True
         stored = self._flow.regions(user) if isinstance(user, ops.Store) else ()
-        return not self._ids.isdisjoint(
-            self._graph.influenced([*user.results, *(~region for region in stored)])
-        )
+        return not self._graph.deciding.isdisjoint([*user.results, *(~each for each in stored)])
 
     def _plainly_by(self, read: ops.MemoryAccess) -> set[int]:
         if read not in self._plain:
@@ -187,18 +186,13 @@ class Decisions:
         return {one for one in self._strong if not theirs.isdisjoint(regions(one))}
 
     @cached_property
-    def _decided_by(self) -> dict[ops.Addressing, set[int]]:
-        return {
-            one: self._graph.influenced(one.results) & self._ids
-            for one in self._strong
-            if one.results
-        }
+    def _results(self) -> list[int]:
+        return [result for one in self._strong for result in one.results]
 
     @cached_property
     def _decided(self) -> set[int]:
-        return set().union(*self._decided_by.values())
+        return self._graph.influenced(self._results) & self._ids
 
     @cached_property
     def _surely_decided(self) -> set[int]:
-        results = [result for one in self._strong for result in one.results]
-        return self._graph.influenced(results, surely=True) & self._ids
+        return self._graph.influenced(self._results, surely=True) & self._ids

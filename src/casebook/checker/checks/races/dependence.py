@@ -1,6 +1,6 @@
 """What depends on what in a kernel, by data and by control, and which of its loops wait.
 
-A node is a register, a region's memory (~register) or an operation (its id).
+A node is a register, a region's memory (~register), or the id of an operation or a block.
 """
 
 from collections import defaultdict
@@ -18,7 +18,7 @@ from casebook.checker.ir.program import Program
 class Wait(NamedTuple):
     """A loop that ends on the result of a strong read."""
 
-    later: set[int]  # the nodes in it and after it
+    later: set[int]  # the blocks in it and after it
     after_time_out: set[int]  # those that a thread also reaches by giving up
     is_search: bool  # the read's address changes from turn to turn
 
@@ -37,6 +37,8 @@ class Graph:
         for result, sources in flow.sources.items():
             for source in sources:
                 self._effects[source].append(result)
+        for block, nodes in zip(self._blocks, self._by_block, strict=True):
+            self._effects[id(block)] += nodes
         for one in flow.operations:
             if isinstance(one, ops.MemoryAccess):
                 self._follow_memory(one, flow.regions(one))
@@ -51,6 +53,19 @@ class Graph:
                 yield from wait.later - wait.after_time_out if surely else wait.later
 
         return dataflow.reach(nodes, effects)
+
+    @cached_property
+    def deciding(self) -> set[int]:
+        """The nodes that influence some access."""
+        causes: dict[int, list[int]] = defaultdict(list)
+        for node, effects in self._effects.items():
+            for effect in effects:
+                causes[effect].append(node)
+        for node, waits in self.waits.items():
+            for effect in set().union(*(wait.later for wait in waits)):
+                causes[effect].append(node)
+        accesses = (one for one in self._flow.operations if isinstance(one, ops.MemoryAccess))
+        return dataflow.reach(map(id, accesses), causes.__getitem__)
 
     def plainly_influenced(self, nodes: Iterable[int]) -> set[int]:
         """Not by way of global memory, nor by the end of a search."""
@@ -67,7 +82,8 @@ class Graph:
     def awaited(self) -> set[int]:
         """The nodes in or after a loop that waits on one item."""
         waits = (wait for some in self.waits.values() for wait in some if not wait.is_search)
-        return set().union(*(wait.later for wait in waits))
+        blocks = set().union(*(wait.later for wait in waits))
+        return {node for block in blocks for node in self._effects[block]}
 
     @cached_property
     def retried(self) -> set[int]:
@@ -94,7 +110,7 @@ class Graph:
         for place, block in enumerate(self._blocks):
             if isinstance(block.end, ops.Branch):
                 self._chosen[place] = chosen = self._chosen_by(place)
-                self._effects[block.end.condition] += self._nodes(chosen)
+                self._effects[block.end.condition] += self._ids(chosen)
                 if place in chosen:
                     exits.append((place, block.end.condition))
         for node, effects in self._effects.items():
@@ -106,7 +122,8 @@ class Graph:
     def _follow_loop(self, place: int, condition: int) -> None:
         """A loop waits only for what it looks at again. One that just counts orders nothing."""
         body = self._chosen[place]
-        tested = dataflow.reach([condition], partial(self._causes_among, self._nodes(body)))
+        inside = self._ids(body).union(*(self._by_block[at] for at in body))
+        tested = dataflow.reach([condition], partial(self._causes_among, inside))
         reads = [
             (at, one)
             for at in body
@@ -115,7 +132,7 @@ class Graph:
         ]
         if not reads:
             return
-        later = self._nodes(dataflow.reach([place], self._after.__getitem__))
+        later = self._ids(dataflow.reach([place], self._after.__getitem__))
         weak = (self._flow.regions(one) for _, one in reads if not one.is_strong)
         for region in set().union(*weak):
             self._effects[~region] += later
@@ -123,14 +140,14 @@ class Graph:
             if one.is_strong:
                 is_search = self._loops.moves_on(one, place)
                 given_up = set() if is_search else self._loops.after_time_out(place, at)
-                self.waits[one.results[0]].append(Wait(later, self._nodes(given_up), is_search))
+                self.waits[one.results[0]].append(Wait(later, self._ids(given_up), is_search))
                 self.polls.add(one)
 
     def _causes_among(self, nodes: set[int], node: int) -> list[int]:
         return [cause for cause in self.causes[node] if cause in nodes or cause < 0]
 
-    def _nodes(self, places: set[int]) -> set[int]:
-        return set().union(*(self._by_block[at] for at in places))
+    def _ids(self, places: set[int]) -> set[int]:
+        return {id(self._blocks[at]) for at in places}
 
     @cached_property
     def _by_block(self) -> list[set[int]]:

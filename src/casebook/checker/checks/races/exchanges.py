@@ -17,12 +17,14 @@ class _Meetings:
 
     def __init__(self, count: int) -> None:
         self._times, self._lanes = np.zeros((2, count), np.int64)  # of its latest meeting
+        self.latest = 0
         self._others: np.ndarray | None = None  # by slot and lane, for what that does not show
 
     def note(self, threads: np.ndarray, present: np.ndarray, now: int) -> None:
         if (self._lanes[threads] & ~present).any():
             self.learn(threads, self.last_met(threads[:, None], _LANES))
         self._times[threads], self._lanes[threads] = now, present
+        self.latest = now
 
     def learn(self, threads: np.ndarray, times: np.ndarray) -> None:
         if self._others is None:
@@ -44,6 +46,9 @@ class Exchanges:
     def __bool__(self) -> bool:
         return bool(self._meetings)
 
+    def clear(self) -> None:
+        self._meetings = {}
+
     def note(
         self, calls: tuple[ops.WarpCall, ...], threads: np.ndarray, present: np.ndarray, now: int
     ) -> None:
@@ -63,20 +68,31 @@ class Exchanges:
         sent = np.zeros(len(reads), bool)
         others = stamps.thread_of(reads) - self._first
         if self._meetings and (near := others >> 5 == slots >> 5).any():
-            for numbers, meetings in self._fed(sources):
+            for numbers, meetings in self._fed(sources, stamps.time_of(reads[near]).min()):
                 fed = np.isin(stamps.instruction_of(reads), numbers)
                 sent |= near & fed & (stamps.time_of(reads) < meetings.last_met(slots, others & 31))
         return sent
 
-    def sent_to(self, slots: np.ndarray, sources: Sources) -> dict[int, np.ndarray]:
-        """By a read's number, then by thread and lane: the time before which it was sent."""
+    def sent_to(
+        self, slots: np.ndarray, since: np.ndarray, sources: Sources
+    ) -> dict[int, np.ndarray]:
+        """By a read's number, then by thread and lane: the time before which it was sent.
+
+        `since` is when each thread last met its whole warp at a barrier, which covers the rest.
+        """
+        by_calls: dict[frozenset[int], np.ndarray] = {}
+        for numbers, meetings in self._fed(sources, since.min()):
+            times = meetings.last_met(slots[:, None], _LANES)
+            key = frozenset(numbers)
+            by_calls[key] = np.maximum(times, by_calls[key]) if key in by_calls else times
         found: dict[int, np.ndarray] = {}
-        for numbers, meetings in self._fed(sources):
-            if (times := meetings.last_met(slots[:, None], _LANES)).any():
-                found |= {number: np.maximum(times, found.get(number, 0)) for number in numbers}
+        for key, times in by_calls.items():
+            if (times := times * (times > since[:, None])).any():
+                found |= {number: np.maximum(times, found.get(number, 0)) for number in key}
         return found
 
-    def _fed(self, sources: Sources) -> Iterator[tuple[list[int], _Meetings]]:
+    def _fed(self, sources: Sources, since: int) -> Iterator[tuple[list[int], _Meetings]]:
+        """The calls after that time, each with the numbers of the reads that go into it."""
         for calls, meetings in self._meetings.items():
-            if numbers := [*{number for call in calls for number in sources(call)}]:
-                yield numbers, meetings
+            if meetings.latest > since and (numbers := {n for one in calls for n in sources(one)}):
+                yield [*numbers], meetings

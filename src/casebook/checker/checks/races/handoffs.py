@@ -13,17 +13,17 @@ from itertools import repeat
 import numpy as np
 
 from casebook.checker.checks.races import clocks, stamps
-from casebook.checker.checks.races.arrays import Full, ends_of, latest_where, starts_of
+from casebook.checker.checks.races.arrays import latest_where, starts_of
 from casebook.checker.checks.races.awaited import Awaited
 from casebook.checker.checks.races.clocks import epoch
 from casebook.checker.checks.races.decisions import Decisions
 from casebook.checker.checks.races.exchanges import Sources
 from casebook.checker.checks.races.ordering import Ordering, meetings_of
-from casebook.checker.checks.races.releases import Releases, Turns
+from casebook.checker.checks.races.pasts import Pasts
+from casebook.checker.checks.races.releases import Releases, Turns, turns_of
 from casebook.checker.ir import operations as ops
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.events import Fence, WarpCall
-from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.memory import Region
 from casebook.checker.machine.wave import Wave
 
@@ -53,16 +53,14 @@ class Threads:
 class Handoffs:
     def __init__(self, decisions: Decisions, has_aliases: bool, sources: Sources) -> None:
         """`has_aliases` says that two of the kernel's arrays may be the same memory."""
-        self._has_aliases, self._sources = has_aliases, sources
+        self._has_aliases = has_aliases
         self.decisions, self.clocks = decisions, clocks.Clocks()
+        self.pasts = Pasts(self.clocks, sources)
         self._scopes = ("block", "device") if decisions.has_block_scope else ("device",)
         self._threads: dict[Wave, Threads] = {}
         self._releases: dict[Region, Releases] = {}
         # For each region: the agent for its byte 0, and by byte the strong writes so far.
         self._writes: dict[Region, tuple[int, np.ndarray]] = {}
-        self._agents = 0
-        # By a read's number: the agent for its values that thread 0 sent to other lanes.
-        self._sent: dict[int, int] = {}
         # By strong read: the bytes at which the items start that it has taken for flags.
         self._flags: dict[tuple[ops.Addressing, Region], np.ndarray] = {}
         # By region and scope, then by byte and thread: what a write of order `release` released.
@@ -113,7 +111,7 @@ class Handoffs:
         assert isinstance(operation, ops.MemoryAccess)
         if not (self._has_aliases or self.decisions.may_be_awaited(operation)):
             return
-        slots, turns = _turns(wave, access)
+        slots, turns = turns_of(wave, access)
         acquires = self.decisions.decides(operation)
         if self._has_aliases or self.decisions.shares_memory_with_weak(operation):
             self._observe(wave, access, slots, turns.offsets, acquires)
@@ -139,17 +137,6 @@ class Handoffs:
         flags = self._flags.get((read, region))
         return np.zeros(len(offsets), bool) if flags is None else flags[offsets]
 
-    def as_sent(self, reads: np.ndarray) -> np.ndarray | None:
-        """Each stamped read as a step of the values that its thread sent to other lanes."""
-        if not self._sent:
-            return None
-        numbers, steps = stamps.instruction_of(reads), np.zeros(len(reads), np.int64)
-        for number in self._sent.keys() & numbers.tolist():
-            theirs = reads[numbers == number]
-            agents = self._sent[number] + stamps.thread_of(theirs)
-            steps[numbers == number] = epoch(clocks.ITEM, agents, stamps.time_of(theirs))
-        return np.where(steps, steps, clocks.NO_STEP)
-
     def last_write(self, region: Region, offsets: np.ndarray) -> np.ndarray | None:
         """The latest strong write of each item, as a step for a clock to cover."""
         if region not in self._writes:
@@ -167,43 +154,8 @@ class Handoffs:
 
     def past(self, ordering: Ordering, slots: np.ndarray) -> np.ndarray:
         """A clock for each of these threads, of all that comes before its next step."""
-        wave, synced, threads = ordering.wave, ordering.synced, self.of(ordering.wave)
-        if len(slots) == 1 and synced.lanes is None and not ordering.exchanges:
-            return np.array([self._past_of_one(ordering, slots.item(0))], np.int64)
-        ids, blocks = wave.first + slots.astype(np.int64), slots // synced.slots
-        by_lane = [] if synced.lanes is None else [(clocks.THREAD, 0, synced.lanes[slots])]
-        for number, times in ordering.exchanges.sent_to(slots, self._sources).items():
-            if number not in self._sent:
-                self._sent[number] = self._new_agents(len(wave.grid.blocks) * synced.slots)
-            by_lane.append((clocks.ITEM, self._sent[number], times))
-        parents, epochs = np.zeros((2, len(slots), len(by_lane) * WARP + 3), np.int64)
-        for at, (kind, first, times) in enumerate(by_lane):
-            others = first + (ids & -WARP)[:, None] + np.arange(WARP)
-            epochs[:, at * WARP : (at + 1) * WARP] = epoch(kind, others, times) * (times != 0)
-        if (times := synced.warps[slots >> 5]).any():
-            epochs[:, -3] = epoch(clocks.WARP, ids >> 5, times)
-        if (times := synced.blocks[blocks]).any():
-            epochs[:, -2] = epoch(clocks.BLOCK, ids // synced.slots, times)
-        epochs[:, -1] = epoch(clocks.THREAD, ids, ordering.clock)
-        parents[:, -2], parents[:, -1] = threads.observed[slots], threads.acquired[slots]
-        kept = (epochs | parents) != 0
-        owners = kept.nonzero()[0]
-        return self.clocks.accumulate(starts_of(owners), parents[kept], epochs[kept])[
-            ends_of(owners)
-        ]
-
-    def _past_of_one(self, ordering: Ordering, slot: int) -> int:
-        synced, threads = ordering.synced, self.of(ordering.wave)
-        thread, size = ordering.wave.first + slot, synced.slots
-        in_warp, in_block = synced.warps.item(slot >> 5), synced.blocks.item(slot // size)
-        return self.clocks.union(
-            (0, in_warp and epoch(clocks.WARP, thread >> 5, in_warp)),
-            (
-                threads.observed.item(slot),
-                in_block and epoch(clocks.BLOCK, thread // size, in_block),
-            ),
-            (threads.acquired.item(slot), epoch(clocks.THREAD, thread, ordering.clock)),
-        )
+        threads = self.of(ordering.wave)
+        return self.pasts.of(ordering, slots, threads.acquired[slots], threads.observed[slots])
 
     def _released(
         self,
@@ -265,13 +217,6 @@ class Handoffs:
                 self._flags[key] = np.zeros(len(releases.latest), bool)
             self._flags[key][turns.offsets] = True
 
-    def _new_agents(self, count: int) -> int:
-        """Returns the first."""
-        self._agents += count
-        if self._agents > clocks.MOST_AGENTS:
-            raise Full
-        return self._agents - count
-
     def _acquire(
         self,
         threads: Threads,
@@ -298,7 +243,7 @@ class Handoffs:
         """A strong read comes after the strong writes of its item: PTX's observation order."""
         if access.region not in self._writes:
             size = len(access.region.allocation.data)
-            self._writes[access.region] = self._new_agents(size), np.zeros(size, np.int64)
+            self._writes[access.region] = self.clocks.new_agents(size), np.zeros(size, np.int64)
         first, counts = self._writes[access.region]
         times = counts[offsets]
         if access.verb != "read":
@@ -308,27 +253,3 @@ class Handoffs:
             observed = self.of(wave).observed
             epochs = epoch(clocks.ITEM, first + offsets, times)
             observed[slots] = self.clocks.add(observed[slots], epochs)
-
-
-def _turns(wave: Wave, access: Access) -> tuple[np.ndarray, Turns]:
-    """The threads' slots, and their turns.
-
-    An atomic that changes nothing releases nothing, since no reader can tell that it was made.
-    """
-    offsets = access.each(access.cells) * np.int64(access.unit)
-    order = slice(None) if access.order is None else access.order
-    if type(access.cells) is np.ndarray:
-        order = np.arange(len(offsets))[order]
-        order = order[np.argsort(offsets[order], kind="stable")]
-    slots, offsets, after = access.threads[order], offsets[order], access.each(access.values)[order]
-    replaced = {"read": access.values, "write": access.before, "atomic": access.found}[access.verb]
-    before = access.each(replaced)[order]
-    if access.verb == "write":  # of several stores to one item, one is left
-        left = access.region.items(after.dtype)[offsets // after.itemsize]
-        stayed = np.flatnonzero((after == left) | (after != after))
-        writes = np.zeros(len(offsets), bool)
-        writes[stayed[ends_of(offsets[stayed])]] = True
-    else:
-        writes = (after != before) & (access.verb == "atomic")
-    blocks = (wave.first + slots.astype(np.int64)) // wave.grid.slots
-    return slots, Turns(offsets, blocks, before, after, writes)

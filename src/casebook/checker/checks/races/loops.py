@@ -1,7 +1,7 @@
 """A kernel's loops: which of them search, and which give up. A block is known by its place."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from casebook.checker.ir import dataflow
 from casebook.checker.ir import operations as ops
@@ -64,8 +64,10 @@ class _Loop:
                     elif not isinstance(one, ops.MemoryAccess):
                         self._sources[result] += one.operands
 
-    def inputs(self, registers: Iterable[int]) -> set[int]:
-        return dataflow.reach(registers, self._sources.__getitem__)
+    def inputs(self, registers: Iterable[int], fixed: Collection[int] = ()) -> set[int]:
+        """With those registers, and without any that are `fixed`, nor their own inputs."""
+        found = dataflow.reach(registers, lambda each: () if each in fixed else self._sources[each])
+        return found.difference(fixed)
 
     def is_counter(self, register: int) -> bool:
         """Whether arithmetic makes it from its own value on the turn before."""
@@ -79,14 +81,23 @@ class _Loop:
         top = min(self.places)
         return top not in dataflow.reach(onwards(top), onwards)
 
-    def time_can_make(self, condition: int, outcome: bool, depth: int = 4) -> bool:
-        """Whether a count of the turns, or a clock, is enough to give it that value."""
+    def time_can_make(self, condition: int, outcome: bool, fixed: tuple[int, ...] = ()) -> bool:
+        """Whether a count of the turns, or a clock, is enough to give it that value.
+
+        `fixed` are conditions that hold on every turn but the last, and a count may add those up.
+        """
         match self._makers[condition]:
-            case [(_, ops.Compute(function="and_" | "or_" | "invert" as name) as one)] if depth:
-                combine = any if outcome == (name == "or_") else all
-                wanted = outcome != (name == "invert")
-                return combine(self.time_can_make(x, wanted, depth - 1) for x in one.arguments)
-        makers = [(x, *maker) for x in self.inputs([condition]) for maker in self._makers[x]]
+            case [(_, ops.Compute(function="and_" | "or_" | "invert" as name) as one)] if (
+                not self.is_counter(condition)
+            ):
+                if name == "invert":
+                    return self.time_can_make(one.arguments[0], not outcome, fixed)
+                first, last = one.arguments
+                if outcome != (name == "or_"):
+                    return all(self.time_can_make(each, outcome, fixed) for each in (first, last))
+                sides = (first, last), (last, first)
+                return any(self.time_can_make(x, outcome, (*fixed, other)) for x, other in sides)
+        makers = [(x, *maker) for x in self.inputs([condition], fixed) for maker in self._makers[x]]
         return not any(isinstance(one, ops.MemoryAccess) for _, _, one in makers) and any(
             (self.is_counter(register) and self.is_on_every_turn(at))
             or (isinstance(one, ops.Special) and one.name.startswith(_CLOCKS))

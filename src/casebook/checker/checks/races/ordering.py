@@ -64,6 +64,8 @@ class Ordering:
     def block_barrier(self, blocks: np.ndarray, threads: np.ndarray, site: Site) -> None:
         self.tick(threads, site)
         self.synced = self.synced._replace(blocks=_with(self.synced.blocks, blocks, self.clock))
+        if len(blocks) == self.wave.blocks:
+            self.exchanges.clear()
 
     def warp_barrier(self, call: WarpCall) -> None:
         self.tick(call.threads, call.site)

@@ -12,6 +12,8 @@ import numpy as np
 from casebook.checker.checks.races.arrays import Table, ends_of, latest_where, starts_of
 from casebook.checker.checks.races.clocks import Clocks
 from casebook.checker.checks.races.stamps import THREAD_BITS
+from casebook.checker.machine.access import Access
+from casebook.checker.machine.wave import Wave
 
 _ROSE, _FELL = 1, 2
 
@@ -24,6 +26,30 @@ class Turns(NamedTuple):
     before: np.ndarray  # the item's values
     after: np.ndarray
     writes: np.ndarray  # whether it makes a version
+
+
+def turns_of(wave: Wave, access: Access) -> tuple[np.ndarray, Turns]:
+    """The threads' slots, and their turns.
+
+    An atomic that changes nothing releases nothing, since no reader can tell that it was made.
+    """
+    offsets = access.each(access.cells) * np.int64(access.unit)
+    order = slice(None) if access.order is None else access.order
+    if type(access.cells) is np.ndarray:
+        order = np.arange(len(offsets))[order]
+        order = order[np.argsort(offsets[order], kind="stable")]
+    slots, offsets, after = access.threads[order], offsets[order], access.each(access.values)[order]
+    replaced = {"read": access.values, "write": access.before, "atomic": access.found}[access.verb]
+    before = access.each(replaced)[order]
+    if access.verb == "write":  # of several stores to one item, one is left
+        left = access.region.items(after.dtype)[offsets // after.itemsize]
+        stayed = np.flatnonzero((after == left) | (after != after))
+        writes = np.zeros(len(offsets), bool)
+        writes[stayed[ends_of(offsets[stayed])]] = True
+    else:
+        writes = (after != before) & (access.verb == "atomic")
+    blocks = (wave.first + slots.astype(np.int64)) // wave.grid.slots
+    return slots, Turns(offsets, blocks, before, after, writes)
 
 
 class Releases:

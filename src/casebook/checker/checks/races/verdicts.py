@@ -102,8 +102,8 @@ class Judge:
         cover, threads = self._handoffs.clocks.cover, self._handoffs.of(self.ordering.wave)
         slots, steps = touches.slots[rows], self._steps(earlier)
         verdicts, left = np.zeros(len(rows), np.int8), np.arange(len(rows))
-        if rival.verb == "read" and (sent := self._handoffs.as_sent(earlier)) is not None:
-            steps = np.vstack([steps, sent])
+        if rival.verb == "read":
+            steps = np.vstack([steps, self._handoffs.pasts.as_sent(earlier)])
         if rival.scope and rival.verb != "read" and not kind.scope:
             # The last thread to count itself in may read the counter, or reset it.
             offsets = touches.cells[rows] * touches.grain // rival.size * rival.size

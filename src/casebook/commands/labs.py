@@ -1,4 +1,4 @@
-"""Copy the lab notebooks to a folder of your own. A file that is there already is kept."""
+"""Copy labs and mysteries to a folder, to do or to hand out. A file that is there is kept."""
 
 import argparse
 import sys
@@ -8,22 +8,47 @@ from casebook.commands import needs_dependencies
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR")
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR")
+    add(
+        "labs",
+        nargs="*",
+        metavar="LAB",
+        help="a lab's name, or a teacher's .py file (default: all of the book's)",
+    )
+    add("--no-solutions", action="store_true", help="leave out the solutions and the hints")
+    add("--hints", action="store_true", help="leave out the solutions, and keep the hints")
 
 
 @needs_dependencies
 def run(arguments: argparse.Namespace) -> int:
-    from casebook.book import BuildError, copies, sources
-    from casebook.lab.notebook import for_copying
+    from casebook.book import copies
+    from casebook.lab import shelf
+    from casebook.lab.assignment import Help
 
+    given: Help = "hints" if arguments.hints else "none" if arguments.no_solutions else "solutions"
     try:
-        labs = {
-            arguments.folder / lab.name: for_copying(lab.read_text(encoding="utf-8"))
-            for lab in sorted((sources.root() / sources.LABS).glob("*.ipynb"))
+        labs = shelf.find(arguments.labs or shelf.names())
+        files = {
+            arguments.folder / name: text
+            for lab in labs.values()
+            for name, text in lab.handout(given).items()
         }
-        for line in copies.write_new(labs):
+        if given != "solutions" or not labs.keys() <= set(shelf.names()):
+            _refuse_other_versions(files)
+        for line in copies.write_new(files):
             print(line)
-    except (BuildError, OSError) as error:
+    except (OSError, LookupError, ValueError) as error:
         print(f"casebook labs: {error}", file=sys.stderr)
         return 1
     return 0
+
+
+def _refuse_other_versions(files: dict[Path, str]) -> None:
+    """Keeping one would hand out its solutions, or a lab as it was before an edit."""
+    for file, text in files.items():
+        if file.exists() and file.read_text(encoding="utf-8", errors="replace") != text:
+            raise FileExistsError(
+                f"{file} is there already, and is not this handout. Nothing was written: "
+                "remove it, or choose another folder"
+            )

@@ -10,14 +10,16 @@ Readers keep their labs, so these calls, and the arguments of each lab's `main`,
 
 import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from casebook.book import magic
 from casebook.book.bench import Bench
 from casebook.book.case import SHIPPED, wrong_items
-from casebook.hardware import gpu
+from casebook.hardware import backends, gpu
 from casebook.lab import answers, grading, limits, reproducing
 from casebook.lab.description import load_description
+from casebook.lab.own import sealed
 from casebook.lab.verdict import Verdict
 from casebook.model.run import Run
 from casebook.report import reports
@@ -28,8 +30,13 @@ __all__ = ["Lab"]
 
 class Lab:
     def __init__(self, name: str, backend: str = "auto") -> None:
-        self._bench = Bench(name, backend)
-        self._description = load_description(name)
+        """`name` is a case's, or the path of a teacher's NAME.lab."""
+        self._is_own = name.endswith(sealed.SUFFIX)
+        if self._is_own:
+            self._fix, self._backend = sealed.read(Path(name)).fix, backends.resolve(backend)
+        else:
+            self._bench, self._description = Bench(name, backend), load_description(name)
+            self._fix, self._backend = self._description.fix, self._bench.backend
         self._cells: list[str] = []
         magic.install(self.run_cell)
 
@@ -52,17 +59,21 @@ class Lab:
     def run_cell(self, line: str, cell: str) -> Run:
         """`%%casebook [ARGS]`: run the cell as a program on the lab's backend."""
         self._cells.append("\n" + cell)  # so that line numbers match the cell's
-        usual = {"orders": self._description.fix.orders, **limits.options()}
-        return limits.for_a_lab(magic.run_cell(line, cell, self._bench.backend, **usual))
+        usual = {"orders": self._fix.orders, **limits.options()}
+        return limits.for_a_lab(magic.run_cell(line, cell, self._backend, **usual))
 
     def predict(self, answer: Any) -> Verdict:
+        if self._is_own and answer is not None:
+            return Verdict(None, "Your teacher grades this answer. Save the notebook to keep it.")
+        if self._is_own:
+            return Verdict(None, "Put your answer in place of None.")
         return answers.judge_prediction(self._bench, self._description.predict, answer)
 
     def grade(self) -> Verdict:
         """Judge the last `%%casebook` cell that has the exercise's `main`. Others are scratch."""
         if not self._cells:
             return Verdict(None, "Run the %%casebook cell first.")
-        fix = self._description.fix
+        fix = self._fix
         main = f"main({', '.join(grading.parameters(fix))})"
         attempts = [cell for cell in self._cells if _looks_like_an_attempt(cell, fix.data)]
         attempt = (attempts or self._cells)[-1]

@@ -1,6 +1,6 @@
 """How a prediction, and an input that should expose the bug, are judged."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from casebook.book.bench import Bench
@@ -15,15 +15,19 @@ _SLACK = 1e-6  # relative, for an answer that is not a whole number
 
 
 def judge_prediction(bench: Bench, predict: Predict, answer: Any) -> Verdict:
+    return judge_number(lambda: predict.measure(bench), answer)
+
+
+def judge_number(measure: Callable[[], float], answer: Any) -> Verdict:
     if answer is None:
         return Verdict(None, "Put your answer in place of None.")
     answer = inputs.plain(answer)
     if not inputs.is_number(answer):
         return Verdict(False, "The answer must be one number.")
-    right = predict.measure(bench)
+    right = measure()
     if right - _SLACK * abs(right) <= answer <= right + _SLACK * abs(right):
         return Verdict(True, f"Yes: {answer}.")
-    return Verdict(False, f"It is not {answer}. Try the hint.")
+    return Verdict(False, f"It is not {answer}.")
 
 
 def judge_input(bench: Bench, expose: Expose, chosen: Mapping[str, Any]) -> Verdict:

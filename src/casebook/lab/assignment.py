@@ -1,5 +1,6 @@
 """What a teacher can hand out and grade: a case's lab, a mystery, or a lab of their own."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -21,3 +22,5 @@ class Assignment:
     exercises: Mapping[str, Callable[..., Verdict]]
     starters: tuple[str, ...]  # a program that is one of these is no attempt
     handout: Callable[[Help], Mapping[str, str]]  # the text of each file, by its name
+    # Whether a notebook's program is an answer, and not scratch work.
+    is_attempt: Callable[[str], object] = re.compile(r"(?m)^def main\s*\(").search

@@ -133,6 +133,8 @@ class _Attempt:
     def _solved(self, data: np.ndarray) -> np.ndarray:
         fix = self._fix
         arguments = copy.deepcopy({**self.trial.arguments, fix.data: data})
+        if fix.reference:
+            return fix.reference(arguments)
         run = cpu.run("solution", arguments, source=fix.patched(fix.solution), trace=False)
         return run.outputs["out"]
 

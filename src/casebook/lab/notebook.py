@@ -8,14 +8,17 @@ After changing a `lab.py` or a case's title, write `notebooks/` again:
 import argparse
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from casebook.book import sources
 from casebook.book.case import SHIPPED, Case, case_names, load_case
 from casebook.lab import grading
+from casebook.lab.assignment import Help
 from casebook.lab.description import Description, Expose, Fix, Predict, Reproduce, load_description
+from casebook.lab.own.sealed import SUFFIX, Sealed
 from casebook.model.storage import write_text
 
 Cell = dict[str, Any]
@@ -27,21 +30,41 @@ _METADATA = {
 }
 
 
-def notebook(case: Case, lab: Description) -> str:
+def notebook(case: Case, lab: Description, given: Help = "solutions") -> str:
     """The text of the .ipynb file."""
+    return document(
+        [
+            *_opening(case, lab.reproduce, given),
+            *_predict(lab.predict, given),
+            *_fix(lab.fix, given),
+            *_expose(lab.expose, given),
+        ]
+    )
+
+
+def of_own_lab(lab: Sealed, hint: str) -> str:
+    file = lab.name + SUFFIX
     cells = [
-        *_opening(case, lab.reproduce),
-        *_predict(lab.predict),
-        *_fix(lab.fix),
-        *_expose(lab.expose),
+        _markdown(
+            f"# {lab.title}\n\nThis lab needs the package gpu-casebook, and the file `{file}` in "
+            "the same folder. Your program is graded by the *checker*, a model of a GPU that runs "
+            "on the CPU and reports faults, so you need no GPU."
+        ),
+        _code(f'from casebook.lab import Lab\n\nlab = Lab("{file}", "cpu")'),
     ]
-    document = {
+    if lab.question:
+        cells += _markdown(f"## Predict\n\n{lab.question}"), _code("lab.predict(None)", "predict")
+    return document([*cells, *_fix(replace(lab.fix, hint=hint), "hints" if hint else "none", "")])
+
+
+def document(cells: Sequence[Cell]) -> str:
+    stored = {
         "cells": [{**cell, "id": f"cell-{number}"} for number, cell in enumerate(cells)],
         "metadata": _METADATA,
         "nbformat": 4,
         "nbformat_minor": 5,
     }
-    return json.dumps(document, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+    return json.dumps(stored, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
 
 
 def write(name: str, book: Path) -> Path:
@@ -56,13 +79,15 @@ def for_copying(text: str) -> str:
     return re.sub(r"\[((?:`[^`\n]*`|[^][`\n])+)\]\(\.\./chapters/[\w.]+\)", r"“\1”", text)
 
 
-def _opening(case: Case, reproduce: Reproduce) -> list[Cell]:
+def _opening(case: Case, reproduce: Reproduce, given: Help) -> list[Cell]:
     chosen = {"variant": SHIPPED, **reproduce.parameters}
     notes = {
         "backend": 'or "cpu" or "gpu"',
         "variant": " ".join(f"or {_literal(fix)}" for fix in case.fixes),
         **reproduce.notes,
     }
+    if given != "solutions":  # a variant's name can tell what the fix is
+        del notes["variant"]
     settings = [
         f"{name} = {_literal(value)}" + (f"  # {notes[name]}" if name in notes else "")
         for name, value in {"backend": "auto", **chosen}.items()
@@ -89,16 +114,16 @@ def _opening(case: Case, reproduce: Reproduce) -> list[Cell]:
     ]
 
 
-def _predict(predict: Predict) -> list[Cell]:
+def _predict(predict: Predict, given: Help) -> list[Cell]:
     solution = f"```python\nlab.predict({_literal(predict.answer)})\n```\n\n{predict.explanation}"
     return [
         _markdown(f"## 1. Predict\n\n{predict.question}"),
         _code("lab.predict(None)", "predict"),
-        _help(predict.hint, solution, "predict-help"),
+        *_help(given, predict.hint, solution, "predict-help"),
     ]
 
 
-def _fix(fix: Fix) -> list[Cell]:
+def _fix(fix: Fix, given: Help, number: str = "2. ") -> list[Cell]:
     near_miss = f"**A near miss.** {fix.why_it_misses}\n\n{_diff(fix.near_miss)}"
     main = f"main({', '.join(grading.parameters(fix))})"
     required = (
@@ -108,7 +133,7 @@ def _fix(fix: Fix) -> list[Cell]:
     )
     return [
         _markdown(
-            f"## 2. Fix\n\n{fix.task}\n\n"
+            f"## {number}Fix\n\n{fix.task}\n\n"
             "Edit the program and run it, and then grade it. The grader calls `main` with many "
             "inputs, in several orders of the threads. It looks only at what the program does, so "
             "any style will do. Every result must be right, the checker must find no fault, and:"
@@ -116,16 +141,16 @@ def _fix(fix: Fix) -> list[Cell]:
         ),
         _code(f"%%casebook\n{fix.starter.strip()}", "fix"),
         _code("lab.grade()"),
-        _help(fix.hint, f"{_diff(fix.solution)}\n\n{near_miss}", "fix-help"),
+        *_help(given, fix.hint, f"{_diff(fix.solution)}\n\n{near_miss}", "fix-help"),
     ]
 
 
-def _expose(expose: Expose) -> list[Cell]:
+def _expose(expose: Expose, given: Help) -> list[Cell]:
     solution = f"```python\n{_expose_call(expose.answer)}\n```\n\n{expose.explanation}"
     return [
         _markdown(f"## 3. Expose\n\n{expose.task}"),
         _code(_expose_call(dict.fromkeys(expose.answer)), "expose"),
-        _help(expose.hint, solution, "expose-help"),
+        *_help(given, expose.hint, solution, "expose-help"),
     ]
 
 
@@ -144,12 +169,13 @@ def _diff(patch: str) -> str:
     return f"```diff\n{hunks}\n```"
 
 
-def _help(hint: str, solution: str, tag: str) -> Cell:
+def _help(given: Help, hint: str, solution: str, tag: str) -> list[Cell]:
+    texts = {"Hint": hint, "Solution": solution} if given == "solutions" else {"Hint": hint}
     folds = [
         f"<details><summary>{title}</summary>\n\n{text}\n\n</details>"
-        for title, text in (("Hint", hint), ("Solution", solution))
+        for title, text in texts.items()
     ]
-    return _markdown("\n\n".join(folds), tag)
+    return [] if given == "none" else [_markdown("\n\n".join(folds), tag)]
 
 
 def _markdown(text: str, *tags: str) -> Cell:

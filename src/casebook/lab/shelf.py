@@ -1,9 +1,9 @@
-"""The labs and mysteries that come with the book, by name."""
+"""The labs and mysteries that come with the book, by name, and a teacher's own, by path."""
 
 import importlib
-import importlib.util
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from casebook.book.bench import Bench
@@ -11,6 +11,7 @@ from casebook.book.case import case_names, load_case
 from casebook.lab import answers, grading, notebook
 from casebook.lab.assignment import FIX, Assignment, Help
 from casebook.lab.description import load_description
+from casebook.lab.own import sealed, setting
 from casebook.lab.verdict import Verdict
 
 _MYSTERIES = "casebook.mysteries"  # which builds on this package, and so is found by name
@@ -18,6 +19,24 @@ _MYSTERIES = "casebook.mysteries"  # which builds on this package, and so is fou
 
 def names() -> list[str]:
     return [*case_names(), *_mysteries()]
+
+
+def find(words: Iterable[str]) -> dict[str, Assignment]:
+    """By name. Each word is a name, or the path of a teacher's file."""
+    found: dict[str, Assignment] = {}
+    for word in dict.fromkeys(words):
+        lab = _own(Path(word)) if word.endswith((".py", sealed.SUFFIX)) else load(word)
+        if found.setdefault(lab.name, lab) is not lab:
+            raise ValueError(f"two of those labs are called {lab.name}")
+    return found
+
+
+def _own(file: Path) -> Assignment:
+    if not file.is_file():
+        raise FileNotFoundError(f"there is no file {file}")
+    if file.stem in names():
+        raise ValueError(f"{file} has the name of one of the book's labs; rename it")
+    return setting.assignment(file)
 
 
 @cache
@@ -31,9 +50,8 @@ def load(name: str) -> Assignment:
 
 @cache
 def _mysteries() -> Mapping[str, Assignment]:
-    if importlib.util.find_spec(_MYSTERIES) is None:
-        return {}
-    return {one.name: one for one in importlib.import_module(_MYSTERIES).assignments()}
+    assignments = getattr(importlib.import_module(_MYSTERIES), "assignments", list)
+    return {one.name: one for one in assignments()}
 
 
 def _of_case(name: str) -> Assignment:
@@ -43,7 +61,7 @@ def _of_case(name: str) -> Assignment:
         return answers.judge_input(bench, lab.expose, inputs)
 
     def handout(given: Help) -> dict[str, str]:
-        return {f"{name}.ipynb": notebook.for_copying(notebook.notebook(case, lab))}
+        return {f"{name}.ipynb": notebook.for_copying(notebook.notebook(case, lab, given))}
 
     exercises = {
         "predict": partial(answers.judge_prediction, bench, lab.predict),

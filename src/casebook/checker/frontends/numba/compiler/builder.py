@@ -42,7 +42,7 @@ class Refusal(Exception):
 
 @dataclass(eq=False)
 class Mistyped(ops.Value):
-    """If anything but a move uses its result, the kernel is refused. It never reaches the machine."""
+    """Any use of its result but a move refuses the kernel. It never reaches the machine."""
 
     refusal: Refusal
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from casebook.checker import cpu
+
 HALF = "d = cuda.device_array(128, np.int32); k[1, 64](a, d)\n"
 UNWRITTEN = {
     "all is used": "h = d.copy_to_host()  # ?uninitialized\nh.sum()  # ?uninitialized",
@@ -126,3 +128,20 @@ def test_launch_bounds_and_the_block_of_forall(check, bounds, launch, block):
     mark = "  # !invalid-launch" * (block == (8, 9, 1))
     after = f"cuda.jit(launch_bounds={bounds})(k.py_func){launch}(a, b){mark}"
     assert check("pass", after=after).launches[-1].block == block
+
+
+@pytest.mark.parametrize("make", ["mapped_array", "managed_array"])
+@pytest.mark.parametrize("use", ["a + 1", "1 - a", "-a", "a > 0", "np.ones(8) @ a", "a[2:] * 2"])
+@pytest.mark.parametrize("wait", ["pass", "s.synchronize()"])
+def test_arithmetic_on_memory_that_a_pending_kernel_writes_is_a_race(make, use, wait):
+    source = f"""import numpy as np; from numba import cuda
+@cuda.jit
+def fill(a): a[cuda.grid(1)] = 1
+s, a = cuda.stream(), cuda.{make}(8)
+fill[1, 8, s](a)
+{wait}
+{use}
+"""
+    run = cpu.run("program.py", source=source, trace=False)
+    found = [(each.kind, each.line) for each in run.findings]
+    assert found == [("stream-race", 7)] * (wait == "pass") and not run.unchecked

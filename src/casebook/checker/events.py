@@ -90,6 +90,20 @@ class TimedEarly(NamedTuple):
     is_behind_work: bool  # nor for the work before it
 
 
+@dataclass(eq=False)
+class PoolBlock:
+    """Memory that a library's pool gives to one allocation after another, without a wait."""
+
+    advice: str  # for a race between two of them
+
+
+class Placed(NamedTuple):
+    """A new allocation has this block, which earlier work may still be using."""
+
+    allocation: Allocation
+    block: PoolBlock
+
+
 class CopiedOneWay(NamedTuple):
     """This is a copy of the host's array, made for one launch, and it will not be copied back."""
 

@@ -2,6 +2,7 @@
 # On a GPU with CuPy and numba-cuda: writes each program's output to the folder $1, or beside it.
 out=$(realpath "${1:-$(dirname "$0")}")
 cd "$(dirname "$0")" || exit
+export CUPY_ACCELERATORS=  # each of CUB's reductions would take seconds to compile
 python -c '
 import cupy, datetime, importlib.metadata as m
 card = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()

@@ -155,6 +155,51 @@ def test_its_work_is_in_stream_order(marked, work):
     marked(KERNELS, STREAMS, work)
 
 
+@pytest.mark.parametrize(
+    "then",
+    [
+        "del x; cp.zeros(8)  # !stream-race",
+        "x = None; cp.ones(3, cp.int8)  # !stream-race",
+        "del x; y = cp.empty(8); fill[1, 8](y)  # !stream-race",
+        "del x; y = cp.empty(8); fill[1, 8, theirs](y)",
+        "cp.zeros(8)",
+        "view = x[1:]; del x; cp.zeros(8)",
+        "d = cuda.as_cuda_array(x, sync=False); del x; cp.zeros(8)",
+        "y = cp.ndarray(8, memptr=x.data); del x; cp.zeros(8)",
+        "y = cp.asarray(cuda.as_cuda_array(x, sync=False)); del x; cp.zeros(8)",
+        "del x; cp.zeros(65)",
+        "del x; side.synchronize(); cp.zeros(8)",
+        "del x; side.use(); cp.zeros(8)",
+        "del x; cp.get_default_memory_pool().free_all_blocks(); cp.zeros(8)",
+        "del x; cp.cuda.set_allocator(None); cp.zeros(8)",
+    ],
+)
+def test_a_dropped_array_s_memory_goes_to_the_next_that_fits(marked, then):
+    work = """
+    side = cp.cuda.Stream(non_blocking=True); theirs = cuda.external_stream(side.ptr)
+    x = cp.empty(8); fill[1, 8, theirs](x)
+    """
+    assert all("pool" in each.cause for each in marked(KERNELS, work, then).findings)
+
+
+@pytest.mark.parametrize(
+    "store",
+    [
+        "x[i] = cp.arange(3)  # ?order-dependent",
+        "x[[1, 5]] = [3, 4]  # ?order-dependent",
+        "x.reshape(2, 2)[i % 2, 0] = cp.arange(3)  # ?order-dependent",
+        "cp.put(x, i, cp.arange(3))  # ?order-dependent",
+        "x[i] = 7",
+        "x[i] = i",
+        "x[i] = cp.full(3, cp.nan)",
+        "x[i[:2]] = cp.arange(2)",
+        "cp.add.at(x, i, cp.arange(3))",
+    ],
+)
+def test_a_repeated_index_may_keep_either_value(marked, store):
+    marked(KERNELS, "x = cp.empty(4); fill[1, 4](x); i = cp.array([2, 1, 2])", store)
+
+
 def test_each_thread_has_its_own_current_stream(marked):
     work = """
     from concurrent.futures import ThreadPoolExecutor

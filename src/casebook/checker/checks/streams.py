@@ -13,6 +13,8 @@ from casebook.checker.clocks import START, Clock
 from casebook.checker.events import (
     Changed,
     KernelQueued,
+    Placed,
+    PoolBlock,
     Probing,
     TimedEarly,
     Touched,
@@ -37,15 +39,18 @@ class StreamRaces(Check):
 
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
-        self._histories: weakref.WeakKeyDictionary[Allocation, dict[str, History]] = (
-            weakref.WeakKeyDictionary()
-        )
+        self._histories = weakref.WeakKeyDictionary[Allocation | PoolBlock, dict[str, History]]()
+        # Each block, and the serial from which the uses of it are this allocation's.
+        self._blocks = weakref.WeakKeyDictionary[Allocation, tuple[PoolBlock, int]]()
         self._threads: Sequence[Clock] = [START]
         self._serials = itertools.count()
         self._kernel: KernelQueued | None = None
         self._exposed: set[Allocation] = set()
         self._gathered: dict[tuple[Allocation, Site, str, int], Gatherer] = {}
         self._reported: Work | None = None
+
+    def on_placed(self, event: Placed) -> None:
+        self._blocks[event.allocation] = event.block, next(self._serials)
 
     def on_kernel_queued(self, event: KernelQueued) -> None:
         self._kernel = event
@@ -122,8 +127,12 @@ class StreamRaces(Check):
     def _use(self, work: Work, site: Site, verb: str, footprint: Footprint) -> Use:
         return Use(work, site, verb, footprint, next(self._serials))
 
+    def _memory(self, allocation: Allocation) -> Allocation | PoolBlock:
+        return self._blocks[allocation][0] if allocation in self._blocks else allocation
+
     def _judge(self, allocation: Allocation, use: Use) -> None:
         work = use.work
+        block, since = self._blocks.get(allocation, (None, 0))
         for earlier, byte in self._rivals(allocation, use, work.after):
             item = Item.at(allocation, byte)
             doing = f"{_named(work)} {_VERBS[use.verb]} {item}"
@@ -135,15 +144,16 @@ class StreamRaces(Check):
                     "Tell it through a lock, a queue or a join",
                 )
             else:
-                self._report(use, doing, earlier, item)
+                reused = block.advice if block and earlier.serial < since else None
+                self._report(use, doing, earlier, item, reused)
         if work.queue:
-            histories = self._histories.setdefault(allocation, {})
+            histories = self._histories.setdefault(self._memory(allocation), {})
             histories.setdefault(use.verb, History()).add(use, self._threads)
 
     def _rivals(self, allocation: Allocation, use: Use, after: Clock) -> list[tuple[Use, int]]:
         """Earliest first, each with a byte that both touch."""
         found: list[tuple[Use, int]] = []
-        for verb, history in self._histories.get(allocation, {}).items():
+        for verb, history in self._histories.get(self._memory(allocation), {}).items():
             if (verb, use.verb) not in _PAIRS_THAT_AGREE:
                 found += itertools.islice(history.unordered(use.footprint, after), _MOST_RIVALS)
         return sorted(found, key=lambda pair: pair[0].serial)
@@ -151,7 +161,9 @@ class StreamRaces(Check):
     def _undecided(self, work: Work, reason: str) -> None:
         self.findings.events.emit(Undecided(work.site, reason))
 
-    def _report(self, use: Use, doing: str, earlier: Use, item: Item) -> None:
+    def _report(
+        self, use: Use, doing: str, earlier: Use, item: Item, advice: str | None = None
+    ) -> None:
         work = use.work
         earlier.raced_with_host |= work.queue is None
         self.report(
@@ -159,7 +171,7 @@ class StreamRaces(Check):
             "error",
             work.site,
             f"{doing} {_meanwhile(earlier, work)}",
-            _advice(work, earlier.work),
+            advice or _advice(work, earlier.work),
             others=(use.site, earlier.work.site, earlier.site),
             item=item,
             count=int(work is not self._reported),

@@ -57,7 +57,7 @@ _STREAMS |= _by_name(streams.get_current_stream, streams.get_elapsed_time)
 _MEMORY = _by_name(pointers.MemoryPointer, pointers.UnownedMemory, pointers.MemoryPool)
 _MEMORY |= _by_name(pointers.alloc, pointers.set_allocator)
 _PINNED = _by_name(pointers.alloc_pinned_memory, pointers.PinnedMemoryPool)
-_PINNED["set_pinned_memory_allocator"] = pointers.set_allocator
+_PINNED["set_pinned_memory_allocator"] = pointers.require_known
 _DEVICE = {"Device": pointers.Device, "get_device_id": lambda: 0}
 _RUNTIME = {
     "CUDARuntimeError": names.CUDARuntimeError,

@@ -12,6 +12,7 @@ import numpy as np
 from casebook.checker.events import Queue
 from casebook.checker.frontends.cupy.api import pointers, streams
 from casebook.checker.frontends.cupy.api.names import Modelled
+from casebook.checker.frontends.cupy.api.pool import Lease, pool
 from casebook.checker.frontends.numba.api import foreign
 from casebook.checker.frontends.python import ambient, host_code
 from casebook.checker.frontends.python.host_arrays import plain, touch, watched
@@ -53,18 +54,19 @@ class ndarray(foreign.Resident, Modelled):
             raise ValueError(f"order not understood. order={order}")
         layout = shape_of(shape), supported(dtype), strides, order
         self._view = memptr._laid_out(*layout) if memptr else pointers.allocate(*layout)
+        self._lease = memptr.mem._lease if memptr else pool().place(self._view.allocation)
 
     def __class_getitem__(cls, _: Any) -> type:
         return cls
 
     @classmethod
-    def _over(cls, view: View) -> "ndarray":
+    def _over(cls, view: View, lease: Lease | None = None) -> "ndarray":
         made = cls.__new__(cls)
-        made._view = view
+        made._view, made._lease = view, lease
         return made
 
     def _derived(self, items: np.ndarray) -> "ndarray":
-        made = ndarray._over(View(self._view.allocation, items))
+        made = ndarray._over(View(self._view.allocation, items), self._lease)
         made.base = self if self.base is None else self.base
         return made
 
@@ -96,7 +98,8 @@ class ndarray(foreign.Resident, Modelled):
 
     @property
     def data(self) -> pointers.MemoryPointer:
-        return pointers.MemoryPointer(pointers.Memory(self._view.allocation), self._view.start)
+        memory = pointers.Memory(self._view.allocation, 0, self._lease)
+        return pointers.MemoryPointer(memory, self._view.start)
 
     def __len__(self) -> int:
         return len(self._items)

@@ -8,7 +8,9 @@ import numpy as np
 from casebook.checker.frontends.cupy.api import creation, marks, work
 from casebook.checker.frontends.cupy.api.arrays import adopted, ndarray
 from casebook.checker.frontends.cupy.api.marks import Call, Flaws
+from casebook.checker.frontends.python import ambient
 from casebook.checker.frontends.python.host_arrays import plain
+from casebook.checker.sightings import Item
 
 
 class _Index(NamedTuple):
@@ -107,9 +109,29 @@ def _scatter(array: ndarray, index: _Index, value: Any, ufunc: np.ufunc | None) 
         with work.silently():
             ufunc.at(updated := array._items.copy(), parts, values)
         values = updated[parts]
+    elif source.size > 1 and not np.any(flawed.unwritten | flawed.unknown):
+        _require_one_value_each(array, parts, values)
     reads = [(each, None) for each in (source, *index.arrays)]
     with work.queued("CuPy's assignment", reads, [(array, parts)]):
         work.put(array, values, flawed, parts)
+
+
+def _require_one_value_each(array: ndarray, parts: Any, values: np.ndarray) -> None:
+    """A thread stores each value, so of those that go to one item, any may be the last."""
+    (last := np.empty_like(array._items))[parts] = values
+    kept = last[parts]
+    if (lost := (kept != values) & ((kept == kept) | (values == values))).any():
+        at = np.unravel_index(np.argmax(lost), lost.shape)
+        item = Item.at(array._view.allocation, int(array._view.offsets()[parts][at]))
+        ambient.session().findings.report(
+            "order-dependent",
+            "warning",
+            ambient.caller_site(),
+            f"this assigns both {values[at]!s} and {kept[at]!s} to {item}, and a GPU keeps either",
+            "An index is repeated. numpy keeps the last value, and CuPy makes no promise. Remove "
+            "the repeats, or combine the values with `cupy.add.at` or `cupy.maximum.at`.",
+            item=item,
+        )
 
 
 def take(a: Any, indices: Any, axis: int | None = None, out: Any = None) -> Any:

@@ -1,4 +1,4 @@
-"""Device memory by its address, and CuPy's pools. No memory is ever reused here."""
+"""Device memory by its address, and CuPy's pools."""
 
 import ctypes
 import operator
@@ -9,6 +9,7 @@ import numpy as np
 
 from casebook.checker.frontends.cupy.api import streams
 from casebook.checker.frontends.cupy.api.names import CUDARuntimeError, Modelled
+from casebook.checker.frontends.cupy.api.pool import Lease, pool
 from casebook.checker.frontends.numba.api import foreign, host, locked
 from casebook.checker.frontends.python import ambient, host_code
 from casebook.checker.frontends.python.unmodelled import Unmodelled
@@ -95,8 +96,8 @@ def device_properties(device: int) -> dict[str, Any]:
 
 
 class Memory:
-    def __init__(self, allocation: Allocation, start: int = 0) -> None:
-        self._allocation, self._start = allocation, start
+    def __init__(self, allocation: Allocation, start: int = 0, lease: Lease | None = None) -> None:
+        self._allocation, self._start, self._lease = allocation, start, lease
         self.ptr = ambient.session().heap.pointer_to(allocation) + start
         self.size, self.device_id, self.device = len(allocation.data) - start, 0, Device()
 
@@ -105,8 +106,8 @@ class UnownedMemory(Memory):
     def __init__(self, ptr: int, size: int, owner: Any, device_id: int = -1) -> None:
         if (place := foreign.place_of(ptr)) is None:
             raise ambient.not_modelled("memory that another library allocated")
-        super().__init__(*place)
-        self.size, self._owner = size, owner
+        super().__init__(*place, lease=owner)
+        self.size = size
 
 
 class MemoryPointer(Modelled):
@@ -181,7 +182,8 @@ def allocate(shape: tuple[int, ...], dtype: Any, strides: Any = None, order: Any
 
 
 def alloc(size: int) -> MemoryPointer:
-    return MemoryPointer(Memory(allocate((operator.index(size),), np.uint8).allocation), 0)
+    allocation = allocate((operator.index(size),), np.uint8).allocation
+    return MemoryPointer(Memory(allocation, 0, pool().place(allocation)), 0)
 
 
 def alloc_pinned_memory(size: int) -> np.ndarray:
@@ -192,11 +194,14 @@ def alloc_pinned_memory(size: int) -> np.ndarray:
 
 
 class MemoryPool(Modelled):
-    free_all_blocks = set_limit = host.nothing
+    set_limit = host.nothing
     malloc = staticmethod(alloc)
 
     def __init__(self, allocator: Any = None) -> None:
-        set_allocator(allocator)
+        require_known(allocator)
+
+    def free_all_blocks(self, stream: Any = None) -> None:
+        pool().empty()
 
     def used_bytes(self) -> int:
         return sum(len(allocation.data) for allocation in ambient.session().heap)
@@ -216,6 +221,11 @@ class PinnedMemoryPool:
 
 
 def set_allocator(allocator: Any = None) -> None:
+    require_known(allocator)
+    pool().is_used = allocator is not None
+
+
+def require_known(allocator: Any = None) -> None:
     if allocator not in (None, alloc, alloc_pinned_memory):
         name = allocator._feature if isinstance(allocator, Unmodelled) else "a program's own"
         raise ambient.not_modelled(f"{name} as CuPy's allocator")

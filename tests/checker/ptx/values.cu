@@ -190,3 +190,57 @@ KERNEL(barrier_for_some) {
 }
 KERNEL(lost_updates) { out[T / 2] += T; }  // FAULT: race
 KERNEL(misaligned_word) { out[T] = *(int*)((char*)raw + n + 1); }  // FAULT: misaligned
+
+KERNEL(sum_never_begun) {
+  int sum;
+  for (int i = 0; i < n; i++) sum += raw[i];
+  out[T] = sum;  // FAULT: uninitialized
+}
+KERNEL(set_only_if_found) {
+  int found;
+  for (int i = 0; i < n; i++) if (raw[i] == T) found = i;
+  out[T] = raw[found & 15];  // FAULT: uninitialized
+}
+KERNEL(set_in_one_branch) {
+  float scale;
+  if (T < n) scale = raw[T];
+  __syncthreads();
+  ((float*)out)[T] = scale * big;  // FAULT: uninitialized
+}
+KERNEL(unset_and_shuffled) {
+  int x;
+  if (T < n) x = raw[T];
+  out[T] = 1 + __shfl_xor_sync(~0u, x, 16);  // FAULT: uninitialized
+}
+
+KERNEL(set_and_used_under_one_test) {
+  int x;
+  if (T < n) x = raw[T];
+  __syncthreads();
+  if (T < raw[15] + 1) out[T] = x + 1;
+}
+KERNEL(set_in_the_first_turn) {
+  int best;
+  for (int i = 0; i < n; i++) best = i == raw[0] || raw[i] > best ? raw[i] : best;
+  out[T] = best;
+}
+KERNEL(unset_lanes_are_not_asked) {
+  int x;
+  if (T < n) x = raw[T];
+  out[T] = __shfl_sync(~0u, x, T % n);
+}
+KERNEL(unset_and_parked) {
+  __shared__ int tile[32];
+  int x;
+  if (T < n) x = raw[T];
+  tile[T] = 2 * x;
+  __syncthreads();
+  out[T] = tile[T % n];
+}
+struct Optional { bool is_set; int value; };
+KERNEL(struct_with_an_unset_field) {
+  Optional own;
+  if ((own.is_set = T < n)) own.value = raw[T];
+  __syncthreads();
+  ((Optional*)out)[T] = own;
+}

@@ -15,7 +15,7 @@ from casebook.checker.ir import dataflow
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Program
 from casebook.checker.machine.events import TaintUsed
-from casebook.checker.machine.taint import Taint
+from casebook.checker.machine.taint import Source, Taint
 
 _MAKES_ROOM = ("and_", "lshift")  # for other bits, in a word that is being packed
 _INSERTS = ("bfi", "prmt")
@@ -25,6 +25,11 @@ class Unwritten(Taint):
     uses = frozenset({"index", "condition", "print", "store"})
     spaces = frozenset({"shared", "local"})
     is_made_up = from_unwritten = True
+
+    def source(self, program: Program, operation: ops.Value | ops.Atomic) -> Source | None:
+        """A register that nothing has set is followed in the same way."""
+        is_unset = program.is_optimised and isinstance(operation, ops.Undefined)
+        return (lambda _: True) if is_unset else None
 
     def survives(
         self,

@@ -47,7 +47,8 @@ class _Unset(Taint):
     is_made_up = True
 
     def source(self, program: Program, operation: ops.Value | ops.Atomic) -> Source | None:
-        return (lambda _: True) if isinstance(operation, ops.Undefined) else None
+        is_unset = isinstance(operation, ops.Undefined) and not program.is_optimised
+        return (lambda _: True) if is_unset else None
 
 
 class _Held(NamedTuple):
@@ -85,16 +86,21 @@ class Uninitialized(Check):
     def on_taint_used(self, event: TaintUsed) -> None:
         if event.origin.taint not in self.taints:
             return
+        if isinstance(event.origin.taint, Unwritten) and self._copies.is_harmless(event):
+            return
         if not isinstance(event.origin.operation, ops.Undefined):
-            return None if self._copies.is_harmless(event) else self._hold_used(event)
+            return self._hold_used(event)
         wave, name = event.wave, event.origin.operation.variable
         site, threads = event.operation.site, event.users.threads
         self.report(
             "uninitialized",
             "error",
             site,
-            f"this uses {name}, which nothing has set on this thread's path",
-            f"{self.language.unset_variable} Give {name} a value before the branch or the loop.",
+            f"this uses {name}, which nothing has set on this thread's path"
+            if name
+            else "this depends on a variable that nothing has set on this thread's path",
+            f"{self.language.unset_variable} Give {name or 'it'} a value before the branch or "
+            "the loop.",
             sighting(wave, threads[0], site),
             count=len(threads),
         )

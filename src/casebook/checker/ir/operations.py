@@ -104,7 +104,7 @@ class Special(Value):
 class Undefined(Value):
     """The zero in a variable that this path has not set."""
 
-    variable: str
+    variable: str | None  # None if the compiler has lost its name
 
 
 @dataclass(eq=False)
@@ -398,17 +398,40 @@ class Trips(NamedTuple):
     done: Register
     total: Register
 
+    @property
+    def registers(self) -> Registers:
+        return tuple(self)
+
+
+Terms = tuple[tuple[int, Register], ...]  # a sum of registers, each with its sign
+
+
+class Induction(NamedTuple):
+    """A loop that adds `step` to its counter for as long as `counter + lead <test> bound`."""
+
+    start: Register  # what the counter held when the loop began
+    counter: Register
+    step: Terms
+    lead: Terms
+    test: str  # such as "lt"
+    bound: Register
+    dtype: np.dtype  # in which they are compared
+
+    @property
+    def registers(self) -> Registers:
+        return self.start, self.counter, self.bound, *(each for _, each in self.step + self.lead)
+
 
 @dataclass(eq=False)
 class Loop(Terminator):
     """A jump back, as to the top of a loop. No other terminator may go to an earlier block."""
 
     may_wait: bool = True  # for another thread: a `while`, or a `for` that retries an atomic
-    trips: Trips | None = None  # if its count was fixed when it began
+    trips: Trips | Induction | None = None  # if its count was fixed when it began
 
     @property
     def operands(self) -> Registers:
-        return tuple(self.trips or ())
+        return self.trips.registers if self.trips else ()
 
 
 @dataclass(eq=False)

@@ -42,7 +42,7 @@ class Printer:
             case ops.Special():
                 return f"{one.name}.{'xyz'[one.axis]}", ""
             case ops.Undefined():
-                return name, one.variable
+                return name, one.variable or ""
             case ops.Addressing():
                 stored = f", {self._registers(one.stored)}" if one.stored else ""
                 return f"{name}{_qualifiers(one)} {one.dtype}", self._address(one.address) + stored

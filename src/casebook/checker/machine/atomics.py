@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.ir import operations as ops
+from casebook.checker.ir import reals
 from casebook.checker.ir.arithmetic import select
 from casebook.checker.machine.access import Access, part
 from casebook.checker.machine.budget import HANDOFF_STEPS, POLL_STEPS
@@ -26,6 +27,8 @@ _COMBINE: dict[str, Callable[..., Any]] = {
     "inc": lambda old, limit: (old + 1) * (old < limit),
     "dec": lambda old, limit: select((old == 0) | (old > limit), limit, old - 1),
     "cas": lambda old, expected, new: select(old == expected, new, old),
+    "add_flushed": lambda old, new: reals.flushed(reals.flushed(old) + new),
+    "add_bf16": lambda old, new: reals.to_bfloat(reals.from_bfloat(old) + reals.from_bfloat(new)),
 }
 _ON_INTEGERS = {**_UFUNCS, "max": np.maximum, "min": np.minimum}
 
@@ -33,7 +36,32 @@ _ON_INTEGERS = {**_UFUNCS, "max": np.maximum, "min": np.minimum}
 def perform(wave: RunningWave, access: Access, items: np.ndarray, *operands: Any) -> Any:
     """Returns what each thread found there."""
     assert isinstance(access.operation, ops.Atomic)
-    name, cells, count = access.operation.function, access.cells, len(access.threads)
+    name, cells = access.operation.function, access.cells
+    is_narrow_sum = name == "add" and items.dtype in (np.float16, np.float32)
+    if not is_narrow_sum or (_are_ordinary(items[cells]) and _are_ordinary(operands[0])):
+        return _perform(wave, access, items, name, *operands)
+    [added] = operands
+    # Only in global memory does a float32 add flush subnormal numbers to zero.
+    if items.dtype == np.float32 and access.region.space == "global":
+        added, each = reals.flushed(added), access.each(cells)
+        sums = np.concatenate(replay(access.operation, each, items[each], [access.each(added)]))
+        name = name if reals.flushed(sums).tobytes() == sums.tobytes() else "add_flushed"
+    old = _perform(wave, access, items, name, added)
+    items[cells] = reals.canonical(items[cells])
+    return old
+
+
+def _are_ordinary(floats: Any) -> bool:
+    """Whether they are finite, and no sum of them can be a subnormal float32."""
+    sizes = np.abs(floats)
+    is_small = sizes < np.float32(2.0**-102)
+    return bool(sizes.max() < np.inf) and not (is_small.any() and (sizes * is_small).any())
+
+
+def _perform(
+    wave: RunningWave, access: Access, items: np.ndarray, name: str, *operands: Any
+) -> Any:
+    cells, count = access.cells, len(access.threads)
     ufunc = (_UFUNCS if items.dtype.kind == "f" else _ON_INTEGERS).get(name)
     if wave.touched is not None:
         access.before = items[cells]

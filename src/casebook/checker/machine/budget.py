@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casebook.checker.ir.operations import Trips
+from casebook.checker.ir.operations import Induction, Terms, Trips
 from casebook.checker.machine.groups import Group
 
 # Counted loops that cover this share of their turns within the limit are on course to end.
@@ -19,6 +19,7 @@ BATCH_STEPS, EVENT_STEPS, SLOW_ACCESS_STEPS, POLL_STEPS, ROUND_STEPS = 250, 50, 
 PART_STEPS = 40  # for each allocation, when one operation's pointers lead to several
 HANDOFF_STEPS = 200
 _GLANCE = 200_000  # steps between reports of progress
+Nest = tuple[Trips | Induction, ...]
 
 
 class Alone(NamedTuple):
@@ -40,7 +41,7 @@ class Budget:
         self.steps = 0.0
         self.limit = min(self._allowed, _GLANCE)  # when to think again
         self.alone: Alone | None = None
-        self.counting: tuple[tuple[Trips, ...], Group] | None = None  # the latest `Code.nest`
+        self.counting: tuple[Nest, Group] | None = None  # the latest `Code.nest`
         self._covered = 0.0
 
     def note_finished(self) -> None:
@@ -66,9 +67,50 @@ class Budget:
     def _makes_headway(self) -> bool:
         if self.counting is None:
             return False
-        (nest, group), covered = self.counting, 0.0
-        for trips in reversed(nest):
-            done, total = (float(np.ravel(group.registers[each])[0]) for each in trips)
+        covered = 0.0
+        for done, total in reversed(progress(*self.counting)):
             covered = (done + covered) / max(total, 1)
         before, self._covered = self._covered, covered
         return abs(covered - before) >= _HEADWAY
+
+
+def progress(nest: Nest, group: Group) -> list[tuple[int, int]]:
+    """The turns that each loop has made, and will make, up to one that will not end by counting."""
+
+    def value(register: int) -> int:
+        return int(np.ravel(group.registers[register])[0])
+
+    found = []
+    for trips in nest:
+        if isinstance(trips, Trips):
+            found.append((value(trips.done), value(trips.total)))
+        elif turns := _turns(trips, value):
+            found.append(turns)
+        else:
+            break
+    return found
+
+
+def _turns(loop: Induction, value: Callable[[int], int]) -> tuple[int, int] | None:
+    """None if its counter stands still, goes the wrong way, steps over its bound or wraps."""
+    limits, span = np.iinfo(loop.dtype), 256**loop.dtype.itemsize
+
+    def wrapped(number: int, least: int = limits.min) -> int:
+        return (number - least) % span + least
+
+    def total(terms: Terms) -> int:
+        return sum(sign * value(register) for sign, register in terms)
+
+    step, bound = wrapped(total(loop.step), -span // 2), wrapped(value(loop.bound))
+    first = wrapped(value(loop.start) + total(loop.lead))
+    if loop.test == "ne":
+        distance = wrapped(bound - first, -span // 2)
+        ends = step != 0 and distance % step == 0
+    else:
+        way = {"lt": 1, "le": 1, "gt": -1, "ge": -1}.get(loop.test, 0)
+        distance = bound - first + way * (loop.test in ("le", "ge"))
+        ends = step * way > 0 and limits.min <= first - -distance // step * step <= limits.max
+    if not ends or distance * step <= 0:
+        return None
+    gone = (value(loop.counter) - value(loop.start)) * (1 if step > 0 else -1) % span
+    return gone // abs(step), -(-distance // step)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from casebook.checker.ir.operations import Loop, Trips
+from casebook.checker.ir.operations import Induction, Loop, Trips
 from casebook.checker.ir.program import Block
 from casebook.checker.machine.groups import Group
 
@@ -37,7 +37,7 @@ class Code:
         self.targets: list[Code] = []
         # If it ends with a Loop: how far each loop round it has come, from the outermost to its
         # own. The list stops short at a loop with no fixed count, and then it is not `is_counted`.
-        self.nest: tuple[Trips, ...] = ()
+        self.nest: tuple[Trips | Induction, ...] = ()
         self.is_counted = False
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from casebook.checker.ir import operations as ops
 from casebook.checker.machine import barriers, named_barriers, propagation, warps
-from casebook.checker.machine.budget import ROUND_STEPS, Alone, Endless
+from casebook.checker.machine.budget import ROUND_STEPS, Alone, Endless, progress
 from casebook.checker.machine.code import Code
 from casebook.checker.machine.grid import WARP
 from casebook.checker.machine.groups import Group
@@ -107,7 +107,7 @@ def _runs_out(wave: RunningWave, code: Code, group: Group) -> bool:
         if wave.turns.may_poll or wave.turns.polling:
             skipped = ", perhaps for a block that --blocks skipped" if launch.blocks_skipped else ""
             doing = f"waiting {doing}{skipped}"
-        elif code.is_counted:
+        elif code.is_counted and len(progress(code.nest, group)) == len(code.nest):
             advice = "Its count is fixed, so it will end. Use a smaller input, or raise --steps"
             if len(wave.grid.blocks) > 2:
                 advice += " and save time by checking a sample with --blocks 2"

@@ -20,7 +20,7 @@ from casebook.checker.frontends.ptx.context import Context, Slot
 from casebook.checker.frontends.ptx.faults import Unsupported
 from casebook.checker.frontends.ptx.frames import Frame
 from casebook.checker.frontends.ptx.instructions import registry, special
-from casebook.checker.ir import inlining, tidying, verifier
+from casebook.checker.ir import induction, inlining, tidying, unset, verifier
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Block, Program
 from casebook.checker.stops import LimitReached, Site
@@ -120,9 +120,11 @@ def translate(kernel: syntax.Function, linked: linking.Linked, locate: Locate) -
         b.inline(b.frame)
     b.end(ops.Exit, [])
     recursion.complete(b)
+    blocks = unset.marked(tidying.tidied(b.blocks, b.fixed), [b.depth.register, b.carry.register])
+    induction.mark_counted_loops(blocks, b.registers)
     program = Program(
         names.of_function(kernel.name),
-        tidying.tidied(b.blocks, b.fixed),
+        blocks,
         b.registers,
         [value.register for value in b.slots.values()],
         [],

@@ -77,7 +77,7 @@ def _parameter(b: Context, address: Operand) -> tuple[Variable, int] | None:
     return None
 
 
-def _pointers(pointer: ops.Pointer, dtype: np.dtype, count: int) -> list[ops.Pointer]:
+def item_pointers(pointer: ops.Pointer, dtype: np.dtype, count: int) -> list[ops.Pointer]:
     """A vector is moved an item at a time, but must be aligned as a whole."""
     size = dtype.itemsize
     others = [pointer._replace(offset=pointer.offset + at * size) for at in range(1, count)]
@@ -106,7 +106,7 @@ def _load(b: Context, i: Decoder) -> None:
             values = [b.frame.parameter(variable).load(b, offset, dtype) for offset in offsets]
     else:
         values = []
-        for pointer in _pointers(b.pointer(address, space), dtype, len(targets)):
+        for pointer in item_pointers(b.pointer(address, space), dtype, len(targets)):
             values.append(value := b.result(dtype))
             b.emit(ops.Load, pointer, dtype, value.register, **semantics)
     for each, value in zip(targets, values, strict=True):
@@ -124,7 +124,7 @@ def _store(b: Context, i: Decoder) -> None:
         for at, value in enumerate(values):
             b.frame.parameter(variable).store(b, start + at * dtype.itemsize, value)
         return
-    pointers = _pointers(b.pointer(address, space), dtype, len(values))
+    pointers = item_pointers(b.pointer(address, space), dtype, len(values))
     for pointer, value in zip(pointers, values, strict=True):
         b.emit(ops.Store, pointer, value.dtype, value.register, **semantics)
 

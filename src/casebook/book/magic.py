@@ -1,5 +1,7 @@
 """`%%casebook`, which runs a cell as a program: on the GPU if there is one, or on the checker.
 
+The cell is Python or CUDA C++.
+
 %%casebook --n 100                         the program's own flags
 %%casebook --interleave lanes -- --n 100   the checker's options first, as on the command line
 """
@@ -12,6 +14,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from casebook.book import cpp_cells
 from casebook.checker import cpu
 from casebook.hardware import backends, gpu, sanitizer
 from casebook.model import ignores
@@ -37,10 +40,12 @@ def run_cell(line: str, cell: str, backend: str, *, trusted: bool = False, **usu
         usual.pop("orders", None)  # it replays one of them
     options = usual | options
     if backend == "gpu" and (trusted or not _may_hang_a_card(source, args, options)):
+        if cpp_cells.is_cpp(source):
+            return cpp_cells.on_gpu(source, args)
         return gpu.run("cell.py", args=args, source=source, tools=sanitizer.TOOLS)
     if backend == "gpu":
         print("This cell could hang a GPU, so it ran on the checker.")
-    return cpu.run(CELL, args=args, source=source, **options)
+    return _checked(source, args, options)
 
 
 def install(function: Callable[[str, str], object]) -> None:
@@ -59,7 +64,7 @@ def register(backend: str, bench: "Bench | None" = None) -> None:
 
 @dataclass
 class _PageMagic:
-    """Run this cell as a numba.cuda program, with this line's words as its arguments."""
+    """Run this cell as a program in Python or CUDA C++, with this line's words as its arguments."""
 
     backend: str
     bench: "Bench | None"
@@ -107,10 +112,16 @@ def _value(option: str, text: str) -> object:
     return tuple(map(int, numbers)) if all(map(str.isdecimal, numbers)) else text
 
 
+def _checked(source: str, args: Sequence[str], options: dict[str, Any]) -> Run:
+    if cpp_cells.is_cpp(source):
+        return cpp_cells.on_checker(source, args, **options)
+    return cpu.run(CELL, args=args, source=source, **options)
+
+
 def _may_hang_a_card(source: str, args: Sequence[str], options: dict[str, Any]) -> bool:
     quick = {**options, "trace": False, "blocks": 16, "orders": 0}
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        sample = cpu.run(CELL, args=args, source=source, **quick)
+        sample = _checked(source, args, quick)
     return sample.ending == "limit" or any(
         error.kind == "divergent-barrier" for error in sample.errors
     )

@@ -2,7 +2,7 @@
 
     lab = Lab("some_case", backend)  # which also defines the %%casebook cell magic
     lab.predict(3)
-    lab.grade()  # the last %%casebook cell that has the exercise's main
+    lab.grade()  # the last %%casebook cell that has the exercise's main, or in C++ its solve
     lab.expose(n=33)
 
 Readers keep their labs, so these calls, and the arguments of each lab's `main`, must keep working.
@@ -17,7 +17,7 @@ from casebook.book import magic
 from casebook.book.bench import Bench
 from casebook.book.case import SHIPPED, wrong_items
 from casebook.hardware import backends, gpu
-from casebook.lab import answers, grading, limits, reproducing
+from casebook.lab import answers, cpp, grading, limits, reproducing
 from casebook.lab.description import load_description
 from casebook.lab.own import sealed
 from casebook.lab.verdict import Verdict
@@ -60,6 +60,8 @@ class Lab:
         """`%%casebook [ARGS]`: run the cell as a program on the lab's backend."""
         self._cells.append("\n" + cell)  # so that line numbers match the cell's
         usual = {"orders": self._fix.orders, **limits.options()}
+        if cpp.is_cpp(cell):
+            usual["timeout"] = limits.QUIET_SECONDS
         return limits.for_a_lab(magic.run_cell(line, cell, self._backend, **usual))
 
     def predict(self, answer: Any) -> Verdict:
@@ -70,15 +72,20 @@ class Lab:
         return answers.judge_prediction(self._bench, self._description.predict, answer)
 
     def grade(self) -> Verdict:
-        """Judge the last `%%casebook` cell that has the exercise's `main`. Others are scratch."""
+        """Judge the last `%%casebook` cell that is an attempt, in either language."""
         if not self._cells:
             return Verdict(None, "Run the %%casebook cell first.")
         fix = self._fix
-        main = f"main({', '.join(grading.parameters(fix))})"
-        attempts = [cell for cell in self._cells if _looks_like_an_attempt(cell, fix.data)]
+        attempts = [
+            cell
+            for cell in self._cells
+            if _looks_like_an_attempt(cell, fix.data) or cpp.is_attempt(fix, cell)
+        ]
         attempt = (attempts or self._cells)[-1]
+        in_cpp = cpp.is_cpp(attempt)
+        main = "solve" if in_cpp else f"main({', '.join(grading.parameters(fix))})"
         verdict = grading.grade(fix, attempt)
-        if not attempts and not verdict.passed:
+        if not attempts and not verdict.passed and not in_cpp:
             return Verdict(False, f"No %%casebook cell that you have run defines {main}.")
         if attempt == self._cells[-1]:
             return verdict

@@ -65,6 +65,7 @@ class Launched:
     arrays: list[
         tuple[str, np.ndarray]
     ]  # those that it was given, by name, as they were at the start
+    is_optimised: bool  # as C++ is, so its casts are not those that were written
     touches: dict[Hashable, Touches] = field(default_factory=dict)
     barriers: int = 0  # the most that one thread waited at, a warp's included
     unsure_masks: set[int] = field(default_factory=set)  # lines whose mask came from activemask
@@ -103,18 +104,19 @@ class Activity(Listener):
         self._stream = event.work.queue
 
     def on_launch_began(self, event: events.LaunchBegan) -> None:
-        arrays = {each: each.items() for each in event.values if isinstance(each, Allocation)}
+        given = (*event.values, *event.arguments.values())  # C++ has pointers among its values
+        arrays = {each: each.items() for each in given if isinstance(each, Allocation)}
         named = [(str(each.name), items) for each, items in arrays.items()]
-        self.launches.append(Launched(event.grid, self._stream, named))
-        self._inputs = {
-            each.identity
-            for each, items in arrays.items()
-            if items.tobytes() != items[:1].tobytes() * len(items)
-        }
+        self.launches.append(Launched(event.grid, self._stream, named, event.program.is_optimised))
+        self._inputs = {each.identity for each, items in arrays.items() if _varies(items)}
         self._program, self._warp_barriers = event.program, Counter()
 
     def on_region_reached(self, event: events.RegionReached) -> None:
-        event.region.watched = True
+        event.region.watched, allocation = True, event.region.allocation
+        # A pointer may lead to an array that is no argument, such as a __device__ variable.
+        is_lasting = allocation.space in ("global", "const")
+        if self._program.is_optimised and is_lasting and _varies(allocation.items()):
+            self._inputs.add(allocation.identity)
 
     def on_accesses(self, event: events.Accesses) -> None:
         touches = self.launches[-1].touches
@@ -144,6 +146,12 @@ class Activity(Listener):
         waits = int(event.wave.phases.max()) + max(self._warp_barriers.values(), default=0)
         self.launches[-1].barriers = max(self.launches[-1].barriers, waits)
         self._warp_barriers.clear()
+
+
+def _varies(items: np.ndarray) -> bool:
+    """Whether they are more than one filler. Memory of no known type has bytes for its items."""
+    data, step = items.tobytes(), 8 if items.dtype == np.uint8 else items.itemsize
+    return data[step:] != data[:-step]
 
 
 def _distinct(numbers: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ Text is Markdown. A patch is one that `casebook.book.patches` applies to the sta
 
 import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -46,6 +46,24 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class Cpp:
+    """A Fix exercise in CUDA C++. The grader calls the starter's host function `solve`.
+
+    Each parameter is a number or a `const std::vector<T>&`, and gets the trial's argument of its
+    name, with an array's rows one after another. It returns a number, or a vector of them.
+    """
+
+    starter: str
+    solution: str
+    near_miss: str
+    hint: str
+    task: str = ""  # if the Fix's own speaks of Python
+    why_it_misses: str = ""  # likewise
+    # Parameters that are no argument of a trial's, such as an array's width.
+    derived: Mapping[str, Callable[[Mapping[str, Any]], Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Fix:
     task: str
     starter: str  # a plain program with the fault
@@ -63,13 +81,37 @@ class Fix:
     orders: int = 0  # seeded reruns of each launch, which must all leave the same bits
     # The right result for a trial's arguments, in a lab that is handed out with no solution.
     reference: Callable[[Mapping[str, Any]], np.ndarray] | None = None
+    cpp: Cpp | None = None
+
+    @property
+    def is_cpp(self) -> bool:
+        return self.cpp is not None and self.starter == self.cpp.starter
+
+    def in_cpp(self) -> "Fix":
+        """The same exercise, with C++ in its programs and its words."""
+        if (cpp := self.cpp) is None:
+            raise ValueError("this lab cannot be done in C++")
+        return replace(
+            self,
+            task=cpp.task or self.task,
+            starter=cpp.starter,
+            hint=cpp.hint,
+            solution=cpp.solution,
+            near_miss=cpp.near_miss,
+            why_it_misses=cpp.why_it_misses or self.why_it_misses,
+        )
+
+    @property
+    def function(self) -> str:
+        """The one that the grader calls."""
+        return "solve" if self.is_cpp else "main"
 
     @property
     def by_kernels(self) -> str:
         """What every exercise demands."""
         return (
-            f"Kernels must work out the result, and `main` must return what they wrote. The host "
-            f"may copy and pad `{self.data}`."
+            f"Kernels must work out the result, and `{self.function}` must return what they wrote. "
+            f"The host may copy and pad `{self.data}`."
         )
 
     def patched(self, patch: str) -> str:

@@ -1,6 +1,6 @@
 """How a reader's program is judged: by what it does on the checker, and never by its text.
 
-    grade(lab.fix, source)  # a Verdict
+    grade(lab.fix, source)  # a Verdict, for Python or for CUDA C++
 
 In every trial the answer must be right with no fault found, the task's demands must be met, and
 kernels must have made the answer. The smaller trials are then repeated in other orders of threads.
@@ -9,13 +9,16 @@ kernels must have made the answer. The smaller trials are then repeated in other
 import contextlib
 import copy
 import io
+import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
 
+from casebook.book.cpp_cells import is_cpp
 from casebook.book.magic import CELL
 from casebook.checker import cpu
 from casebook.checker.listener import Listener
@@ -23,12 +26,15 @@ from casebook.lab import limits, provenance
 from casebook.lab.activity import Activity
 from casebook.lab.description import Fix, Trial
 from casebook.lab.verdict import Verdict
-from casebook.model.run import Run, agrees
+from casebook.model import programs
+from casebook.model.run import Finding, Run, agrees
 from casebook.report.markup import plural
 
 SEED = 0
+NO_CPP_IN_THE_PAGE = "This is C++, which the page cannot compile. Grade it on your own machine."
 
 Progress = Callable[[str], None]
+Runner = Callable[..., Run]  # the reader's program, given a trial's arguments and checker's options
 
 
 @dataclass(frozen=True)
@@ -53,8 +59,8 @@ OTHER_ORDERS = (
 class _Attempt:
     """The reader's program on one trial. It is run at once, in the first order."""
 
-    def __init__(self, fix: Fix, source: str, trial: Trial, trace: bool) -> None:
-        self._fix, self._source, self.trial, self._trace = fix, source, trial, trace
+    def __init__(self, fix: Fix, runner: Runner, trial: Trial, trace: bool) -> None:
+        self._fix, self._runner, self.trial, self._trace = fix, runner, trial, trace
         self.activity, self._handovers = Activity(), provenance.Handovers()
         self._first = self._run(FIRST_ORDER, self.activity, self._handovers)
 
@@ -79,11 +85,10 @@ class _Attempt:
             "orders": self._fix.orders if order is FIRST_ORDER and data is None else 0,
             **limits.options(*listeners),
         }
-        with contextlib.redirect_stdout(io.StringIO()):
-            # A copy, since a program may well work in place.
-            run = cpu.run(
-                CELL, copy.deepcopy(arguments), source=self._source, trace=trace, **options
-            )
+        run = self._runner(arguments, trace=trace, **options)
+        got, shape = run.outputs.get("out"), self.trial.expected.shape
+        if programs.is_cpp(run.program) and got is not None and got.size == prod(shape):
+            run = replace(run, outputs={"out": got.reshape(shape)})  # a vector has no rows
         if run.ending == "interrupted":
             raise KeyboardInterrupt
         return limits.for_a_lab(run)
@@ -128,15 +133,17 @@ class _Attempt:
         )
         if part is None:
             return None
-        return self._refusal(f"the answer is right, but {part}", self._fix.by_kernels)
+        worded = self._fix.in_cpp() if programs.is_cpp(self._first.program) else self._fix
+        return self._refusal(f"the answer is right, but {part}", worded.by_kernels)
 
     def _solved(self, data: np.ndarray) -> np.ndarray:
         fix = self._fix
         arguments = copy.deepcopy({**self.trial.arguments, fix.data: data})
         if fix.reference:
-            return fix.reference(arguments)
-        run = cpu.run("solution", arguments, source=fix.patched(fix.solution), trace=False)
-        return run.outputs["out"]
+            return np.asarray(fix.reference(arguments))
+        solution = _runner(fix, fix.patched(fix.solution))
+        assert not isinstance(solution, Verdict), solution
+        return solution(arguments, trace=False).outputs["out"].reshape(self.trial.expected.shape)
 
     def _wrong_in_another_order(self) -> Verdict | None:
         grids = [launch.grid for launch in self.activity.launches]
@@ -155,12 +162,14 @@ def grade(
 
     With `trace`, a run that shows a fault comes with its trace.
     """
+    if isinstance(runner := _runner(fix, source), Verdict):
+        return runner
     random, attempts = np.random.default_rng(SEED), list[_Attempt]()
 
     def first_failure(trials: Iterable[Trial], further: bool) -> Verdict | None:
         for trial in trials:
             progress(f"trial {len(attempts) + 1}")
-            attempts.append(_Attempt(fix, source, trial, trace))
+            attempts.append(_Attempt(fix, runner, trial, trace))
             if failure := attempts[-1].first_failure(further):
                 return failure
         return None
@@ -179,16 +188,44 @@ def grade(
     )
 
 
+def _runner(fix: Fix, source: str) -> Runner | Verdict:
+    """Or the reason why there is nothing to run."""
+    if not is_cpp(source):
+        return partial(_run_python, source)
+    if fix.cpp is None:
+        return Verdict(False, "This is C++, and this lab can be done only in Python.")
+    if sys.platform == "emscripten":
+        return Verdict(None, NO_CPP_IN_THE_PAGE)
+    from casebook.lab.cpp.program import Program, Unbuilt
+
+    try:
+        return Program(fix.cpp, source).run
+    except Unbuilt as unbuilt:
+        return unbuilt.verdict
+
+
+def _run_python(source: str, arguments: Mapping[str, Any], **options: Any) -> Run:
+    with contextlib.redirect_stdout(io.StringIO()):
+        # A copy, since a program may well work in place.
+        return cpu.run(CELL, copy.deepcopy(arguments), source=source, **options)
+
+
 def parameters(fix: Fix) -> list[str]:
     """Those that the reader's `main` must have."""
     return list(next(iter(fix.trials(np.random.default_rng(SEED)))).arguments)
 
 
 def _no_result(run: Run, trial: Trial) -> str | None:
+    in_cpp = programs.is_cpp(run.program)
     if run.ending != "finished":
-        error = str(run.error).splitlines()[0].rstrip(".").replace(f"{CELL}:", "on line ", 1)
-        return f"the program stopped{' ' if error.startswith('on line') else ': '}{error}"
+        error = str(run.error).splitlines()[0].rstrip(".").replace(f"{run.program}:", "on line ", 1)
+        stopped = f"the program stopped{' ' if error.startswith('on line') else ': '}{error}"
+        # C++ stops at a launch or a call, some way after the fault.
+        return f"{stopped}; and {_found(run.errors[0])}" if in_cpp and run.errors else stopped
     got = run.outputs.get("out")
+    if in_cpp and got is not None and got.shape != trial.expected.shape:
+        due = trial.expected.size
+        return f"solve returned {plural(got.size, 'number')}, and should return {due:,}"
     if got is None or got.shape != trial.expected.shape or got.dtype.kind not in "biuf":
         return f'main must return {{"out": an array of shape {trial.expected.shape}}}'
     return None
@@ -202,15 +239,17 @@ def _only_trusts_a_mask(run: Run, trial: Trial) -> bool:
     return bool(agrees(run.outputs["out"], trial.expected).all())
 
 
+def _found(fault: Finding) -> str:
+    return f"the checker found a fault on line {fault.line} ({fault.kind})"
+
+
 def _problem(fix: Fix, run: Run, trial: Trial) -> str | None:
     got = run.outputs["out"]
     wrong = np.flatnonzero(~agrees(got, trial.expected))
     # Threads that agree on a value are harmless. Any other warning is a fault that got lucky.
     excused = None if fix.warnings_fail else ("race", "warning")
     faults = [found for found in run.findings if (found.kind, found.severity) != excused]
-    found = (
-        f"the checker found a fault on line {faults[0].line} ({faults[0].kind})" if faults else ""
-    )
+    found = _found(faults[0]) if faults else ""
     if wrong.size:
         first = wrong[0]
         answer = (

@@ -10,7 +10,7 @@ from casebook.book.bench import Bench
 from casebook.book.magic import CELL
 from casebook.book.runner.worker import BadRequest, Reply, described, progress
 from casebook.checker import cpu
-from casebook.lab import answers, grading, limits, reproducing
+from casebook.lab import answers, cpp, grading, limits, reproducing
 from casebook.lab.description import load_description
 from casebook.lab.verdict import Verdict
 
@@ -30,6 +30,8 @@ def predict(lab: str, fields: Mapping[str, str]) -> Reply:
 
 
 def run(lab: str, source: str) -> Reply:
+    if cpp.is_cpp(source):
+        raise BadRequest(grading.NO_CPP_IN_THE_PAGE)
     options = {"orders": load_description(lab).fix.orders, **limits.options()}
     return described(limits.for_a_lab(cpu.run(CELL, source=source, **options)))
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from casebook.book.variants import unmarked
+from casebook.checker.events import Launching
 from casebook.checker.frontends.python import ambient
 from casebook.checker.listener import Listener
 from casebook.checker.stops import LimitReached, Site
@@ -19,10 +20,12 @@ MOST_STEPS = 2_000_000  # of a kernel, as for `--steps`
 MOST_TURNS = 1_000_000  # of the host's loops
 MOST_LAUNCHES = 200
 MOST_SECONDS = 20
+QUIET_SECONDS = 5  # of host code in C++, with no call of CUDA's
 
 # A lab has no box for the checker's flags.
 _WITHOUT_FLAGS = {
     r"\.? If the loop does end, raise --steps": "",
+    r"\. If it needs longer, raise --timeout": ", and may never end",
     r", or check a sample with --blocks \d+": "",
     r"with --order (\d+)": r"in random order \1",
 }
@@ -41,8 +44,10 @@ class _Budget(Listener):
             message = f"this loop on the host was still running after {self._turns - 1:,} turns"
             raise ambient.stopping(LimitReached(f"{message}, and may never end", site))
 
-    def on_launching(self, _: object) -> None:
+    def on_launching(self, event: Launching) -> None:
         self._launches += 1
+        if self._launches == 1 and event.program and event.program.is_optimised:
+            self._deadline = time.monotonic() + MOST_SECONDS  # nvcc's time is not the program's
         if self._launches > MOST_LAUNCHES:
             message = f"it has made {MOST_LAUNCHES} launches, which is the most that a lab allows"
             raise ambient.stopping(LimitReached(message, ambient.caller_site()))

@@ -15,7 +15,7 @@ from typing import Any
 
 from casebook.book import sources
 from casebook.book.case import SHIPPED, Case, case_names, load_case
-from casebook.lab import grading
+from casebook.lab import cpp, grading
 from casebook.lab.assignment import Help
 from casebook.lab.description import Description, Expose, Fix, Predict, Reproduce, load_description
 from casebook.lab.own.sealed import SUFFIX, Sealed
@@ -126,17 +126,20 @@ def _predict(predict: Predict, given: Help) -> list[Cell]:
 def _fix(fix: Fix, given: Help, number: str = "2. ") -> list[Cell]:
     near_miss = f"**A near miss.** {fix.why_it_misses}\n\n{_diff(fix.near_miss)}"
     main = f"main({', '.join(grading.parameters(fix))})"
-    required = (
+    required = [
         f"`{main}` must keep its arguments, and return its result as it does now.",
         fix.by_kernels,
         *(demand.sentence for demand in fix.demands),
-    )
+    ]
+    if fix.is_cpp:
+        required = cpp.requirements(fix)
     return [
         _markdown(
             f"## {number}Fix\n\n{fix.task}\n\n"
-            "Edit the program and run it, and then grade it. The grader calls `main` with many "
-            "inputs, in several orders of the threads. It looks only at what the program does, so "
-            "any style will do. Every result must be right, the checker must find no fault, and:"
+            f"Edit the program and run it, and then grade it. The grader calls `{fix.function}` "
+            "with many inputs, in several orders of the threads. It looks only at what the program "
+            "does, so any style will do. Every result must be right, the checker must find no "
+            "fault, and:"
             "\n\n" + "\n".join(f"- {sentence}" for sentence in required)
         ),
         _code(f"%%casebook\n{fix.starter.strip()}", "fix"),

@@ -8,10 +8,12 @@ kernel left it in memory. The host may move such pairs about as it likes. Any ot
 A lone number of the host's, such as a bound on a sum, may guide a kernel and yet not hold the
 answer. So a third run, on the altered data, is handed the first run's numbers. Its result must
 still be right.
+
+Memory in C++ has no type, so there a pair is accounted for if any way of reading its bytes is.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from casebook.checker.listener import Listener
 from casebook.checker.machine import events
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.memory import Allocation
+from casebook.checker.machine.running_wave import RunningWave
 from casebook.model.run import Run, agrees
 
 Swaps = Mapping[tuple[int, int], Any]  # by launch, and by position among its numbers
@@ -28,9 +31,13 @@ class _Array:
     """In one launch."""
 
     def __init__(self, allocation: Allocation) -> None:
-        self.before = self.after = allocation.items()
+        self.before = self.after = self.contents(allocation)
         self.consulted = np.zeros(len(self.before), bool)  # read before it was written
         self.written = np.zeros(len(self.before), bool)
+
+    @staticmethod
+    def contents(allocation: Allocation) -> np.ndarray:
+        return allocation.items()
 
     def note(self, access: Access) -> None:
         size = self.before.itemsize
@@ -41,11 +48,67 @@ class _Array:
         if access.verb != "read":
             self.written[items] = True
 
+    def brings_news(self, twin: "_Array", *known: np.ndarray) -> bool:
+        """Whether the launch used a pair that is not accounted for. `twin` is the other run's."""
+        used = self._used(twin)
+        return bool(_unknown(_pairs(self.before[used], twin.before[used]), *known).any())
+
+    def left(self, twin: "_Array") -> np.ndarray:
+        """The pairs that the launch made."""
+        written = self.written | twin.written
+        return _pairs(self.after[written], twin.after[written])
+
+    def _used(self, twin: "_Array") -> np.ndarray:
+        # What is simply overwritten may be anything, as it is from `np.empty`.
+        return self.consulted | twin.consulted | (self.written ^ twin.written)
+
+
+class _Bytes(_Array):
+    """In one launch of a C++ kernel."""
+
+    _READINGS = ("f8", "i8", "u8", "f4", "i4", "u4", "f2", "i2", "u2", "i1", "u1")
+
+    def __init__(self, allocation: Allocation) -> None:
+        super().__init__(allocation)
+        self._narrowest = 4  # of the items that were written: a wider store may hold two floats
+
+    @staticmethod
+    def contents(allocation: Allocation) -> np.ndarray:
+        return np.pad(allocation.data[: allocation.size], (0, -allocation.size % 8))
+
+    def note(self, access: Access) -> None:
+        super().note(access)
+        if access.verb != "read":
+            self._narrowest = min(self._narrowest, access.itemsize)
+
+    def brings_news(self, twin: _Array, *known: np.ndarray) -> bool:
+        news = self._used(twin) & (self.before != twin.before)
+        for reading in map(np.dtype, self._READINGS):
+            by_item = news.reshape(-1, reading.itemsize)
+            if len(items := np.flatnonzero(by_item.any(axis=1))):
+                pairs = _pairs(self.before.view(reading)[items], twin.before.view(reading)[items])
+                # Unlike bytes can be read as like numbers, if both are NaN or are rounded.
+                by_item[items[(pairs.real != pairs.imag) & ~_unknown(pairs, *known)]] = False
+        return bool(news.any())
+
+    def left(self, twin: _Array) -> np.ndarray:
+        written, found = self.written | twin.written, []
+        for reading in map(np.dtype, self._READINGS):
+            if reading.itemsize >= self._narrowest:
+                whole = written.reshape(-1, reading.itemsize).all(axis=1)
+                found += [_pairs(self.after.view(reading)[whole], twin.after.view(reading)[whole])]
+        return np.concatenate(found)
+
 
 class _Handed(NamedTuple):
-    shape: object  # all of a launch that must not depend on the data at all
+    code: object  # its kernel and its grid
     numbers: list[Any]  # its scalar arguments, then the constants that were compiled into it
     arrays: list[_Array]
+
+    @property
+    def shape(self) -> object:
+        """All of a launch that must not depend on the data at all."""
+        return self.code, [(each.before.dtype, len(each.before)) for each in self.arrays]
 
 
 class Handovers(Listener):
@@ -55,6 +118,7 @@ class Handovers(Listener):
         self.launches: list[_Handed] = []
         self._swaps = swaps or {}
         self._arrays: dict[Allocation, _Array] = {}
+        self._kind: type[_Array] = _Array
 
     def on_launch_began(self, event: events.LaunchBegan) -> None:
         places = [
@@ -65,16 +129,20 @@ class Handovers(Listener):
         ]
         for position, (values, at) in enumerate(places):
             values[at] = self._swaps.get((len(self.launches), position), values[at])
-        self._arrays = {each: _Array(each) for each in event.values if isinstance(each, Allocation)}
-        numbers, arrays = [values[at] for values, at in places], list(self._arrays.values())
+        numbers = [values[at] for values, at in places]
         steps = [getattr(one, "function", type(one)) for one in event.program.operations()]
-        sizes = [(each.before.dtype, len(each.before)) for each in arrays]
-        shape = event.grid.launch, sizes, [*map(type, numbers)], steps
-        self.launches.append(_Handed(shape, numbers, arrays))
+        code = event.grid.launch, [*map(type, numbers)], steps
+        self.launches.append(_Handed(code, numbers, []))
+        self._kind, self._arrays = _Bytes if event.program.is_optimised else _Array, {}
+
+    def on_region_reached(self, event: events.RegionReached) -> None:
+        event.region.watched |= event.region.space in ("global", "const")
 
     def on_wave_began(self, event: events.WaveBegan) -> None:
-        for region in event.wave.regions:
-            region.watched |= region.allocation in self._arrays
+        if not self._arrays:
+            reachable = cast(RunningWave, event.wave).execution.reachable
+            self._arrays = {each: self._kind(each) for each in reachable}
+            self.launches[-1].arrays.extend(self._arrays.values())
 
     def on_accesses(self, event: events.Accesses) -> None:
         for access in event.batch:
@@ -83,7 +151,7 @@ class Handovers(Listener):
 
     def on_launch_ended(self, _: events.LaunchEnded) -> None:
         for allocation, array in self._arrays.items():
-            array.after = allocation.items()
+            array.after = array.contents(allocation)
 
 
 Rerun = Callable[[np.ndarray, Handovers], Run]  # the trial, with this data and this listener
@@ -114,17 +182,10 @@ def hosts_part(
         numbers = _pairs(np.array(one.numbers), np.array(two.numbers))
         for position in np.flatnonzero(_unknown(numbers, given, made)).tolist():
             swaps[number, position] = one.numbers[position]
-        left = [made]
-        for a, b in zip(one.arrays, two.arrays, strict=True):
-            # What is simply overwritten may be anything, as it is from `np.empty`.
-            used, written = (
-                a.consulted | b.consulted | (a.written ^ b.written),
-                a.written | b.written,
-            )
-            if _unknown(_pairs(a.before[used], b.before[used]), given, made).any():
-                return "a kernel was handed values that the host had worked out"
-            left.append(_pairs(a.after[written], b.after[written]))
-        made = np.concatenate(left)
+        twins = list(zip(one.arrays, two.arrays, strict=True))
+        if any(a.brings_news(b, given, made) for a, b in twins):
+            return "a kernel was handed values that the host had worked out"
+        made = np.concatenate([made, *(a.left(b) for a, b in twins)])
     out = _pairs(run.outputs["out"], result)
     # Work that is done in place need not rewrite an item that is right already.
     if _unknown(out[out != given] if len(out) == len(given) else out, made).any():
@@ -159,4 +220,5 @@ def _reals(array: np.ndarray) -> np.ndarray:
         return np.concatenate([_reals(array[name]) for name in array.dtype.names])
     if array.dtype.kind == "c":
         return _reals(np.stack([array.real, array.imag]))
-    return np.nan_to_num(array.astype(np.float64).ravel(), nan=np.finfo(np.float64).tiny)
+    with np.errstate(invalid="ignore"):  # bytes of another type may spell a signalling NaN
+        return np.nan_to_num(array.astype(np.float64).ravel(), nan=np.finfo(np.float64).tiny)

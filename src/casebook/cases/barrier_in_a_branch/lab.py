@@ -4,6 +4,7 @@ import numpy as np
 
 from casebook.book.case import wrong_items
 from casebook.cases.barrier_in_a_branch import OTHERS_FIRST
+from casebook.cases.barrier_in_a_branch.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import (
     Description,
@@ -117,6 +118,7 @@ LAB = Description(
         data="values",
         trials=_trials,
         demands=(demands.launches(1), demands.share(128)),
+        cpp=CPP,
     ),
     Expose(
         task=(

@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 
+from casebook.cases.colliding_adds.lab_cpp import CPP
 from casebook.lab import demands, inputs
 from casebook.lab.description import (
     Description,
@@ -144,6 +145,7 @@ LAB = Description(
         data="values",
         trials=_trials,
         demands=(demands.launches(2), demands.share(64)),
+        cpp=CPP,
     ),
     Expose(
         task=(

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from casebook.book.case import wrong_items
+from casebook.cases.empty_bit_range.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import Description, Expose, Fix, Predict, Reproduce, Trial
 from casebook.report.markup import plural
@@ -111,6 +112,7 @@ LAB = Description(
         data="keys",
         trials=_trials,
         demands=(demands.launches(16), demands.share(32, reads=False)),
+        cpp=CPP,
     ),
     Expose(
         task=(

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from casebook.book.bench import Bench
+from casebook.cases.float_atomics.lab_cpp import CPP
 from casebook.lab import demands, inputs
 from casebook.lab.description import Description, Expose, Fix, Predict, Reproduce, Trial
 
@@ -122,6 +123,7 @@ LAB = Description(
         trials=_trials,
         demands=(demands.launches(4), demands.share(128)),
         orders=4,
+        cpp=CPP,
     ),
     Expose(
         task=(

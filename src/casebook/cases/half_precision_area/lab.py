@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from casebook.cases.half_precision_area import twins
+from casebook.cases.half_precision_area.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import Description, Expose, Fix, Predict, Reproduce, Trial
 
@@ -105,6 +106,7 @@ LAB = Description(
         data="sides",
         trials=_trials,
         demands=(demands.launches(2), demands.share(32)),
+        cpp=CPP,
     ),
     Expose(
         task=(

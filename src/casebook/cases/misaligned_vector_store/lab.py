@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from casebook.cases.misaligned_vector_store.lab_cpp import CPP
 from casebook.cases.misaligned_vector_store.readings import start_of
 from casebook.lab import demands
 from casebook.lab.description import (
@@ -108,6 +109,7 @@ LAB = Description(
         data="values",
         trials=_trials,
         demands=(demands.launches(1), demands.share(64)),
+        cpp=CPP,
     ),
     Expose(
         task=(

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from casebook.cases.missing_reader_fence.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import (
     Description,
@@ -112,6 +113,7 @@ LAB = Description(
         trials=_trials,
         demands=(demands.launches(1), demands.spread("block", 2048), demands.ordered_handoffs()),
         warnings_fail=True,
+        cpp=CPP,
     ),
     Expose(
         task=(

@@ -2,6 +2,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from casebook.cases.narrow_product.lab_cpp import CPP
 from casebook.checker.listener import Listener
 from casebook.checker.machine import events
 from casebook.lab import demands
@@ -65,8 +66,9 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
 
 def _further(random: np.random.Generator, seen: Sequence[demands.Launches]) -> Iterator[Trial]:
     """A frame's number may be cut down too, before it is multiplied."""
-    types = [dtype for launches in seen for launch in launches for _, dtype in launch.narrowed]
-    if any(dtype.itemsize < 4 for dtype in types):
+    every = [launch for launches in seen for launch in launches]
+    types = [dtype for launch in every for _, dtype in launch.narrowed]
+    if any(launch.is_optimised for launch in every) or any(one.itemsize < 4 for one in types):
         yield _trial(random, 65_537, 1)
 
 
@@ -87,11 +89,13 @@ def _narrow_offset(seen: demands.Launches, arguments: demands.Arguments) -> str 
 
     for launch in seen:
         for (line, dtype), largest in launch.narrowed.items():
-            if is_offset(largest):
+            # nvcc makes casts of its own, as for a quick division of numbers that fit.
+            if is_offset(largest) and not launch.is_optimised:
                 return f"line {line} put the offset {largest:,} into {dtype}"
         for name, items in launch.arrays:
             if items.dtype.kind in "iu" and items.itemsize < 8 and is_offset(int(items.max())):
-                return f"“{name}” holds the offset {items.max():,} as {items.dtype}"
+                kind = f"a {8 * items.itemsize}-bit integer" if launch.is_optimised else items.dtype
+                return f"“{name}” holds the offset {items.max():,} as {kind}"
     return None
 
 
@@ -108,7 +112,9 @@ class _LargerFrames(Listener):
                     values[at] = np.int64(self._told).astype(value.dtype)
 
     def on_out_of_bounds(self, event: events.OutOfBounds) -> None:
-        self.furthest = max(self.furthest, int(np.max(event.indexed.axes[0])))
+        access = event.indexed  # by subscript, or in C++ by pointer
+        items = access.axes[0] if access.axes else access.cells * access.unit // access.itemsize
+        self.furthest = max(self.furthest, int(np.max(items)))
 
 
 def _falls_short(rerun: demands.Rerun, arguments: demands.Arguments) -> str | None:
@@ -182,6 +188,7 @@ LAB = Description(
         trials=_trials,
         demands=(demands.launches(1), demands.share(32), _WHOLE_VIDEO, _ANY_LENGTH),
         further=_further,
+        cpp=CPP,
     ),
     Expose(
         task=(

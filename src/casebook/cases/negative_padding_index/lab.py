@@ -2,6 +2,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from casebook.cases.negative_padding_index.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import (
     Description,
@@ -132,6 +133,7 @@ LAB = Description(
         trials=_trials,
         demands=(demands.launches(2), demands.share(256, reads=False)),
         further=_further,
+        cpp=CPP,
     ),
     Expose(
         task=(

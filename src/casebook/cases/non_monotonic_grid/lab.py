@@ -2,6 +2,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from casebook.cases.non_monotonic_grid.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import Description, Expose, Fix, Predict, Reproduce, Trial
 
@@ -140,6 +141,7 @@ LAB = Description(
         trials=_trials,
         demands=(demands.launches(3), demands.share(256)),
         further=_further,
+        cpp=CPP,
     ),
     Expose(
         task=(

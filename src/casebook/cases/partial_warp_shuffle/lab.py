@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from casebook.cases.partial_warp_shuffle.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import (
     Description,
@@ -113,6 +114,7 @@ LAB = Description(
         data="vector",
         trials=_trials,
         demands=(demands.launches(2), demands.share(64)),
+        cpp=CPP,
     ),
     Expose(
         task=(

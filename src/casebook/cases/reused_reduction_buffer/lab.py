@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from casebook.book.case import wrong_items
+from casebook.cases.reused_reduction_buffer.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import (
     Description,
@@ -119,6 +120,7 @@ LAB = Description(
         data="values",
         trials=_trials,
         demands=(demands.launches(1), demands.share(64), demands.spread("warp", 512)),
+        cpp=CPP,
     ),
     Expose(
         task=("Go back to the reproducer. Find the fewest columns with which it has the race."),

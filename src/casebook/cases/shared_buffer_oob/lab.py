@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from casebook.book.case import wrong_items
+from casebook.cases.shared_buffer_oob.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import (
     Description,
@@ -121,6 +122,7 @@ LAB = Description(
         data="weights",
         trials=_trials,
         demands=(demands.launches(1), demands.share(32), demands.spread("warp", 128)),
+        cpp=CPP,
     ),
     Expose(
         task=(

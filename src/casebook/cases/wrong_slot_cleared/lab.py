@@ -4,6 +4,7 @@ from itertools import product
 import numpy as np
 
 from casebook.book.case import wrong_items
+from casebook.cases.wrong_slot_cleared.lab_cpp import CPP
 from casebook.lab import demands, inputs
 from casebook.lab.description import (
     Description,
@@ -118,6 +119,7 @@ LAB = Description(
         data="heights",
         trials=_trials,
         demands=(demands.launches(3), demands.share(32)),
+        cpp=CPP,
     ),
     Expose(
         task=(

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from casebook.cases.wrong_stream.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import (
     Description,
@@ -150,6 +151,7 @@ LAB = Description(
         data="values",
         trials=_trials,
         demands=(_CALLERS_STREAM, demands.share(64)),
+        cpp=CPP,
     ),
     Expose(
         task=(

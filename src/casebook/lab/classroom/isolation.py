@@ -30,8 +30,6 @@ _MOST_REPLY = 2**20  # bytes
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _ENDINGS = {signal.SIGINT, signal.SIGTERM}
 
-_to_the_grader: list[int] = []  # in a job's process: the pipe that its steps must not have
-
 
 @dataclass(frozen=True)
 class Limits:
@@ -135,7 +133,6 @@ def _start(job: Callable[[], object], scratch: str) -> tuple[int, int]:
         _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
         _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # what a step leaves running becomes our child
         os.close(ours)
-        _to_the_grader.append(theirs)
         tempfile.tempdir = scratch
         result = job()
         with contextlib.suppress(BrokenPipeError), open(theirs, "wb") as stream:
@@ -148,11 +145,10 @@ def _start(job: Callable[[], object], scratch: str) -> tuple[int, int]:
 
 def _take_step(step: Callable[[], Any], limits: Limits, folder: str, reply: mmap.mmap) -> None:
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    os.close(_to_the_grader.pop())
     os.chdir(folder)
     tempfile.tempdir = os.environ["TMPDIR"] = folder
     nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
+    for descriptor in {0, 1, 2, *map(int, os.listdir("/dev/fd"))}:  # the job's pipe is among them
         os.dup2(nowhere, descriptor)
     sys.stdin = sys.stdout = sys.stderr = os.fdopen(nowhere, "w+", errors="replace")
     _lower(resource.RLIMIT_CORE, 0)

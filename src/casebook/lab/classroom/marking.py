@@ -56,10 +56,10 @@ def collect(
     for lab_name, attempts in student.attempts.items():
         for exercise, found in attempts.items():
             if len(found) > 1:
-                best = f"first {MOST_ATTEMPTS}" if len(found) > MOST_ATTEMPTS else "files"
+                among = f" of the first {MOST_ATTEMPTS}" if len(found) > MOST_ATTEMPTS else ""
                 student.notes.append(
-                    f"{len(found)} files answer {lab_name} {exercise} differently; "
-                    f"the best of the {best} counts."
+                    f"There are {len(found)} answers to {lab_name} {exercise}, "
+                    f"and the best{among} counts."
                 )
     return student
 

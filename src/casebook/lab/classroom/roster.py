@@ -16,7 +16,7 @@ _PLATFORMS = [
     re.compile(pattern)
     for pattern in (
         r"(.+_\d+)_assignsubmission_.*",  # Moodle
-        r".+_([^_]+)_attempt_\d{4}(?:-\d\d){5}.*",  # Blackboard
+        r"[^_]*_(.+?)_attempt_\d{4}(?:-\d\d){5}.*",  # Blackboard
         r"([^_]+)(?:_LATE|_late)?(_\d{3,})_\d{5,}_.+",  # Canvas
         r"(\d+)-\d+( - .+?) - .*\d{4}.*",  # Brightspace
     )
@@ -30,9 +30,12 @@ def students(
     entries = [one for one in _entries(folder) if one.resolve() not in skipped]
     if len(entries) == 1 and _holds_a_class(entries[0], labs):
         return students(entries[0], labs, skipped)
+    # If all seem to be one student's, the names only happen to look like a platform's.
+    is_export = len({*map(_on_a_platform, entries)} - {None}) > 1
     found = defaultdict(list)
     for entry in entries:
-        name = _on_a_platform(entry) or (entry.name if entry.is_dir() else entry.stem)
+        own_name = entry.name if entry.is_dir() else entry.stem
+        name = (is_export and _on_a_platform(entry)) or own_name
         found[unicodedata.normalize("NFC", name)] += _files(entry)
     return dict(sorted(found.items(), key=lambda item: (item[0].casefold(), item[0])))
 

@@ -1,5 +1,6 @@
 """The Python file in which a teacher writes a lab. chapters/teachers.ipynb documents its names."""
 
+import ast
 import contextlib
 import copy
 import difflib
@@ -149,9 +150,17 @@ def _settled_trial(trial: Any, data: str) -> tuple[str, dict[str, Any]]:
 def _try_out(lab: Sealed, solution: str) -> None:
     if solution.split() == lab.starter.split():
         raise Broken("SOLUTION is the same as STARTER")
+    if not _defines_main(lab.starter):  # or it would fail, but not by its fault
+        raise Broken("STARTER must define main, and have no syntax error")
     if not (verdict := grading.grade(lab.fix, solution)).passed:
         rules = [demand.sentence in verdict.message for demand in lab.fix.demands]
         advice = " MOST_LAUNCHES and MOST_ITEMS set those rules." if any(rules) else ""
         raise Broken(f"SOLUTION does not pass. {verdict.message}{advice}")
     if grading.grade(lab.fix, lab.starter).passed:
         raise Broken("STARTER passes as it is; add a trial that shows its fault")
+
+
+def _defines_main(program: str) -> bool:
+    with contextlib.suppress(SyntaxError):
+        return any(getattr(one, "name", "") == "main" for one in ast.parse(program).body)
+    return False

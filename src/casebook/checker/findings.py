@@ -1,10 +1,11 @@
 """What the checks have found: one finding for each line and kind."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from casebook.checker.events import Reported
+from casebook.checker.events import Launching, Reported
 from casebook.checker.language import Language
 from casebook.checker.listener import Listener
 from casebook.checker.machine.events import Events, LaunchBegan
@@ -16,6 +17,14 @@ from casebook.model.run import Finding, Kind, Severity
 
 Key = tuple[Kind, Site]
 
+# A check's own advice is to change the kernel. For a library's kernel, it is to change the call.
+_FOR_A_CALLER: dict[Kind, str] = {
+    "out-of-bounds": "Check what the call was given: the number of items, any offsets or indices, "
+    "and the size of each array and of the temporary storage.",
+    "race": "Check what the call was given. Its input and output may overlap where the library "
+    "does not allow that, or several results may go to one item.",
+}
+
 
 @dataclass
 class _Tally:
@@ -24,7 +33,7 @@ class _Tally:
     weight: int
     count: int = 0
     sites: set[Site] = field(default_factory=set)
-    is_excused: bool = False
+    excused: dict[Site, bool] = field(default_factory=dict)  # by its line, or by a library's lines
 
 
 class Findings(Listener):
@@ -33,6 +42,16 @@ class Findings(Listener):
     def __init__(self, events: Events, language: Language) -> None:
         self.events, self.language = events, language
         self._tallies: dict[Key, _Tally] = {}
+        self._call = Site("", 0)  # of the latest launch
+
+    def for_rerun(self, events: Events) -> "Findings":
+        """With none yet, for the latest launch."""
+        others = Findings(events, self.language)
+        others._call = self._call
+        return others
+
+    def on_launching(self, event: Launching) -> None:
+        self._call = event.site
 
     def on_launch_began(self, event: LaunchBegan) -> None:
         self.grid = event.grid
@@ -58,6 +77,11 @@ class Findings(Listener):
         """
         if isinstance(site, Remark):
             message = f"{message} ({site.remark})"
+        made_at, site = site, self._placed(site)
+        if site != made_at:
+            where = f"{os.path.basename(made_at.file)}:{made_at.line}"
+            message += f" (in the library's kernel that this line launches, at {where})"
+            advice, others = _FOR_A_CALLER.get(kind, advice), map(self._placed, others)
         details: dict[str, Any] = {"kernel": kernel, **(item._asdict() if item else {})}
         if sightings:
             if sightings[0].unsure and kind != "out-of-bounds":
@@ -78,6 +102,7 @@ class Findings(Listener):
             tally.first, tally.moment = replace(first, cause=tally.first.cause), moment
         assert tally is not None
         tally.sites.update(others)
+        tally.excused.setdefault(made_at, False)
         if severity == tally.first.severity:
             tally.count += count
             if weight > tally.weight:
@@ -96,24 +121,31 @@ class Findings(Listener):
                 )
 
     def has(self, kind: Kind, site: Site) -> bool:
-        return (kind, site) in self._tallies
+        return (kind, self._placed(site)) in self._tallies
 
     def excuse(self, kind: Kind, site: Site, is_excused: bool) -> None:
         """What the program did later made a finding harmless, or has made it matter again."""
-        if tally := self._tallies.get((kind, site)):
-            tally.is_excused = is_excused
+        for (its_kind, _), tally in self._tallies.items():
+            if its_kind == kind and site in tally.excused:
+                tally.excused[site] = is_excused
 
     def has_error(self, kind: Kind, site: Site) -> bool:
-        return (
-            tally := self._tallies.get((kind, site))
-        ) is not None and tally.first.severity == "error"
+        tally = self._tallies.get((kind, self._placed(site)))
+        return tally is not None and tally.first.severity == "error"
+
+    def is_librarys(self, site: Site) -> bool:
+        return bool(self.language.is_library and self.language.is_library(site))
+
+    def _placed(self, site: Site) -> Site:
+        """Where a kernel has no line of the user's, a finding stands on the call to it."""
+        return self._call if self._call.line and self.is_librarys(site) else site
 
     def clear(self) -> None:
         self._tallies = {}
 
     def in_order(self) -> dict[Key, Finding]:
         tallies = sorted(self._tallies.items(), key=lambda pair: pair[1].moment)
-        return {key: _finished(tally) for key, tally in tallies if not tally.is_excused}
+        return {key: _finished(tally) for key, tally in tallies if not all(tally.excused.values())}
 
 
 def _finished(tally: _Tally) -> Finding:

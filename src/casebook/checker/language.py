@@ -4,7 +4,10 @@ A check reads `self.language.block_barrier`, and never spells a call itself. The
 language, and serve programs that are built by hand.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+from casebook.checker.stops import Site
 
 
 class Language(NamedTuple):
@@ -26,6 +29,9 @@ class Language(NamedTuple):
     frozen_global: str = "A global's value is taken once, when the kernel is compiled."
     more_shared_memory: str = "A kernel must opt in to the larger limit of recent cards."
     large_static_shared: str = "It must be compiled for that one architecture, as with sm_90a."
+
+    # Whether a line is in the toolkit's headers, which a user cannot change.
+    is_library: Callable[[Site], bool] | None = None
 
     def spelt(self, advice: str) -> str:
         """Fills in fields, as in "Put {fence} here"."""

@@ -43,7 +43,7 @@ class Reruns:
             replay = f"--order {seed}"
             memory, seeded = self._memory(), replace(schedule, seed=seed)
             events, writers = Events(), _Writers()
-            found = Findings(events, findings.language)
+            found = findings.for_rerun(events)
             checks = [check(found) for check in CHECKS if not check.spans_launches]
             for listener in (found, writers, *checks):
                 listener.listen_to(events)

@@ -4,7 +4,7 @@ A node is a register, a region's memory (~register), or the id of an operation o
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial, reduce
 from operator import and_
 from typing import NamedTuple
@@ -93,7 +93,17 @@ class Graph:
         ends = [blocks[at].end for at, chosen in self._chosen.items() if chosen & polling]
         conditions = [end.condition for end in ends if isinstance(end, ops.Branch)]
         tested = dataflow.reach(conditions, lambda node: self._flow.sources.get(node, ()))
-        return tested | self.waits.keys()
+        tested |= self.waits.keys()
+        # One load of a vector may bring a flag and its data, as in CUB's scans.
+        return tested.union(*(each for each in self._vectors() if not tested.isdisjoint(each)))
+
+    def _vectors(self) -> Iterator[list[int]]:
+        """The results of each strong load of several items."""
+        every = self._flow.operations
+        for at, one in enumerate(every):
+            if isinstance(one, ops.Load) and one.is_strong and isinstance(one.address, ops.Pointer):
+                parts = every[at : at + one.address.alignment // one.dtype.itemsize]
+                yield [result for part in parts for result in part.results]
 
     def _follow_memory(self, access: ops.Addressing, regions: set[int]) -> None:
         memory = [~region for region in regions]

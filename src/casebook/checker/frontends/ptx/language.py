@@ -1,5 +1,6 @@
 """How advice is spelt for CUDA C++."""
 
+from casebook.checker.frontends.ptx.translator import is_library
 from casebook.checker.language import Language
 
 CPP = Language(
@@ -14,4 +15,5 @@ CPP = Language(
     division_by_zero="C++ leaves the result undefined, and a GPU gives no error.",
     more_shared_memory="Or opt in to more, with cudaFuncSetAttribute and "
     "cudaFuncAttributeMaxDynamicSharedMemorySize.",
+    is_library=is_library,
 )

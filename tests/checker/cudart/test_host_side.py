@@ -74,7 +74,28 @@ def test_an_allocation_goes_by_its_variable_and_its_line(check, program):
 def test_a_name_is_taken_only_where_it_is_plain(tmp_path, text, name, dtype):
     file = tmp_path / "é.cu"
     file.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode() + b" // \xe9\r\n")
-    assert naming.name_and_type(Site(str(file), text.count("\n") + 1)) == (name, dtype)
+    assert naming.describe([Site(str(file), text.count("\n") + 1)])[:2] == (name, dtype)
+
+
+RETURNS = "T* upload(int n) {\n  T* p;\n  cudaMalloc(&p, n);\n  return p;\n}"
+FILLS_IN = "void make(T** p, int n) {\n\n  cudaMalloc(p, n);\n\n}"
+KEEPS = "int run(int n) {\n  int* p;\n  cudaMalloc(&p, n);\n  return n;\n}"
+
+
+@pytest.mark.parametrize(
+    ("helper", "caller", "expected"),
+    [
+        (RETURNS, "float* weights = upload<float>(v.size());", ("weights", "float32", 6)),
+        (RETURNS, "int *a = upload(1), *b = upload(2);", ("<allocated at a.cu:6>", "uint8", 6)),
+        (RETURNS, "k<<<1, 1>>>(upload(1));", ("<allocated at a.cu:6>", "uint8", 6)),
+        (FILLS_IN, "double* sums; auto error = make(&sums, 4);", ("sums", "float64", 6)),
+        (KEEPS, "int status = run(4);", ("p", "int32", 3)),
+    ],
+)
+def test_a_helper_that_hands_the_pointer_back_gives_no_name(tmp_path, helper, caller, expected):
+    (file := tmp_path / "a.cu").write_text(f"{helper}\n{caller}\n")
+    name, dtype, site = naming.describe([Site(str(file), 3), Site(str(file), 6)])
+    assert (name, dtype, site.line) == expected
 
 
 @pytest.mark.parametrize(

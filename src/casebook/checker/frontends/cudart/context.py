@@ -129,6 +129,10 @@ class Call:
             self.session.files.add(site.file)
         return site
 
+    @property
+    def callers(self) -> tuple[Site, ...]:
+        return self.context.device.sites.chain(self.thread.process.pid, self._request.frames)
+
     def at(self, site: Site) -> "Call":
         twin = copy.copy(self)
         twin.site = site

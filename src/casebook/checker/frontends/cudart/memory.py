@@ -15,6 +15,7 @@ from casebook.checker.stops import Site
 
 # "wild" is in the device's part of the addresses, and in no allocation.
 Kind = Literal["pageable", "device", "pinned", "managed", "registered", "freed", "wild"]
+Callers = tuple[Site, ...]  # innermost first
 
 
 class Place(NamedTuple):
@@ -42,7 +43,7 @@ class Memory:
         self.shared: dict[Allocation, Shared] = {}
         self.registered: list[Shared] = []
         self.bytes_used = 0  # on the device
-        self._described: dict[Site, tuple[str, np.dtype]] = {}
+        self._described: dict[Callers, naming.Description] = {}
 
     def place(self, address: int) -> Place:
         heap = self._heap
@@ -65,18 +66,19 @@ class Memory:
 
     # Making and freeing.
 
-    def _allocate(self, site: Site, size: int) -> Allocation:
-        if site not in self._described:
-            self._described[site] = naming.name_and_type(site)
-        name, dtype = self._described[site]
+    def _allocate(self, callers: Callers, size: int) -> Allocation:
+        if callers not in self._described:
+            self._described[callers] = naming.describe(callers)
+        name, dtype, site = self._described[callers]
+        self._session.files.add(site.file)
         dtype = naming.BYTE if size % dtype.itemsize else dtype
         allocation = runtime.allocate(self._session, (size // dtype.itemsize,), dtype).allocation
         allocation.name, allocation.made_at = name, site
         self.owned[allocation] = None
         return allocation
 
-    def on_device(self, site: Site, size: int) -> Allocation:
-        self._heap.pointer_to(allocation := self._allocate(site, size))
+    def on_device(self, callers: Callers, size: int) -> Allocation:
+        self._heap.pointer_to(allocation := self._allocate(callers, size))
         self.bytes_used += size
         return allocation
 
@@ -86,8 +88,10 @@ class Memory:
             self.owned[allocation] = None
             self.bytes_used += allocation.size
 
-    def on_both(self, thread: Thread, site: Site, size: int, kind: Any, flags: int) -> Allocation:
-        self.share(thread, allocation := self._allocate(site, size), kind, flags)
+    def on_both(
+        self, thread: Thread, callers: Callers, size: int, kind: Any, flags: int
+    ) -> Allocation:
+        self.share(thread, allocation := self._allocate(callers, size), kind, flags)
         return allocation
 
     def share(self, thread: Thread, allocation: Allocation, kind: Any, flags: int) -> None:
@@ -107,8 +111,8 @@ class Memory:
         window = self._heap.place(allocation, pointer, low, high)
         self._add(Shared(allocation, kind, window, flags, offset))
 
-    def register(self, site: Site, address: int, size: int, flags: int) -> None:
-        allocation = self._allocate(site, size)
+    def register(self, callers: Callers, address: int, size: int, flags: int) -> None:
+        allocation = self._allocate(callers, size)
         allocation.written = None
         window = self._heap.place(allocation, address, address, address + size)
         self.registered.append(shared := Shared(allocation, "registered", window, flags))

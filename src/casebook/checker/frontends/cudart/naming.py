@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,11 +19,15 @@ _TYPES = {
     **{f"{sign}int{bits}_t": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)},
 }
 _TYPE = r"((?:unsigned |long )*\w+)"
-# The first argument of a call that allocates, after any cast.
+_CAST = r"(?:\([\w\s]+\*+\s*\)\s*|\w+_cast<[^>]*>\()?"
+_NAME = r"((?:\w+(?:\.|->))*\w+)"
+_CALL = r"[\w:.]+(?:<[^<>]*>)?\("
+# The first argument of a call that allocates.
 _ARGUMENT = re.compile(
-    r"\bcuda(?:Malloc|HostAlloc|HostRegister)\w*\s*\(\s*(?:\([\w\s]+\*+\s*\)|\w+_cast<[^>]*>)?"
-    r"[\s(]*(&?)\s*((?:\w+(?:\.|->))*\w+)[\s)]*,"
+    rf"\bcuda(?:Malloc|HostAlloc|HostRegister)\w*\s*\(\s*{_CAST}[\s(]*(&?)\s*{_NAME}[\s)]*,"
 )
+_ASSIGNED = re.compile(rf"{_NAME}\s*=\s*{_CAST}{_CALL}")
+_ADDRESS = re.compile(rf"\(\s*{_CAST}&{_NAME}[\s)]*,")
 _VECTOR = re.compile(rf"\b(?:device|universal)_vector<(?:std::)?{_TYPE}>\s+(\w+)\b")
 
 
@@ -35,17 +41,53 @@ def source_of(file: str) -> str:
         return ""
 
 
-def name_and_type(site: Site) -> tuple[str, np.dtype]:
-    source = "\n".join(source_of(site.file).split("\n")[: site.line])
-    line = source.rpartition("\n")[2].partition("//")[0]
-    arguments, vectors = _ARGUMENT.findall(line), _VECTOR.findall(line)
-    if len(arguments) == 1 and (arguments[0][0] or "HostRegister" in line):
-        name = arguments[0][1]
-        field = re.split(r"\W+", name)[-1]
-        declared = re.findall(rf"\b{_TYPE}\s*(?:\*[^;(){{}}]*?,\s*)??(\*+)\s*{field}\b", source)
-        kind, stars = declared[-1] if declared else ("", "")
-        return name, np.dtype(_TYPES.get(kind, BYTE) if stars == "*" else BYTE)
-    if len(vectors) == 1 and not re.search(r"[)}]\s*,", line):
-        return vectors[0][1], np.dtype(_TYPES.get(vectors[0][0], BYTE))
+class Description(NamedTuple):
+    name: str
+    dtype: np.dtype
+    site: Site
+
+
+def describe(sites: Sequence[Site]) -> Description:
+    """`sites` has the user's lines that led to the allocation, innermost first.
+
+    A helper that hands the pointer back serves many arrays, so then the name is its caller's.
+    """
+    for depth, site in enumerate(sites):
+        lines = source_of(site.file).split("\n")
+        before = "\n".join(lines[: site.line])
+        line = before.rpartition("\n")[2].partition("//")[0]
+        vectors = _VECTOR.findall(line)
+        if len(vectors) == 1 and not re.search(r"[)}]\s*,", line):
+            return Description(vectors[0][1], np.dtype(_TYPES.get(vectors[0][0], BYTE)), site)
+        name, is_passed_on = _variable(line, depth)
+        rest = re.split(r"(?m)^ {0,2}\}|\}\s*$", "\n".join([line, *lines[site.line :][:40]]))[0]
+        is_returned = name and re.search(rf"\breturn\b[^;]*\b{re.escape(name)}\)?;", rest)
+        if (is_passed_on or is_returned) and depth + 1 < len(sites):
+            continue
+        if name:
+            return Description(name, _declared_type(name, before), site)
+        break
     file = os.path.basename(site.file)
-    return f"<allocated at {file}:{site.line}>" if site.line else f"<allocated by {file}>", BYTE
+    name = f"<allocated at {file}:{site.line}>" if site.line else f"<allocated by {file}>"
+    return Description(name, BYTE, site)
+
+
+def _variable(line: str, depth: int) -> tuple[str | None, bool]:
+    """The one that gets the pointer, or else whether the line plainly leaves that to a caller."""
+    if not depth:
+        arguments = _ARGUMENT.findall(line)
+        if len(arguments) != 1:
+            return None, False
+        is_plain = arguments[0][0] or "HostRegister" in line
+        return (arguments[0][1], False) if is_plain else (None, True)
+    found = _ADDRESS.findall(line) or _ASSIGNED.findall(line)
+    if found:
+        return found[0] if len(found) == 1 else None, False
+    return None, bool(re.search(rf"\breturn\s+{_CAST}{_CALL}", line))
+
+
+def _declared_type(name: str, source: str) -> np.dtype:
+    field = re.split(r"\W+", name)[-1]
+    declared = re.findall(rf"\b{_TYPE}\s*(?:\*[^;(){{}}]*?,\s*)??(\*+)\s*{field}\b", source)
+    kind, stars = declared[-1] if declared else ("", "")
+    return np.dtype(_TYPES.get(kind, BYTE) if stars == "*" else BYTE)

@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,23 +101,32 @@ class Sites:
         self._binaries: dict[str, Binary] = {}
         self._mappings: dict[int, list[Mapping]] = {}  # by process
         self._known: dict[tuple[int, bytes], Site] = {}
+        self._chains: dict[tuple[int, bytes], tuple[Site, ...]] = {}
 
     def of(self, pid: int, frames: bytes) -> Site:
         """With no debug information, it is line 0 of the binary that made the call."""
         if (site := self._known.get((pid, frames))) is None:
-            site = self._known[pid, frames] = self._find(pid, frames)
+            site = self._known[pid, frames] = next(self._lines(pid, frames))
         return site
 
-    def _find(self, pid: int, frames: bytes) -> Site:
-        first = None
+    def chain(self, pid: int, frames: bytes) -> tuple[Site, ...]:
+        """That line, and the first few of the user's that led to it."""
+        if (sites := self._chains.get((pid, frames))) is None:
+            sites = self._chains[pid, frames] = tuple(islice(self._lines(pid, frames), 4))
+        return sites
+
+    def _lines(self, pid: int, frames: bytes) -> Iterator[Site]:
+        first, has_line = None, False
         for binary, address in self._callers(pid, frames):
             first = first or binary
             for file, line, *_ in binary.lines(address):
                 is_theirs = not (_NOT_THEIRS.search(file) or file.startswith(self._headers))
                 # Further out there may be an interpreter, whose lines would mean nothing.
                 if is_theirs and (binary is first or os.path.isfile(file)):
-                    return self._locate(file, line)
-        return Site(first.path if first else "the program", 0)
+                    has_line = True
+                    yield self._locate(file, line)
+        if not has_line:
+            yield Site(first.path if first else "the program", 0)
 
     def innermost(self, pid: int, frames: bytes) -> Binary | None:
         return next((binary for binary, _ in self._callers(pid, frames)), None)
@@ -145,6 +155,7 @@ class Sites:
         """Its code is no longer where it was."""
         self._mappings.pop(pid, None)
         self._known.clear()
+        self._chains.clear()
 
     def close(self) -> None:
         for binary in self._binaries.values():

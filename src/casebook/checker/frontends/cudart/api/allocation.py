@@ -16,7 +16,7 @@ _NO_DEVICE = -2
 
 def on_device(call: Call, size: int) -> Allocation:
     require(call.memory.bytes_used + size <= card.MEMORY_BYTES, "MemoryAllocation")
-    return call.memory.on_device(call.site, size)
+    return call.memory.on_device(call.callers, size)
 
 
 @answers("cudaMalloc", needs="no capture")
@@ -43,7 +43,7 @@ def _on_both(call: Call, result: int, size: int, kind: str, flags: int) -> None:
     call.put(result, "Q", 0)
     require(size <= card.MEMORY_BYTES, "MemoryAllocation")
     if size:
-        allocation = call.memory.on_both(call.thread, call.site, size, kind, flags)
+        allocation = call.memory.on_both(call.thread, call.callers, size, kind, flags)
         call.put(result, "Q", allocation.pointer)
 
 
@@ -71,7 +71,7 @@ def host_register(call: Call, address: int, size: int, flags: Unsigned) -> None:
     for each in call.session.heap.windows:
         require(each.high <= address or address + size <= each.low, "HostMemoryAlreadyRegistered")
     call.memory.read(address, 1), call.memory.read(address + size - 1, 1)
-    call.memory.register(call.site, address, size, flags | _MAPPED)
+    call.memory.register(call.callers, address, size, flags | _MAPPED)
 
 
 def to_free(call: Call, address: int, *kinds: str, error: str = "InvalidValue") -> Place:

@@ -327,6 +327,14 @@ void forked() {
   wait(nullptr); TRY(cudaMalloc(&p, 4));
 }
 
+void callbacks() {
+  cudaLaunchHostFunc(s, [](void*) { RAW(cudaMalloc(&p, 4)); RAW(cudaStreamQuery(s2)); }, nullptr);
+  RAW(cudaStreamSynchronize(s));
+  auto told = [](cudaStream_t, cudaError_t error, void*) { std::puts(cudaGetErrorName(error)); };
+  cudaStreamAddCallback(s, told, nullptr, 0); cudaStreamSynchronize(s);
+  TRY(cudaStreamAddCallback(s, told, nullptr, 1));
+}
+
 void attributes() {
   for (int attribute = 1; attribute < cudaDevAttrMax; ++attribute)
     if (cudaDeviceGetAttribute(&number, cudaDeviceAttr(attribute), 0) == cudaSuccess)
@@ -335,6 +343,7 @@ void attributes() {
 
 int main(int, char** words) {
   const std::string section = words[1];
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);  // a call may crash the program
   setup();
   if (section == "allocation") allocation();
   if (section == "directions") directions();
@@ -351,5 +360,6 @@ int main(int, char** words) {
   if (section == "reset") reset();
   if (section == "output") output();
   if (section == "forked") forked();
+  if (section == "callbacks") callbacks();
   if (section == "attributes") attributes();
 }

@@ -7,13 +7,14 @@ import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 SOURCE = Path(__file__).with_name("edge_cases.cu")
 
 
 def output(*command):
-    return subprocess.run(command, capture_output=True, text=True, timeout=60).stdout
+    return subprocess.run(["timeout", "45", *command], capture_output=True, text=True).stdout
 
 
 def main(target):
@@ -24,7 +25,9 @@ def main(target):
         flags = ["-arch=compute_80", "-code=compute_80"]
         subprocess.run(["nvcc", *flags, SOURCE, "-o", program], check=True)
         sections = re.findall(r'section == "(\w+)"', text)
-        printed = {section: output(program, section).splitlines() for section in sections}
+        with ThreadPoolExecutor(8) as pool:
+            lines = pool.map(lambda section: output(program, section).splitlines(), sections)
+        printed = dict(zip(sections, lines, strict=True))
     recording = {
         "card": card.strip(),
         "nvcc": re.search(r"V(\d\S+)", output("nvcc", "--version"))[1],

@@ -11,11 +11,13 @@ def test_a_long_check_says_a_line_now_and_then(capsys, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(terminal.time, "monotonic", iter(range(100)).__next__)
         progress = terminal.Progress()
+        for _ in range(30):  # nvcc's seconds
+            terminal.time.monotonic()
         for done in range(1, 9):
             progress("k", done, 2000)
     assert capsys.readouterr().err.splitlines() == [
-        "checking k: 2/2,000 blocks, after 2 s",
-        "checking k: 7/2,000 blocks, after 7 s",
+        "checking k: 3/2,000 blocks, after 2 s",
+        "checking k: 8/2,000 blocks, after 7 s",
     ]
 
 

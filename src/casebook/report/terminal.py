@@ -46,6 +46,7 @@ def _code(run: Run, finding: Finding) -> list[str]:
     return [
         f"{number if file == finding.file else f'{file}:{number}':>7} | {text}"
         for file, number, text in wording.source_lines(run, finding)
+        if text
     ]
 
 
@@ -59,11 +60,14 @@ class Progress:
 
     def __init__(self) -> None:
         self._stream = sys.stderr  # the program may put another in its place
-        self._started = time.monotonic()
+        self._started: float | None = None  # at the first launch, so no compiler's time counts
         self._due = _DELAY
 
     def __call__(self, kernel: str, done: int, total: int) -> None:
-        elapsed = time.monotonic() - self._started
+        now = time.monotonic()
+        if self._started is None:
+            self._started = now
+        elapsed = now - self._started
         if elapsed >= self._due and not self._stream.closed:
             self._due = elapsed + _INTERVAL
             line = f"checking {kernel}: {done:,}/{total:,} blocks, after {elapsed:.0f} s"

@@ -48,7 +48,7 @@ def refused(error: CompileError, files: Sequence[str], toolkit: Toolkit, where: 
     for pattern, sentence in _OUR_LIMITS.items():
         if found := re.search(pattern, messages):
             return replace(blank, error=sentence.format(*found.groups()))
-    if (header := _MISSING_HEADER.search(messages)) and _LIBRARIES.match(header[1]):
+    if (header := _MISSING_HEADER.search(messages)) and is_nvidias(header[1]):
         return replace(blank, error=f"it includes {header[1]}, of a library that this nvcc lacks")
     by_line: dict[tuple[str, int], Finding] = {}
     for finding in _findings(said, list(map(os.path.abspath, files)), toolkit):
@@ -60,6 +60,11 @@ def refused(error: CompileError, files: Sequence[str], toolkit: Toolkit, where: 
     return replace(
         blank, findings=findings, sources=sources, ending="exception", error=programs.NOT_BUILT
     )
+
+
+def is_nvidias(name: str) -> bool:
+    """Whether this is a header or a shared object of one of CUDA's libraries, such as cuBLAS."""
+    return bool(_LIBRARIES.match(name.removeprefix("lib")))
 
 
 def text_of(file: str) -> str:

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from casebook import toolkit
+from casebook.checker.frontends import shared_objects
+from casebook.checker.frontends.cudart.hosting import run_executable
 from casebook.checker.runtime.session import Options
 from casebook.model import programs
 from casebook.model.run import Run, Where
 from casebook.toolkit import builds, naming, refusals
 
+_BUILD_FLAGS = "`-cudart shared -arch=compute_80 -lineinfo -g`"
 _HOSTING = ("env", "output", "timeout")
 
 
@@ -35,14 +38,25 @@ def run_built(executable: str, args: Sequence[str] = (), **options: Any) -> Run:
     tools = toolkit.require()
     if not os.access(executable, os.X_OK):
         raise PermissionError(f"{executable} is not marked as executable")
+    if problem := _cannot_be_hosted(executable, tools):
+        return Run(executable, Where("cpu"), ending="unsupported", error=problem)
     command = [os.path.abspath(executable), *args]
     return naming.as_typed(run_executable(executable, command, settings, tools, **hosting), [])
 
 
-def run_executable(*words: Any, **hosting: Any) -> Run:
-    from casebook.checker.frontends.cudart import hosting as host
-
-    return host.run_executable(*words, **hosting)
+def _cannot_be_hosted(executable: str, tools: toolkit.Toolkit) -> str | None:
+    """A static runtime talks to the driver itself, so the stand-in would see none of its work."""
+    program = shared_objects.read(executable)
+    if program is None:
+        return f"it is not a dynamically linked program: build it with {_BUILD_FLAGS}"
+    for part in shared_objects.with_dependencies(program):
+        name = "it" if part is program else f"its library {part.name}"
+        runtimes = [needed for needed in part.needed if needed.startswith("libcudart.")]
+        if runtimes and tools.libcudart.name not in runtimes:
+            return f"{name} needs {runtimes[0]}: set CUDACXX to the nvcc that built it"
+        if part.has_kernels and not runtimes and not refusals.is_nvidias(part.name):
+            return f"{name} has the static CUDA runtime: build it with {_BUILD_FLAGS}"
+    return None
 
 
 def _divided(options: dict[str, Any]) -> tuple[Options, dict[str, Any]]:

@@ -67,5 +67,5 @@ def test_sums_that_differ_in_their_last_digits_are_not_called_the_same(current):
     outputs = {name: run.outputs[name].astype(float).ravel() for name in ("got", "expected")}
     same = replace(in_cpp, outputs=outputs)
     close = replace(same, outputs={**outputs, "got": outputs["got"] * (1 + 1e-6)})
-    assert "are those of the numba.cuda run" in who_saw(CHECKED, run, same).body
-    assert "last digits differ" in who_saw(CHECKED, run, close).body
+    assert "are those of the numba.cuda run" in who_saw(CHECKED, run, (CHECKED, same)).body
+    assert "last digits differ" in who_saw(CHECKED, run, (CHECKED, close)).body

@@ -3,6 +3,7 @@
 import shlex
 from urllib.parse import unquote
 
+import pytest
 from bs4 import BeautifulSoup
 
 from casebook.book import sources
@@ -31,6 +32,25 @@ def test_the_keyboard_switches_every_pair_and_the_next_page_remembers(html, open
     assert shown(page) == [0, pairs]
 
 
+def test_the_cpp_tab_has_the_checkers_report_and_a_viewer_that_works(html, open_page, nvcc):
+    page = open_page(html / PAGE)
+    page.locator(".sd-tab-label", has_text="CUDA C++").first.click()
+    checked = page.locator(".cb-checked").first
+    assert not checked.locator(".cb-report").is_visible(), "the reader may want to look first"
+    checked.locator("summary").first.click()
+    assert "overflow" in checked.locator(".cb-report").inner_text()
+    assert checked.locator("casebook-viewer[data-ready] .cb-stage").is_visible()
+
+
+def test_without_nvcc_the_tab_says_so_and_keeps_the_gpus_result(monkeypatch, current):
+    monkeypatch.setenv("CUDACXX", "/no/such/nvcc")
+    bench = Bench(CASE.name, "cpu")
+    tab = BeautifulSoup(bench.try_it("fixed").body, "html.parser").select_one(".cb-in-cpp")
+    assert "did not run the C++ program for this page, since" in tab.text
+    assert tab.select_one(".cb-printed").text == current(bench.cpp("fixed")).outputs["printed"]
+    assert "not run: no nvcc" in bench.who_saw("fixed").body
+
+
 def test_without_scripts_each_pair_works_alone(html, open_page):
     page = open_page(html / PAGE, java_script_enabled=False)
     page.locator(".sd-tab-label", has_text="CUDA C++").last.click()
@@ -49,6 +69,7 @@ def test_tabs_keep_every_character_of_code():
     assert any("+    return np.float32(" in row for row in code(folded))
 
 
+@pytest.mark.slow
 def test_the_commands_are_those_that_were_recorded_on_a_file_that_the_site_has(tmp_path, current):
     bench = Bench("partial_warp_shuffle", "cpu")
     tab = BeautifulSoup(bench.try_it("fixed").body, "html.parser").select_one(".cb-in-cpp")
@@ -58,11 +79,12 @@ def test_the_commands_are_those_that_were_recorded_on_a_file_that_the_site_has(t
     assert download.read_text() == unquote(tab.a["href"].partition(",")[2])
     start = [f"./{download.stem}", "--dimensions", "33", "--float4"]
     assert [shlex.split(one.text) for one in tab.select(".cb-command")] == [
+        ["casebook", "check", download.name, "--", *start[1:]],
         build_command(download.name),
         start,
         ["compute-sanitizer", "--tool", "synccheck", *start],
     ]
-    assert tab.select_one(".cb-printed").text == recorded.outputs["printed"]
+    assert tab.select(".cb-printed")[-1].text == recorded.outputs["printed"]
 
 
 def test_a_function_is_found_whatever_its_shape():

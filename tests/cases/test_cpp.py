@@ -1,4 +1,4 @@
-"""What every case's CUDA C++ program must be. It is compiled here, and run only in recordings."""
+"""What every case's CUDA C++ program must be, as a file to download and in its recordings."""
 
 import re
 import subprocess

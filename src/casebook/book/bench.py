@@ -25,6 +25,8 @@ from casebook.model.run import Run
 if TYPE_CHECKING:
     from IPython.display import Markdown
 
+    from casebook.book.cpp_checks import NoCompiler
+
 _ORDER = ("interleave", "warp_order", "orders", "order")
 
 
@@ -36,6 +38,7 @@ class Bench:
         self.backend = backends.resolve(backend)
         self._gpu_by_chance = backend == "auto" and self.backend == "gpu"
         self._checked: dict[bytes, Run] = {}
+        self._checked_cpp: dict[str, Run | NoCompiler] = {}
         magic.register(self.backend, self)
 
     def check(
@@ -60,6 +63,15 @@ class Bench:
                 raise KeyboardInterrupt
             self._checked[key] = run
         return self._checked[key]
+
+    def check_cpp(self, experiment: str) -> "Run | NoCompiler":
+        """The checker's run of the CUDA C++ program, where there is nvcc to build it."""
+        from casebook.book import cpp_checks
+
+        if experiment not in self._checked_cpp:
+            chosen = self._cpp_experiment(experiment)
+            self._checked_cpp[experiment] = cpp_checks.check(self._cpp, chosen, trace=True)
+        return self._checked_cpp[experiment]
 
     def try_it(self, experiment: str) -> object:
         """The experiment as a download and two commands, with what it prints, and a Run button."""
@@ -91,8 +103,7 @@ class Bench:
 
     def cpp(self, experiment: str) -> Run | NoRecording:
         """As `hardware`, of the CUDA C++ program. It is live only where there is nvcc too."""
-        if not self._in_cpp(experiment):
-            raise LookupError(f"{self.case.name} does not run {experiment!r} in CUDA C++")
+        self._cpp_experiment(experiment)
         live = self.backend == "gpu" and cpp.nvcc()
         return self._live_cpp[experiment] if live else self._cpp.recordings.get(experiment)
 
@@ -105,7 +116,9 @@ class Bench:
         """What the checker, the GPU and each sanitizer tool saw, in each language, to display."""
         from casebook.book.draw.evidence import who_saw
 
-        in_cpp = self.cpp(experiment) if self._in_cpp(experiment) else None
+        in_cpp = None
+        if self._in_cpp(experiment):
+            in_cpp = self.check_cpp(experiment), self.cpp(experiment)
         why = self.case.experiment(experiment).cpp_differs
         return who_saw(self.check(experiment), self.hardware(experiment), in_cpp, why)
 
@@ -142,6 +155,11 @@ class Bench:
                 return Markdown(_note(f"{surprise} Build with the cpu backend for the recording."))
             raise AssertionError(f"{surprise} {[(run, run.error, run.findings) for run in runs]}")
         return Markdown(f"{say(*runs)}\n{_note(where)}")
+
+    def _cpp_experiment(self, experiment: str) -> Experiment:
+        if not self._in_cpp(experiment):
+            raise LookupError(f"{self.case.name} does not run {experiment!r} in CUDA C++")
+        return self.case.experiment(experiment)
 
     def _in_cpp(self, experiment: str) -> bool:
         self.case.experiment(experiment)

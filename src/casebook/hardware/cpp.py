@@ -24,6 +24,7 @@ from casebook.model.run import Run, SanitizerPass, agrees
 
 OPTIONS = ("-O2", "-lineinfo", "-arch=native")
 PRINTED = "printed"
+ASK_FOR_OUTPUTS = {"CASEBOOK_OUTPUTS": "1"}
 
 _OUTPUT = re.compile(r"(?m)^output (\w+)(.*)\n")
 _FAULT = re.compile(r"cudaError(Illegal|Misaligned|LaunchFailure|InvalidAddressSpace|Assert)")
@@ -60,6 +61,11 @@ def run_many(
             for job in experiments.values()
         ]
         return dict(zip(experiments, process.in_parallel(tasks), strict=True))
+
+
+def outputs_in(printed: str) -> dict[str, np.ndarray]:
+    outputs = {name: np.array(text.split(), float) for name, text in _OUTPUT.findall(printed)}
+    return {**outputs, PRINTED: np.array(_OUTPUT.sub("", printed).rstrip())}
 
 
 def stopped_by_kernel(run: Run) -> bool:
@@ -104,9 +110,8 @@ def _build(file: Path) -> str | None:
 
 def _run(blank: Run, executable: Path, job: gpu.Job, timeout: float) -> Run:
     command = [str(executable), *as_flags(job.parameters or {})]
-    ended = process.run(command, timeout, env={**os.environ, "CASEBOOK_OUTPUTS": "1"})
-    outputs = {name: np.array(text.split(), float) for name, text in _OUTPUT.findall(ended.stdout)}
-    outputs[PRINTED] = np.array((_OUTPUT.sub("", ended.stdout) + ended.stderr).rstrip())
+    ended = process.run(command, timeout, env={**os.environ, **ASK_FOR_OUTPUTS})
+    outputs = outputs_in(ended.stdout + ended.stderr)
     run = ended_as(replace(blank, parameters=dict(job.parameters or {}), outputs=outputs), ended)
     for tool in () if run.ending == "limit" else job.tools:
         run = with_pass(run, command, tool, timeout, [run.program])

@@ -14,15 +14,13 @@ from casebook.report.markup import Html, Source
 
 
 def for_python(program: Program) -> Html:
-    name, flags = program.name, program.flags
-    check = ["casebook", "check", name, *program.options, *(["--", *flags] if flags else [])]
-    return _commands(program, [["python", name, *flags], check])
+    return _commands(program, [["python", program.name, *program.flags], _check(program)])
 
 
 def for_cpp(program: Program, tools: Sequence[str]) -> Html:
     start = [f"./{Path(program.name).stem}", *program.flags]
     checks = [["compute-sanitizer", "--tool", tool, *start] for tool in tools]
-    return _commands(program, [cpp.build_command(program.name), start, *checks])
+    return _commands(program, [_check(program), cpp.build_command(program.name), start, *checks])
 
 
 def prints(
@@ -34,7 +32,13 @@ def prints(
 def cpp_prints(run: Run | NoRecording) -> Html:
     if isinstance(run, NoRecording):
         return render("note.html", text="There is no current GPU recording of the C++ program.")
-    return prints(str(run.outputs.get(cpp.PRINTED, run.error)), run, lead="The C++ program")
+    lead = "On the checker, the C++ program" if run.where.backend == "cpu" else "On a GPU, it"
+    return prints(str(run.outputs.get(cpp.PRINTED, run.error)), run, lead=lead)
+
+
+def _check(program: Program) -> list[str]:
+    tail = ["--", *program.flags] if program.flags else []
+    return ["casebook", "check", program.name, *program.options, *tail]
 
 
 def _commands(program: Program, commands: Sequence[Sequence[str]]) -> Html:

@@ -1,11 +1,11 @@
 """Who saw what in one experiment: a small table, with each full report folded beneath it."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
 from casebook.book.case import wrong_items
+from casebook.book.cpp_checks import NoCompiler
 from casebook.book.draw import tables
 from casebook.book.draw.scene import Tag
 from casebook.book.markup import render
@@ -17,6 +17,7 @@ from casebook.report.markup import Html, plural
 from casebook.report.reports import report
 
 Hardware = Run | NoRecording
+Checked = Run | NoCompiler
 
 _FINDINGS = "findings.ipynb"
 _UNDEFINED = "What this fault does is undefined, so two compilers need not agree."
@@ -29,23 +30,26 @@ _ERRORS = {
 }
 
 
-def who_saw(checked: Run, numba: Hardware, in_cpp: Hardware | None, cpp_differs: str = "") -> Html:
+def who_saw(
+    checked: Run, numba: Hardware, in_cpp: tuple[Checked, Hardware] | None, cpp_differs: str = ""
+) -> Html:
     """`cpp_differs` explains why the C++ program's outputs are not numba's, if they are not."""
-    sides = [numba] if in_cpp is None else [numba, in_cpp]
+    checks, sides = zip((checked, numba), *filter(None, [in_cpp]), strict=True)
     ran = [side for side in sides if isinstance(side, Run)]
     tools = dict.fromkeys(attempt.tool for run in ran for attempt in run.sanitizer)
     rows = [
-        ["The checker (CPU model)", _checker(checked), "does not run C++"][: 1 + len(sides)],
+        ["The checker (CPU model)", *map(_checker, checks)],
         ["The GPU, with no tool", *map(_plain, sides)],
         *([f"The GPU, under {tool}", *(_tool(side, tool) for side in sides)] for tool in tools),
     ]
     reports = [
-        ("The checker", report(checked, findings=_FINDINGS), ""),
+        ("The checker", _report(checked), ""),
         ("The GPU", _report(numba), ""),
     ]
     if in_cpp is not None:
-        remark = _compared(in_cpp, numba, cpp_differs or _UNDEFINED * bool(checked.findings))
-        reports.append(("The GPU, in CUDA C++", _report(in_cpp), remark))
+        remark = _compared(in_cpp[1], numba, cpp_differs or _UNDEFINED * bool(checked.findings))
+        reports.append(("The checker, in CUDA C++", _report(in_cpp[0]), ""))
+        reports.append(("The GPU, in CUDA C++", _report(in_cpp[1]), remark))
     return render(
         "who_saw.html",
         table=tables.table(["Where it ran", "numba.cuda", "CUDA C++"][: 1 + len(sides)], rows),
@@ -54,7 +58,9 @@ def who_saw(checked: Run, numba: Hardware, in_cpp: Hardware | None, cpp_differs:
     )
 
 
-def _checker(run: Run) -> Tag:
+def _checker(run: Checked) -> Tag:
+    if isinstance(run, NoCompiler):
+        return Tag("not run: no nvcc", "unwritten")
     if run.findings:
         return _kinds(run.findings)
     return Tag("nothing found", "data") if run.clean else Tag("not checked", "unwritten")
@@ -95,13 +101,10 @@ def _tool(run: Hardware, tool: str) -> Tag:
     return Tag("no verdict", "unwritten")
 
 
-def _report(run: Hardware) -> Html | None:
-    if isinstance(run, NoRecording):
-        return None
-    code = {file: re.sub(r"  // .*", "", text) for file, text in run.sources.items()}
-    return report(
-        replace(run, sources=code) if run.program.endswith(".cu") else run, findings=_FINDINGS
-    )
+def _report(run: Hardware | Checked) -> Html | None:
+    if isinstance(run, NoCompiler):
+        return render("note.html", text=str(run))
+    return None if isinstance(run, NoRecording) else report(run, findings=_FINDINGS)
 
 
 def _compared(run: Hardware, numba: Hardware, why: str) -> str:

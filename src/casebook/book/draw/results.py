@@ -1,10 +1,11 @@
 """What stands with a program on a page: in Jupyter under its cell, and on the site in its place."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from casebook.book.case import SHIPPED, Case
+from casebook.book.cpp_checks import NoCompiler
 from casebook.book.draw import commands, listings
 from casebook.book.draw.functions import extent, spans
 from casebook.book.draw.tabs import tabs
@@ -13,13 +14,14 @@ from casebook.book.program import Program
 from casebook.book.runner import elements
 from casebook.book.variants import marked_lines, unmarked
 from casebook.model.run import Run
-from casebook.report import viewer
+from casebook.report import viewer, wording
 from casebook.report.markup import Html
 
 if TYPE_CHECKING:
     from casebook.book.bench import Bench
 
 _LOOK_FIRST = "To find the fault yourself, look first: Run marks what the checker finds."
+_NOT_HERE = "A page cannot compile C++. To edit and run the program, use the numba.cuda version."
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,7 +76,7 @@ def on_site(
         shown += listings.reveal(name, source, *show)
     if not case:
         return shown
-    cpp = _in_cpp(case, settings["experiment"], settings, Html(facts["cpp"]))
+    cpp = _in_cpp(case, settings["experiment"], settings, Html(facts["cpp"], viewer.ASSETS))
     return tabs(shown + commands.for_python(program), cpp)
 
 
@@ -107,13 +109,22 @@ def _runner(
 
 
 def _cpp_run(bench: "Bench", experiment: str) -> Html:
-    """The C++ program's commands and output, or nothing if it does not run this experiment."""
+    """The C++ program's results and commands, or nothing if it does not run this experiment."""
     cpp = bench.case.cpp
     if not cpp or experiment not in cpp.experiments:
         return Html("")
-    chosen, flags = cpp.experiments[experiment], Program.of(bench.case, experiment).flags
-    program = Program(cpp.file_name(chosen.variant), cpp.source(chosen.variant), flags)
-    return commands.cpp_prints(bench.cpp(experiment)) + commands.for_cpp(program, chosen.tools)
+    chosen = cpp.experiments[experiment]
+    name, source = cpp.file_name(chosen.variant), cpp.source(chosen.variant)
+    program = replace(Program.of(bench.case, experiment), name=name, source=source)
+    checked = bench.check_cpp(experiment)
+    if isinstance(checked, NoCompiler):
+        shown = render("note.html", text=str(checked))
+    else:
+        report, verdict = viewer.report_and_viewer(checked), wording.summary(checked)
+        shown = render("cpp_result.html", report=report, run=checked, verdict=verdict)
+        shown = commands.cpp_prints(checked) + shown
+    shown += commands.cpp_prints(bench.cpp(experiment))
+    return shown + commands.for_cpp(program, chosen.tools)
 
 
 def _in_cpp(case: Case, experiment: str, settings: Mapping[str, Any], run: Html) -> Html | None:
@@ -124,7 +135,7 @@ def _in_cpp(case: Case, experiment: str, settings: Mapping[str, Any], run: Html)
         return listings.diff_of(cpp, variant, cpp.base(variant)) + run
     name, source = cpp.file_name(variant), cpp.source(variant)
     functions = _counterparts(spans(name, source), show or spans("", case.source(variant)))
-    note = render("note.html", text="To run it here with no GPU, use the numba.cuda version.")
+    note = render("note.html", text=_NOT_HERE)
     listing = listings.still_listing(name, source, *functions)
     return listing + note + listings.reveal(name, source, *functions) + run
 

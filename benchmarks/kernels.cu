@@ -1,11 +1,14 @@
 // The kernels of kernels.py, at the same sizes: `casebook check kernels.cu -- NAME [SCALE]`.
-// It prints the seconds that the launch took, twice, since the checker's CPU time is not its own.
+// It prints the seconds that the launch took: on the clock, and then of CPU time, its own and that
+// of the checker, which is its parent.
 #include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <vector>
+#include <time.h>
+#include <unistd.h>
 
 constexpr int TILE = 16, BLOCK = 256, WARPS = BLOCK / 32;
 #define PLACE (blockIdx.x * blockDim.x + threadIdx.x)
@@ -65,6 +68,14 @@ __global__ void add_under_locks(int* locks, float* out, int n) {
   }
 }
 
+__global__ void add_under_one_lock(int* lock, float* out) {
+  while (atomicCAS(lock, 0, 1)) {}
+  __threadfence();
+  out[0] += 1;
+  __threadfence();
+  atomicExch(lock, 0);
+}
+
 __device__ float warp_sum(float value) {
   for (int distance = 16; distance > 0; distance /= 2) value += __shfl_down_sync(~0u, value, distance);
   return value;
@@ -101,6 +112,17 @@ T* filled(int count, T value, int choices = 1) {
   return device;
 }
 
+double cpu_seconds() {
+  double total = 0;
+  for (pid_t process : {getpid(), getppid()}) {
+    clockid_t clock;
+    timespec now;
+    if (clock_getcpuclockid(process, &clock) || clock_gettime(clock, &now)) abort();
+    total += now.tv_sec + now.tv_nsec / 1e9;
+  }
+  return total;
+}
+
 int main(int argc, char** argv) {
   std::string name = argv[1];
   int scale = argc > 2 ? atoi(argv[2]) : 1;
@@ -115,6 +137,7 @@ int main(int argc, char** argv) {
   int* bins = filled(64, 0);
 
   auto start = std::chrono::steady_clock::now();
+  double cpu_start = cpu_seconds();
   float expected = 2, got;
   if (name == "elementwise") add<<<n / BLOCK, BLOCK>>>(ones, more, out, n);
   else if (name == "product") multiply<<<dim3(4, 4 * scale), dim3(TILE, TILE)>>>(ones, more, out, expected = 64);
@@ -123,13 +146,15 @@ int main(int argc, char** argv) {
   else if (name == "histogram") count_bins<<<n / BLOCK, BLOCK>>>(numbers, bins), expected = 0;
   else if (name == "one_thread") accumulate<<<1, 1>>>(ones, out, n), expected = 1;
   else if (name == "fenced_cells") add_under_locks<<<2, 64>>>(numbers, out, n);
+  else if (name == "one_lock") add_under_one_lock<<<scale, BLOCK>>>(bins, out), expected = scale * BLOCK;
   else if (name == "shuffle_reduction") add_up_by_shuffles<<<n / BLOCK, expected = BLOCK>>>(ones, out);
   else if (name == "fenced_counter") last_one_adds_up<<<n / BLOCK, BLOCK>>>(ones, more, bins, out, n), expected = 2 * n / BLOCK;
   else for (expected = 0; expected < n; expected++) add<<<1, 32>>>(ones, out, out, 32);
   cudaDeviceSynchronize();
   double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  double cpu = cpu_seconds() - cpu_start;
 
   cudaMemcpy(&got, out, sizeof got, cudaMemcpyDeviceToHost);
-  printf("%f %f\n", seconds, seconds);
+  printf("%f %f\n", seconds, cpu);
   return got != expected;
 }

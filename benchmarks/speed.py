@@ -1,10 +1,11 @@
-"""The checker's speed and growth, side by side in one run: `python benchmarks/speed.py`.
+"""The checker's speed and growth, side by side in one run: `python benchmarks/speed.py [PART ...]`.
 
-It exits with 1 if a floor is missed. The comparison with the interpreter that 0.1.0 shipped needs
-a clone with its history.
+The parts are simulator, interpreter, growth and cpp. It exits with 1 if a floor is missed. The
+comparison with the interpreter that 0.1.0 shipped needs a clone with its history.
 """
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -12,9 +13,12 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from casebook import toolkit
+
 HERE = Path(__file__).parent
 KERNELS = str(HERE / "kernels.py")
 CHECK = [sys.executable, "-m", "casebook", "check", KERNELS, "--"]
+CHECK_CPP = [*CHECK[:4], str(HERE / "kernels.cu"), "--"]
 INTERPRETER = "0ea7f7d"  # the last commit that has it
 REPEATS = 3
 GROWTH_REPEATS = 9  # linear growth is near the limit, and a run of 0.1 s varies by a third
@@ -27,6 +31,9 @@ WORKLOADS = (
     *(*THREE, *LEAST_GAIN, "many_lines", "many_kernels", "fenced_cells", "untouched"),
     *("shuffle_reduction", "fenced_counter", "tiny_launches", "one_lock"),
 )
+NUMBA_ONLY = ("many_lines", "many_kernels", "untouched")
+MOST_FOR_CPP = 3  # times numba's time
+MOST_BEYOND_NVCC = 2  # seconds, for a small program
 
 
 class Cost(NamedTuple):
@@ -111,5 +118,55 @@ def growth() -> list[bool]:
     return results
 
 
+def cpp_against_numba() -> list[bool]:
+    print("From C++ and from numba, in CPU time")
+    if problem := toolkit.missing():
+        print(f"  skipped: {problem}")
+        return []
+    results, ratios = [], []
+    for name in (name for name in WORKLOADS if name not in NUMBA_ONLY):
+        cpp, numba = (c.cpu_seconds for c in paired([*CHECK_CPP, name], [*CHECK, name], REPEATS))
+        ratios.append(ratio := cpp / numba)
+        line = f"{name}: {cpp:.4f} s against {numba:.4f} s, {ratio:.2f} times as long"
+        results.append(judged(line, ratio <= MOST_FOR_CPP))
+    print(f"  geometric mean: {statistics.geometric_mean(ratios):.2f}")
+    return [*results, beyond_nvcc()]
+
+
+def whole_cpu_seconds(*command: str | Path) -> float:
+    """Of a command and of all that it starts."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def beyond_nvcc() -> bool:
+    """Each turn has a new copy of the program, so that no cached build serves it."""
+    tools, turns = toolkit.require(), []
+    for _ in range(REPEATS):
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder, "small.cu")).write_bytes((HERE / "small.cu").read_bytes())
+            build = [tools.nvcc, f"-L{tools.libcudart.parent}", file, "-o", file.with_suffix("")]
+            commands = build, [*CHECK[:4], file], [*CHECK[:4], file]
+            turns.append([whole_cpu_seconds(*command) for command in commands])
+    nvcc, first, again = map(statistics.median, zip(*turns, strict=True))
+    line = (
+        f"a small program: {first:.2f} s against nvcc's {nvcc:.2f} s, which is "
+        f"{first - nvcc:.2f} s more, and {again:.2f} s once it is built"
+    )
+    return judged(line, first - nvcc <= MOST_BEYOND_NVCC)
+
+
+PARTS = {
+    "simulator": against_the_simulator,
+    "interpreter": against_the_interpreter,
+    "growth": growth,
+    "cpp": cpp_against_numba,
+}
+
 if __name__ == "__main__":
-    sys.exit(not all([*against_the_simulator(), *against_the_interpreter(), *growth()]))
+    if unknown := set(sys.argv[1:]).difference(PARTS):
+        sys.exit(f"there is no part named {min(unknown)}. The parts are {', '.join(PARTS)}")
+    held = [each for name in sys.argv[1:] or PARTS for each in PARTS[name]()]
+    sys.exit(not all(held))

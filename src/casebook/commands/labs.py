@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--no-solutions", action="store_true", help="leave out the solutions and the hints")
     add("--hints", action="store_true", help="leave out the solutions, and keep the hints")
+    add("--cpp", action="store_true", help="add each lab in C++, as a notebook and as a .cu file")
 
 
 @needs_dependencies
@@ -29,11 +30,9 @@ def run(arguments: argparse.Namespace) -> int:
     given: Help = "hints" if arguments.hints else "none" if arguments.no_solutions else "solutions"
     try:
         labs = shelf.find(arguments.labs or shelf.names())
-        files = {
-            arguments.folder / name: text
-            for lab in labs.values()
-            for name, text in lab.handout(given).items()
-        }
+        handouts = [lab.handout(given) for lab in labs.values()]
+        handouts += [lab.handout_in_cpp(given) for lab in labs.values() if arguments.cpp]
+        files = {arguments.folder / name: one[name] for one in handouts for name in one}
         if given != "solutions" or not labs.keys() <= set(shelf.names()):
             _refuse_other_versions(files)
         for line in copies.write_new(files):

@@ -24,3 +24,4 @@ class Assignment:
     handout: Callable[[Help], Mapping[str, str]]  # the text of each file, by its name
     # Whether a notebook's program is an answer, and not scratch work.
     is_attempt: Callable[[str], object] = re.compile(r"(?m)^def main\s*\(").search
+    handout_in_cpp: Callable[[Help], Mapping[str, str]] = lambda _: {}

@@ -1,14 +1,16 @@
 """The labs and mysteries that come with the book, by name, and a teacher's own, by path."""
 
 import importlib
+import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from casebook.book.bench import Bench
 from casebook.book.case import case_names, load_case
-from casebook.lab import answers, grading, notebook
+from casebook.lab import answers, cpp, grading, notebook
 from casebook.lab.assignment import FIX, Assignment, Help
 from casebook.lab.description import load_description
 from casebook.lab.own import sealed, setting
@@ -63,9 +65,23 @@ def _of_case(name: str) -> Assignment:
     def handout(given: Help) -> dict[str, str]:
         return {f"{name}.ipynb": notebook.for_copying(notebook.notebook(case, lab, given))}
 
+    def handout_in_cpp(given: Help) -> dict[str, str]:
+        if not lab.fix.cpp:
+            return {}
+        text = notebook.notebook(case, replace(lab, fix=lab.fix.in_cpp()), given)
+        return {
+            f"{name}_cpp.ipynb": notebook.for_copying(text),
+            f"{name}.cu": cpp.starter_file(name, lab.fix),
+        }
+
+    def is_attempt(program: str) -> object:
+        main = rf"(?m)^def main\s*\([^)]*\b{lab.fix.data}\b"
+        return re.search(main, program) or cpp.is_attempt(lab.fix, program)
+
+    starters = (lab.fix.starter, lab.fix.cpp.starter) if lab.fix.cpp else (lab.fix.starter,)
     exercises = {
         "predict": partial(answers.judge_prediction, bench, lab.predict),
         FIX: partial(grading.grade, lab.fix),
         "expose": expose,
     }
-    return Assignment(name, case.title, exercises, (lab.fix.starter,), handout)
+    return Assignment(name, case.title, exercises, starters, handout, is_attempt, handout_in_cpp)

@@ -187,3 +187,28 @@ def test_a_student_grades_one_file(content, status, said, tmp_path, capsys, monk
     assert cli.main(["grade", "mine.py"]) == status
     assert said in "".join(capsys.readouterr())
     assert [file.name for file in tmp_path.iterdir()] == ["mine.py"]
+
+
+def test_cpp_is_graded_from_a_file_and_from_a_notebook(nvcc, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    assert cli.main(["labs", str(tmp_path / "out"), LAB, "--cpp", "--no-solutions"]) == 0
+    plain, blank = ((tmp_path / "out" / (LAB + end)).read_text() for end in (".cu", "_cpp.ipynb"))
+    fix = FIX.in_cpp()
+    right = plain.replace(fix.starter, fix.patched(fix.solution)) + "// lab.predict(1)\n"
+    work = {
+        "right.cu": "\ufeff" + right.replace("\n", "\r\n"),
+        "wrong.ipynb": from_colab(answered(blank, fix=fix.patched(fix.near_miss))),
+    }
+    graded = Graded(tmp_path, work)
+    assert (graded.marks("right"), graded.marks("wrong")) == ("110", "000")
+    assert "error: race" in graded.page("wrong") and not (tmp_path / "cache").exists()
+
+
+def test_cpp_with_no_compiler_is_no_zero(tmp_path, monkeypatch):
+    def missing():
+        raise OSError("nvcc is missing")
+
+    monkeypatch.setattr("casebook.toolkit.require", missing)
+    fix = FIX.in_cpp()
+    graded = Graded(tmp_path, {f"ann/{LAB}.cu": fix.patched(fix.solution)}, status=2)
+    assert graded.marks("ann") == "0?0" and "nvcc is missing" in graded.rows["ann"]["notes"]

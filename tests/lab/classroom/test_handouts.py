@@ -16,25 +16,35 @@ def words_of(text):
     return "\n".join("".join(cell["source"]) for cell in json.loads(text)["cells"])
 
 
+def lines_of_the_solution(fix):
+    added = {line[1:].strip() for line in fix.solution.splitlines() if line.startswith("+")}
+    return [line for line in added if len(line) > 12 and line not in fix.starter]
+
+
 @pytest.mark.parametrize("given", ["none", "hints"])
 @pytest.mark.parametrize("name", case_names())
 def test_a_handout_gives_no_answer_away(name, given):
     lab, text = load_description(name), shelf.load(name).handout(given)[f"{name}.ipynb"]
     nbformat.validate(json.loads(text))
     words, fix = words_of(text), lab.fix
-    added = {line[1:].strip() for line in fix.solution.splitlines() if line.startswith("+")}
-    secrets = [line for line in added if len(line) > 12 and line not in fix.starter]
-    secrets *= given == "none"  # a hint may name the call that is missing
+    secrets = lines_of_the_solution(fix) if given == "none" else []  # a hint may name a call
     secrets += [lab.predict.explanation, lab.expose.explanation, fix.why_it_misses, "Solution"]
     assert [secret for secret in secrets if secret in words] == []
     for hint in lab.predict.hint, fix.hint, lab.expose.hint:
         assert (hint in words) == (given == "hints")
 
 
+@pytest.mark.parametrize("name", [one for one in case_names() if load_description(one).fix.cpp])
+def test_nor_does_one_in_cpp(name):
+    fix, files = load_description(name).fix.in_cpp(), shelf.load(name).handout_in_cpp("none")
+    words = files[f"{name}.cu"] + words_of(files[f"{name}_cpp.ipynb"])
+    assert [one for one in (*lines_of_the_solution(fix), fix.hint) if one in words] == []
+
+
 @pytest.mark.parametrize("name", shelf.names())
 def test_an_untouched_handout_names_its_lab_and_holds_no_answer(name, tmp_path):
     lab = shelf.load(name)
-    for file in lay_out(tmp_path, lab.handout("none")).iterdir():
+    for file in lay_out(tmp_path, {**lab.handout("none"), **lab.handout_in_cpp("none")}).iterdir():
         work = reading.read(file)
         assert (work.lab, work.answers(lab)) == (name, {})
 

@@ -9,7 +9,7 @@ from casebook import cli
 from casebook.book.catalogue import EXAMPLES
 from casebook.lab import Lab
 
-from .submissions import Graded, answered, lay_out
+from .submissions import FIX, Graded, answered, lay_out
 
 STORED = Path(__file__).parent.parent / "stored" / "own-1"
 EXAMPLE = (EXAMPLES / "differences.py").read_text()
@@ -124,3 +124,20 @@ def test_a_broken_file_is_explained(added, said, tmp_path, monkeypatch, capsys):
     error = capsys.readouterr().err
     assert error.startswith("casebook labs: mine.py: ") and said in error
     assert not Path("out").exists()
+
+
+def test_it_may_be_in_cpp(nvcc, tmp_path, monkeypatch):
+    fix = FIX.in_cpp()
+    written = f"""{EXAMPLE}
+STARTER, SOLUTION = {fix.starter!r}, {fix.patched(fix.solution)!r}
+def trials(random):
+    yield "one cell", {{"cells": np.zeros(4, int), "values": random.uniform(1, 2, 4), "size": 1}}
+def expected(cells, values, size):
+    return np.bincount(cells, values, size)
+"""
+    monkeypatch.chdir(lay_out(tmp_path, {"mine.py": written}))
+    assert cli.main(["labs", "out", "mine.py"]) == 0
+    blank = Path("out/mine.ipynb").read_text()
+    assert "`solve`" in blank and "atomicAdd" not in blank
+    lay_out(tmp_path, {"a.ipynb": answered(blank, fix=fix.patched(fix.solution))})
+    assert cli.main(["grade", "a.ipynb", "--lab", "out/mine.lab"]) == 0

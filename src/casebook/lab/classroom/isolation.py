@@ -133,7 +133,7 @@ def _start(job: Callable[[], object], scratch: str) -> tuple[int, int]:
         _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
         _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # what a step leaves running becomes our child
         os.close(ours)
-        tempfile.tempdir = scratch
+        tempfile.tempdir = os.environ["XDG_CACHE_HOME"] = scratch  # C++ is built in the cache
         result = job()
         with contextlib.suppress(BrokenPipeError), open(theirs, "wb") as stream:
             pickle.dump(result, stream)

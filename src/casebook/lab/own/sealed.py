@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.lab import demands, provenance
-from casebook.lab.description import Fix, Trial
+from casebook.lab import cpp, demands, provenance
+from casebook.lab.description import Cpp, Fix, Trial
 
 SUFFIX = ".lab"
 FORMAT = 1
@@ -48,6 +48,7 @@ class Sealed:
             trials=lambda _: (one.trial for one in self.trials),
             demands=(demands.launches(self.most_launches), demands.share(self.most_items)),
             reference=self._reference,
+            cpp=Cpp(self.starter, "", "", "") if cpp.is_cpp(self.starter) else None,
         )
 
     def _reference(self, arguments: Mapping[str, Any]) -> np.ndarray:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from casebook.lab import grading, inputs, provenance
+from casebook.lab.cpp import signature
 from casebook.lab.description import Trial
 from casebook.lab.own.sealed import Sealed, Worked
 
@@ -150,7 +151,9 @@ def _settled_trial(trial: Any, data: str) -> tuple[str, dict[str, Any]]:
 def _try_out(lab: Sealed, solution: str) -> None:
     if solution.split() == lab.starter.split():
         raise Broken("SOLUTION is the same as STARTER")
-    if not _defines_main(lab.starter):  # or it would fail, but not by its fault
+    if lab.fix.is_cpp:
+        _check_signature(lab)
+    elif not _defines_main(lab.starter):  # or it would fail, but not by its fault
         raise Broken("STARTER must define main, and have no syntax error")
     if not (verdict := grading.grade(lab.fix, solution)).passed:
         rules = [demand.sentence in verdict.message for demand in lab.fix.demands]
@@ -158,6 +161,16 @@ def _try_out(lab: Sealed, solution: str) -> None:
         raise Broken(f"SOLUTION does not pass. {verdict.message}{advice}")
     if grading.grade(lab.fix, lab.starter).passed:
         raise Broken("STARTER passes as it is; add a trial that shows its fault")
+
+
+def _check_signature(lab: Sealed) -> None:
+    try:
+        names = {one.name for one in signature.of(lab.starter).parameters}
+    except ValueError as error:
+        raise Broken(str(error)) from None
+    for trial, _ in lab.trials:
+        if missing := names - trial.arguments.keys():
+            raise Broken(f"solve takes {min(missing)}, which the trial with {trial.label} lacks")
 
 
 def _defines_main(program: str) -> bool:

@@ -29,6 +29,7 @@ class Argument(NamedTuple):
     view: View | None = None  # of an array
     number: np.ndarray | None = None  # what is passed by value; a record, too
     is_address: bool = False
+    of_c_array: bool = False  # it is a view, of an array in C order
 
 
 class Mismatch(NamedTuple):
@@ -44,7 +45,9 @@ def argument(value: Any) -> Argument:
         # All of this is there for a parameter that is CuPy's own CArray.
         numbers = value.data.ptr if value.size else 0, value.size, *value.shape, *value.strides
         said = f"{'an' if value.ndim else 'a 0-d'} array of {_named(value.dtype)}"
-        return Argument(struct.pack(f"<{len(numbers)}q", *numbers), said, value._view)
+        data = struct.pack(f"<{len(numbers)}q", *numbers)
+        of_c_array = value.base is not None and value.base.flags.c_contiguous
+        return Argument(data, said, value._view, of_c_array=of_c_array)
     if isinstance(value, MemoryPointer):
         return Argument(struct.pack("<Q", value.ptr), "a MemoryPointer", is_address=True)
     if isinstance(value, np.ndarray) and value.size != 1:

@@ -23,6 +23,10 @@ _LANGUAGE = CPP._replace(
     more_shared_memory="Or opt in to more, by setting the kernel's max_dynamic_shared_size_bytes.",
 )
 _MISMATCHED = "its arguments do not match its parameters"
+_NO_STRIDES = (
+    "CuPy passes only the address of the first item. Pass cupy.ascontiguousarray(view), and "
+    "copy it back if the kernel writes it. Or pass the strides too, and index with them."
+)
 
 
 class Request(NamedTuple):
@@ -126,6 +130,9 @@ def _mismatches(function: Function, site: Site, given: Sequence[Argument]) -> li
         if mismatch := arguments.mismatch(each, parameter):
             message = f"{_which(function, at)} is {parameter.spelt}, and is given {each.said}"
             found.append(_report(function, site, message, mismatch))
+        elif parameter.is_pointer and strides.is_transposed_in_vain(each, given):
+            message = f"{_which(function, at)} is given a transposed view, and sees it untransposed"
+            found.append(_report(function, site, message, Mismatch("warning", _NO_STRIDES)))
     return found
 
 
@@ -136,8 +143,4 @@ def _report_gaps(function: Function, site: Site, at: int, given: Argument) -> No
         f"{_which(function, at)} is given a view of shape {items.shape} with strides "
         f"{items.strides}, and the kernel uses it as if it were packed"
     )
-    advice = (
-        "CuPy passes only the address of the first item. Pass cupy.ascontiguousarray(view), and "
-        "copy it back if the kernel writes it. Or pass the strides too, and index with them."
-    )
-    _report(function, site, message, Mismatch("error", advice))
+    _report(function, site, message, Mismatch("error", _NO_STRIDES))

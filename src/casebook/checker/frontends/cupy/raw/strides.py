@@ -22,6 +22,23 @@ def _is_packed(items: np.ndarray) -> bool:
     return items.transpose(np.argsort(items.strides)).flags.f_contiguous
 
 
+def is_transposed_in_vain(given: Argument, arguments: Sequence[Argument]) -> bool:
+    """A transposed view has no gaps to go by. So look for any sign that its order is known."""
+    if not (given.view and given.of_c_array):
+        return False
+    items = given.view.items
+    if items.flags.c_contiguous or not _is_packed(items):
+        return False
+    arrays = [each.view.items for each in arguments if each.view]
+    numbers = [each.number for each in arguments if each.number is not None]
+    grids = [each for each in arrays if each.ndim > 1]
+    return not (
+        any(n.dtype.kind in "iu" and int(n) in (1, items.itemsize) for n in numbers)  # a stride
+        or any(each.dtype.kind in "iu" and each.shape == (items.ndim,) for each in arrays)
+        or (len(grids) > 1 and not any(each.flags.c_contiguous for each in grids))
+    )
+
+
 class Touches(Listener):
     def __init__(self) -> None:
         self._touched: dict[Allocation, np.ndarray] = {}  # for each byte

@@ -60,6 +60,7 @@ parts:
   - caption: Reference
     chapters:
       - file: chapters/checker
+      - file: chapters/numba
       - file: chapters/cpp
       - file: chapters/cupy
       - file: chapters/recordings

@@ -1,4 +1,9 @@
-"""What an ELF shared object needs and imports, and where the dynamic linker has put it."""
+"""What an ELF shared object needs and imports, and where the dynamic linker has put it.
+
+A child process imports this before it knows whether it has numpy.
+"""
+
+from __future__ import annotations  # the child's Python may be an older one
 
 import contextlib
 import functools
@@ -9,13 +14,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 _MAGIC = b"\x7fELF\x02\x01"  # 64 bits, little-endian, as all of CUDA's are
 _NEEDED, _RPATH, _RUNPATH = 1, 15, 29
 _USUAL_FOLDERS = ("/usr/local/lib", "/usr/lib", "/usr/lib64")
-_RELOCATION = np.dtype([("offset", "<u8"), ("kind", "<u4"), ("symbol", "<u4"), ("addend", "<i8")])
-_SYMBOL = np.dtype([("name", "<u4"), ("", "<u2"), ("section", "<u2"), ("", "V16")])
+_RELOCATION = "<Q4xI8x"  # its offset, and its symbol's number
+_SYMBOL = "<I2xH16x"  # where its name is, and its section, which is 0 for an import
 
 
 class _Section(NamedTuple):
@@ -39,15 +42,17 @@ class SharedObject:
         """Each symbol that it imports, with an offset at which the linker writes its address."""
         with _opened(self.path) as (data, sections):
 
-            def table(name: str, item: np.dtype) -> np.ndarray:
+            def table(name: str, item: str) -> list[tuple[int, int]]:
                 _, offset, size = sections.get(name, _Section(0, 0, 0))
-                return np.frombuffer(data[offset : offset + size], item)
+                return list(struct.iter_unpack(item, data[offset : offset + size]))
 
             symbols, names = table(".dynsym", _SYMBOL), sections[".dynstr"].offset
-            used = np.concatenate([table(f".rela.{part}", _RELOCATION) for part in ("plt", "dyn")])
-            used = used[(used["symbol"] > 0) & (symbols["section"][used["symbol"]] == 0)]
-            pairs = zip(symbols["name"][used["symbol"]].tolist(), used["offset"], strict=True)
-            return [(_text(data, names + name), int(offset)) for name, offset in pairs]
+            return [
+                (_text(data, names + symbols[number][0]), offset)
+                for part in ("plt", "dyn")
+                for offset, number in table(f".rela.{part}", _RELOCATION)
+                if number and not symbols[number][1]
+            ]
 
 
 def read(path: str) -> SharedObject | None:

@@ -50,7 +50,7 @@ class Timeline(Listener):
         self.may_overhear: Callable[[], bool] = lambda: False
         self._numbers, self._handles = itertools.count(), itertools.count(PER_THREAD + 1)
         self.legacy = Queue("the default stream", next(self._numbers))
-        self._queues = {0: self.legacy, LEGACY: self.legacy}
+        self.queues = {0: self.legacy, LEGACY: self.legacy}  # by handle
         self._external: list[Queue] = []
         # All work so far: in any stream, in blocking ones, and in the host's memory.
         self._all = self._blocking = self.borrowing = START
@@ -68,9 +68,9 @@ class Timeline(Listener):
     def create(self, blocking: bool = True) -> int:
         """Returns the handle. Its name counts the streams in the order that they were made."""
         with self.lock:
-            handle = next(each for each in self._handles if each not in self._queues)
+            handle = next(each for each in self._handles if each not in self.queues)
             name = f"{'stream' if blocking else 'non-blocking stream'} {handle - PER_THREAD}"
-            self._queues[handle] = Queue(name, next(self._numbers), blocking)
+            self.queues[handle] = Queue(name, next(self._numbers), blocking)
         return handle
 
     def private(self, name: str, blocking: bool = True) -> Queue:
@@ -82,10 +82,10 @@ class Timeline(Listener):
             if not hasattr(self._own, "queue"):
                 self._own.queue = Queue("a thread's own default stream", next(self._numbers))
             return self._own.queue
-        if handle not in self._queues:
-            self._queues[handle] = Queue("an external stream", next(self._numbers))
-            self._external.append(self._queues[handle])
-        return self._queues[handle]
+        if handle not in self.queues:
+            self.queues[handle] = Queue("an external stream", next(self._numbers))
+            self._external.append(self.queues[handle])
+        return self.queues[handle]
 
     def is_exposed(self, queue: Queue, allocation: Allocation) -> bool:
         """Whether anything at all could race with this queue's use of it."""

@@ -16,6 +16,7 @@ import numpy as np
 from casebook.toolkit import Missing, Toolkit, cache
 
 _SOURCE = Path(__file__).with_name("standin.c")
+_RELAY = _SOURCE.with_name("relay.c")
 _IN_C = {"__cudaPushCallConfiguration", "__cudaPopCallConfiguration"}
 _TYPES = {"char": "u1", "unsigned char": "u1", "unsigned short": "u2", "unsigned int": "u4"}
 _TYPES |= {"long": "i8", "unsigned long long": "u8"}
@@ -66,7 +67,8 @@ class Standin:
 def standin(toolkit: Toolkit) -> Standin:
     if platform.machine() != "x86_64":
         raise Missing(f"checking CUDA C++ needs an x86-64 processor, not {platform.machine()}")
-    inputs = _SOURCE.read_bytes() + Path(__file__).read_bytes() + repr(toolkit).encode()
+    inputs = b"".join(map(Path.read_bytes, (_SOURCE, _RELAY, Path(__file__))))
+    inputs += repr(toolkit).encode()
     with cache.entry(hashlib.sha256(inputs).hexdigest()[:24]) as entry:
         folder = entry / "standin"
         if not (folder / "facts.json").exists():
@@ -92,8 +94,8 @@ def _compile(toolkit: Toolkit, folder: Path) -> list[str]:
     (folder / "versions").write_text(f"{soname} {{ global: cuda*; __cuda*; }};\n")
     _output(
         *("gcc", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-U_FORTIFY_SOURCE", "-I."),
-        *(_SOURCE, "-o", "standin.so", f"-Wl,-soname,{soname},--version-script,versions"),
-        *("-pthread", "-ldl"),
+        *(_SOURCE, _RELAY, "-o", "standin.so"),
+        *(f"-Wl,-soname,{soname},--version-script,versions", "-pthread", "-ldl"),
         folder=folder,
     )
     return runtime

@@ -1,5 +1,6 @@
 """One process's allocations, and what any address of its own or the device's stands for."""
 
+import weakref
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -41,6 +42,7 @@ class Memory:
         self.guard = Guard(session, arena)
         self.owned: dict[Allocation, None] = {}  # what the program may free
         self.shared: dict[Allocation, Shared] = {}
+        self.adopted: weakref.WeakSet[Allocation] = weakref.WeakSet()  # a Python program's arrays
         self.registered: list[Shared] = []
         self.bytes_used = 0  # on the device
         self._described: dict[Callers, naming.Description] = {}
@@ -56,8 +58,8 @@ class Memory:
             return Place(address, "pageable")
         if (owner := heap.by_range.get(number)) is not None:
             shared = self.shared.get(owner)
-            if address < heap.lowest and not shared:  # it is another process's
-                return Place(address, "pageable")
+            if address < heap.lowest and not (shared or owner in self.adopted):
+                return Place(address, "pageable")  # it is another process's
             kind: Kind = shared.kind if shared else "device"
             return Place(address, kind, owner, address - start, shared)
         if isinstance(freed := heap.freed.get(number), Freed):

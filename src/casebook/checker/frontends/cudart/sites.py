@@ -102,12 +102,13 @@ class Sites:
         self._mappings: dict[int, list[Mapping]] = {}  # by process
         self._known: dict[tuple[int, bytes], Site] = {}
         self._chains: dict[tuple[int, bytes], tuple[Site, ...]] = {}
+        self.otherwise: Callable[[], Site] | None = None  # for a call with no debug information
 
     def of(self, pid: int, frames: bytes) -> Site:
         """With no debug information, it is line 0 of the binary that made the call."""
         if (site := self._known.get((pid, frames))) is None:
             site = self._known[pid, frames] = next(self._lines(pid, frames))
-        return site
+        return self.otherwise() if self.otherwise and not site.line else site
 
     def chain(self, pid: int, frames: bytes) -> tuple[Site, ...]:
         """That line, and the first few of the user's that led to it."""

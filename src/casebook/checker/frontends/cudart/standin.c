@@ -111,7 +111,8 @@ static word start(word callback, word first, word second, word third) {
 }
 
 // In the order of HELPERS in wire.py.
-EXPORTED void *casebook_helpers[] = {map, protect, print, start, mmap, munmap, malloc, free, fflush};
+EXPORTED void *casebook_helpers[] = {map,  protect, print,  start, catch_signals,
+                                     mmap, munmap, malloc, free, fflush};
 
 // The connection.
 

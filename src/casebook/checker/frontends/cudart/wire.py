@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-HELPERS = ("map", "protect", "print", "start", "mmap", "munmap", "malloc", "free", "fflush")
+HELPERS = (
+    *("map", "protect", "print", "start", "catch_signals"),
+    *("mmap", "munmap", "malloc", "free", "fflush"),
+)
 DIE, RETRY, STEP = range(3)  # the answers to a signal
 REGISTERS = 6  # that hold arguments. The words after them are from the stack
 

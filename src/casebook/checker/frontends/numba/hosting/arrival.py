@@ -1,8 +1,10 @@
-"""A Python child of a checked program. It loads the checker only when it imports GPU code.
+"""A Python child of a checked program. It loads the checker only when it loads GPU code.
 
 So a child such as pip runs as it always does, and needs neither numpy nor the checker's time.
 """
 
+import _imp
+import atexit
 import builtins
 import contextlib
 import importlib
@@ -10,6 +12,7 @@ import os
 import sys
 from typing import Any
 
+from casebook.checker.frontends import shared_objects
 from casebook.checker.frontends.numba.hosting import children
 from casebook.checker.frontends.numba.hosting.patching import wrapped
 
@@ -39,7 +42,39 @@ def arrive() -> None:
     plain = builtins.__import__
     waiting.enter_context(wrapped(builtins, "__import__", importing))
     waiting.enter_context(wrapped(importlib, "import_module", importing))
+    if sys.platform == "linux":
+        _await_libraries(family, waiting)
     _for_life.push(waiting)
+
+
+def _await_libraries(family: children.Children, waiting: contextlib.ExitStack) -> None:
+    """Joins the check before a library with kernels is loaded. `waiting` is closed on joining."""
+
+    def watch(owner: Any, name: str, file_of: Any) -> None:
+        def loading(real: Any, /, *args: Any, **keywords: Any) -> Any:
+            file = file_of(*args, **keywords)
+            found = file and shared_objects.find(os.fsdecode(file))
+            if found and any(one.has_kernels for one in shared_objects.with_dependencies(found)):
+                waiting.close()
+                _join(family)
+                real = getattr(owner, name)  # the checker's own wrapper
+            return real(*args, **keywords)
+
+        waiting.enter_context(wrapped(owner, name, loading))
+
+    def note_others() -> None:
+        for path in {one.path for one in shared_objects.mappings() if "x" in one.permissions}:
+            if (library := shared_objects.read(path)) and library.has_kernels:
+                said = f"a child process loaded {library.name}, whose kernels are not checked"
+                family.note(f"{said}: import numba.cuda there before it is loaded")
+
+    with contextlib.suppress(ImportError):  # a Python may be built without it
+        import ctypes
+
+        watch(ctypes.CDLL, "__init__", lambda library, name, *_, **__: name)
+    watch(_imp, "create_dynamic", lambda spec, *_: spec.origin)
+    atexit.register(note_others)
+    waiting.callback(atexit.unregister, note_others)
 
 
 def _join(family: children.Children) -> None:

@@ -139,7 +139,7 @@ class Children:
     def _if(self, wrapper: Any, real: Any, /, *args: Any, **keywords: Any) -> Any:
         # subprocess may go on to call os.posix_spawn, for a child that has been seen to.
         again = sys._getframe(2).f_code.co_name == "_posix_spawn"
-        if again or _following[-1:] != [self]:
+        if again or _following[-1:] != [self] or _is_our_tool():
             return real(*args, **keywords)
         return wrapper(real, *args, **keywords)
 
@@ -184,6 +184,15 @@ class Children:
         environment.update(self._invitation(environment, ""))
         pairs = [os.fsencode(f"{name}={value}") for name, value in environment.items()]
         return real(*args[:5], pairs, *args[6:])
+
+
+def _is_our_tool() -> bool:
+    """From within a wrapper. The checker itself runs a compiler and the like, for C++."""
+    frame = sys._getframe(3)
+    while frame.f_back and frame.f_globals.get("__name__") == "subprocess":
+        frame = frame.f_back
+    ours = ("casebook.toolkit.", "casebook.checker.frontends.cudart.")
+    return str(frame.f_globals.get("__name__")).startswith(ours)
 
 
 def _put(name: str, value: str | None) -> None:

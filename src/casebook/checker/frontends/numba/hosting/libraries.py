@@ -6,7 +6,6 @@ Each watcher is given its library's module, once that has been imported.
 import contextlib
 import functools
 import linecache
-import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -16,7 +15,7 @@ from types import FrameType
 from typing import Any
 
 from casebook.checker.frontends.numba.api import blanks
-from casebook.checker.frontends.numba.hosting import commands
+from casebook.checker.frontends.numba.hosting import compiled
 from casebook.checker.frontends.numba.hosting.patching import (
     callers_globals,
     is_the_programs,
@@ -112,24 +111,13 @@ def _pycuda(driver: Any, note: Note) -> AbstractContextManager[None]:
     return wrapped(driver, "init", functools.partial(_noting, "pycuda", note))
 
 
-def _ctypes(ctypes: Any, note: Note) -> AbstractContextManager[None]:
-    def load(real: Any, library: Any, name: Any, *args: Any, **keywords: Any) -> None:
-        real(library, name, *args, **keywords)
-        loader = callers_globals()  # ctypes and numpy have functions that load for their caller
-        theirs = is_the_programs(loader) or loader.get("__name__", "").startswith(
-            ("ctypes", "numpy")
-        )
-        if name and theirs and commands.has_kernels(file := os.fsdecode(name)):
-            note(
-                f"the library {os.path.basename(file)} has compiled kernels, which are not checked"
-            )
-
-    return wrapped(ctypes.CDLL, "__init__", load)
+def _cffi(api: Any, note: Note) -> AbstractContextManager[None]:
+    return wrapped(api.FFI, "dlopen", compiled.by_cffi)
 
 
 WATCHERS: dict[str, Callable[[Any, Note], AbstractContextManager[None]]] = {
     "torch": _torch,
     "triton.runtime.jit": _triton,
     "pycuda.driver": _pycuda,
-    "ctypes": _ctypes,
+    "cffi.api": _cffi,
 }

@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 from casebook.checker.frontends.cupy import standin as cupy
 from casebook.checker.frontends.numba.api import unjitted
 from casebook.checker.frontends.numba.api.standin import standing_in
+from casebook.checker.frontends.numba.hosting import compiled
 from casebook.checker.frontends.numba.hosting.imports import noticing_foreign_code
 from casebook.checker.frontends.numba.hosting.lifetime import Lifetime
 from casebook.checker.frontends.numba.hosting.patching import wrapped
@@ -89,6 +90,23 @@ class Watch:
             _exit(self._leave(self.last))
         raise Left
 
+    def give_up(self) -> None:
+        """A Stop has come from inside a library, through whose code nothing can be raised."""
+        if self._leave and not self.workers.inside:
+            self.abandon()
+
+    def dying(self, sentence: str) -> None:
+        """A signal is about to end the process. Without `leave`, nobody will be given the run."""
+        if self.workers.inside:
+            return self.workers.dying(sentence)
+        with contextlib.suppress(Left):
+            self.abandon(ending="crashed", error=sentence)
+        assert self.last
+        found = [f"{one.file}:{one.line}: {one.kind}: {one.message}" for one in self.last.findings]
+        advice = "`casebook check` would outlive this, and give a whole report"
+        os.write(2, "\n".join([*found, f"casebook: {self.last.error}. {advice}\n"]).encode())
+        return None
+
     def _exec(self, real: Any, program: Any, *args: Any) -> Any:
         if self.workers.inside or not os.access(program, os.X_OK):  # execvp tries many places
             return real(program, *args)
@@ -137,6 +155,7 @@ def watching(name: str, options: Options, leave: Leave | None = None) -> Iterato
     ):
         watch = Watch(name, session, folder, leave)
         with (
+            compiled.following(session, watch.give_up, watch.dying),
             noticing_foreign_code(session),
             watch.lifetime.following(),
             watch.workers.following(),

@@ -23,6 +23,7 @@ from typing import Any
 from casebook.checker.frontends.cupy import standin as cupy
 from casebook.checker.frontends.numba.api.environments import environment
 from casebook.checker.frontends.numba.api.standin import standing_in
+from casebook.checker.frontends.numba.hosting import compiled
 from casebook.checker.frontends.numba.hosting.children import Children
 from casebook.checker.frontends.numba.hosting.imports import noticing_foreign_code
 from casebook.checker.frontends.numba.hosting.patching import wrapped
@@ -75,6 +76,10 @@ class Workers:
         # The check may be over, and its folder gone.
         with contextlib.suppress(FileNotFoundError), self._file.open("ab") as stream:
             stream.write(pickle.dumps(news))
+
+    def dying(self, sentence: str) -> None:
+        self._session.unseen[f"in a worker process, {sentence}"] = None
+        self.tell()
 
     def joined(self, run: Run) -> Run:
         """`run`, with what the workers have told since the last call."""
@@ -144,6 +149,7 @@ def join(folder: str) -> None:
     _for_life.enter_context(cupy.standing_in())
     session.main = None
     workers = Workers(session, folder, checker)
+    _for_life.enter_context(compiled.following(session, lambda: None, workers.dying))
     _for_life.enter_context(noticing_foreign_code(session))
     _for_life.enter_context(workers.following())
     if sys.argv[:1] == ["-c"]:  # its kernels are in no file

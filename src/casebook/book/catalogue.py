@@ -40,11 +40,22 @@ def transcripts(names: Collection[str] = ()) -> dict[str, Transcripts]:
     return {HUNT: hunt.TRANSCRIPTS} if not names or HUNT in names else {}
 
 
-def studies(names: Collection[str] = (), lenient: bool = False) -> dict[str, Study]:
-    """The cases that run their real library. `lenient` passes over names that do not."""
-    known = [name for name in case_names() if (CASES / name / "upstream.py").is_file()]
-    chosen = [n for n in known if n in names] if lenient and names else _chosen(known, names)
-    return {n: importlib.import_module(f"casebook.cases.{n}.upstream").STUDY for n in chosen}
+def studies(
+    names: Collection[str] = (), lenient: bool = False, backend: str = "gpu"
+) -> dict[str, Study]:
+    """The cases that run their real library there. `lenient` passes over names that do not.
+
+    A case's second study on a GPU is under "<name>/further".
+    """
+    module, study = ("upstream", "STUDY") if backend == "gpu" else ("on_checker", "CHECKED")
+    known = [name for name in case_names() if (CASES / name / f"{module}.py").is_file()]
+    found = {}
+    for name in [n for n in known if n in names] if lenient and names else _chosen(known, names):
+        found[name] = getattr(importlib.import_module(f"casebook.cases.{name}.{module}"), study)
+        if backend == "gpu" and (CASES / name / "further.py").is_file():
+            further = importlib.import_module(f"casebook.cases.{name}.further")
+            found[f"{name}/further"] = further.STUDY
+    return found
 
 
 def _chosen(known: list[str], names: Collection[str]) -> list[str]:

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--check", action="store_true", help="run nothing; exit with 1 if a recording is stale")
     add("--all", action="store_true", help="record the current ones again too")
     add("--upstream", action="store_true", help="build and record the real libraries instead")
+    add("--backend", choices=("gpu", "cpu"), help="with --upstream: cpu runs them on the checker")
     add("--download", action="store_true", help="with --upstream: fill the cache, and stop")
     add("--cache", type=Path, metavar="DIR", help="for --upstream (default: ~/.cache/gpu-casebook)")
 
@@ -28,30 +29,34 @@ def run(arguments: argparse.Namespace) -> int:
     from casebook.hardware.upstream import UpstreamError
 
     try:
-        if (arguments.download or arguments.cache) and not arguments.upstream:
-            raise LookupError("--download and --cache go with --upstream")
+        if (arguments.backend or arguments.download or arguments.cache) and not arguments.upstream:
+            raise LookupError("--backend, --download and --cache go with --upstream")
         if arguments.check:
-            return _check(arguments.names, arguments.upstream)
+            return _check(arguments.names, arguments.upstream, arguments.backend)
         return _upstream(arguments) if arguments.upstream else _programs(arguments)
     except (LookupError, ValueError, OSError, Unavailable, UpstreamError) as error:
         print(f"casebook record: {error}", file=sys.stderr)
         return 2
 
 
-def _check(names: list[str], only_upstream: bool) -> int:
+def _check(names: list[str], only_upstream: bool, backend: str | None) -> int:
     from casebook.book import catalogue
 
-    stale = [
-        f"{name} (--upstream): {problem}"
-        for name, study in catalogue.studies(names, lenient=not only_upstream).items()
-        if (problem := study.problem())
-    ]
+    def problems(where: str, flags: str, lenient: bool) -> list[str]:
+        studies = catalogue.studies(names, lenient, where) if backend in (None, where) else {}
+        found = {name: study.problem() for name, study in studies.items()}
+        return [f"{name} ({flags}): {problem}" for name, problem in found.items() if problem]
+
+    stale = problems("gpu", "--upstream", not only_upstream)
     for name, recordings in ({} if only_upstream else catalogue.recordings(names)).items():
         stale += [f"{name}/{missing.name}: {missing.reason}" for missing in recordings.stale()]
     for name, typed in ({} if only_upstream else catalogue.transcripts(names)).items():
         stale += [f"{name}/{missing.name}: {missing.reason}" for missing in typed.stale()]
-    advice = "On a GPU, run `casebook record`, with --upstream for those marked so."
-    say("\n".join([*stale, advice]) if stale else "Every recording is current.")
+    if stale:
+        stale.append("On a GPU, run `casebook record`, with --upstream for those marked so.")
+    if on_checker := problems("cpu", "--upstream --backend cpu", backend is None):
+        stale += [*on_checker, "For those, run `make libraries`, which needs no GPU."]
+    say("\n".join(stale) or "Every recording is current.")
     return 1 if stale else 0
 
 
@@ -67,11 +72,12 @@ def _programs(arguments: argparse.Namespace) -> int:
 
 
 def _upstream(arguments: argparse.Namespace) -> int:
+    from casebook import toolkit
     from casebook.book import catalogue
     from casebook.hardware.upstream import recorder
 
-    studies = catalogue.studies(arguments.names)
-    cache = arguments.cache or recorder.default_cache()
+    studies = catalogue.studies(arguments.names, backend=arguments.backend or "gpu")
+    cache = arguments.cache or toolkit.cache_folder()
     if arguments.download:
         recorder.download(studies, cache, say)
         return 0

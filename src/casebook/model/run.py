@@ -118,7 +118,7 @@ class Where:
 
     def __str__(self) -> str:
         if self.backend == "cpu":
-            return "checker (CPU model)"
+            return "checker (CPU model)" + f", recorded {self.date}" * self.recorded
         return f"{self.device}, recorded {self.date}" if self.recorded else f"{self.device}, live"
 
 

@@ -95,7 +95,7 @@ def test_one_study_that_fails_does_not_stop_the_next(study, tmp_path, monkeypatc
 def test_missing_tools_are_named_before_any_work(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert cli.main(["record", "--upstream", "--all", "--cache", str(tmp_path / "cache")]) == 2
-    assert "a GPU, nvcc, CMake" in capsys.readouterr().err and not (tmp_path / "cache").exists()
+    assert "lacks a GPU, nvcc, " in capsys.readouterr().err and not (tmp_path / "cache").exists()
 
 
 def test_a_download_is_checked_and_then_needs_no_network(tmp_path):

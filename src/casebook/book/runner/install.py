@@ -12,7 +12,7 @@ from casebook.report.markup import Html, asset
 FOLDER = "runner"
 
 _PACKAGE = Path(__file__).parent.parent.parent
-_RECORDED = ("recordings.json", "upstream.json")
+_RECORDED = ("recordings.json", "upstream.json", "further.json", "on_checker.json")
 _CONFINED = "default-src 'none'; script-src 'unsafe-inline'"
 
 

@@ -1,16 +1,12 @@
 """`casebook record --upstream`."""
 
-import os
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from casebook.hardware.upstream import UpstreamError, workshop
+from casebook.hardware.upstream.on_checker import CheckedStudy, CheckerShop
 from casebook.hardware.upstream.study import Study
-
-
-def default_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gpu-casebook")
 
 
 def download(studies: Mapping[str, Study], cache: Path, report: Callable[[str], None]) -> None:
@@ -31,14 +27,20 @@ def record(
     if absent := workshop.missing({need for study in wanted.values() for need in study.needs}):
         raise UpstreamError(f"this machine lacks {', '.join(absent)}")
     download(wanted, cache, report)
-    shop = workshop.Workshop(cache.resolve(), report, workshop.card()[2].replace(".", ""))
     failed = []
     for name, study in wanted.items():
         start = time.monotonic()
+        report(f"{name}:")
         try:
-            study.record(shop)
+            study.record(_shop(study, cache.resolve(), report))
             report(f"{name}: recorded in {time.monotonic() - start:.0f} s")
         except UpstreamError as error:
             report(f"{name}: NOT RECORDED: {error}")
             failed.append(name)
     return failed
+
+
+def _shop(study: Study, cache: Path, report: Callable[[str], None]) -> workshop.Workshop:
+    if isinstance(study, CheckedStudy):
+        return CheckerShop(cache, report)
+    return workshop.Workshop(cache, report, workshop.card()[2].replace(".", ""))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from casebook.hardware.fingerprint import Fingerprint, digest
 from casebook.hardware.recordings import NoRecording, Unreadable
@@ -31,37 +31,43 @@ class Results:
 
 @dataclass(frozen=True)
 class Study:
-    """It is current while its folder's `upstream*` code and its packages are unchanged."""
+    """It is current while the code that begins with its `stem`, and its packages, are unchanged."""
 
     folder: Path
     packages: tuple[Package, ...]
     needs: tuple[str, ...]
-    measure: Callable[[Workshop], Mapping[str, list[dict[str, Any]]]]
+    measure: Callable[[Any], Mapping[str, list[dict[str, Any]]]]  # takes a Workshop
+    stem: str = "upstream"  # of its code's files, and of the file of its results
+
+    ABSENT: ClassVar[type[NoRecording]] = NoRecording
+    CHANGED: ClassVar = "its drivers, edits or packages have changed since"
 
     @property
     def file(self) -> Path:
-        return self.folder / "upstream.json"
+        return self.folder / f"{self.stem}.json"
 
     @property
     def digest(self) -> str:
-        code = {
+        return digest([self.code(self.stem), [package.sha256 for package in self.packages]])
+
+    def code(self, stem: str) -> dict[str, Any]:
+        return {
             file.name: Fingerprint(text).digest if file.suffix == ".py" else text.split()
-            for file in self.folder.glob("upstream*")
+            for file in self.folder.glob(f"{stem}*")
             if file.suffix in (".py", ".cu") and (text := file.read_text(encoding="utf-8"))
         }
-        return digest([code, [package.sha256 for package in self.packages]])
 
     def load(self) -> Results | NoRecording:
         try:
             recorded, results = self.stored()
             if recorded == self.digest:
                 return results
-            reason = "its drivers, edits or packages have changed since"
+            reason = self.CHANGED
         except FileNotFoundError:
             reason = "it has not been recorded"
         except Unreadable as error:
             reason = str(error)
-        return NoRecording("the real library", reason)
+        return self.ABSENT("the real library", reason)
 
     def require_readable(self) -> None:
         """A file that a merge has broken, or a later version wrote, may hold hours of work."""

@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from casebook import toolkit
 from casebook.hardware import process, sanitizer
 from casebook.hardware.upstream import UpstreamError
 from casebook.model import storage
@@ -20,6 +21,7 @@ from casebook.model.run import Where
 RUN_SECONDS = 120.0
 BUILD_SECONDS = 3600.0
 
+_FAILURE = re.compile("error:|undefined reference")
 _PREFIX = "RESULT "  # a driver's own lines, among whatever the library prints
 
 
@@ -56,11 +58,21 @@ def nccl() -> tuple[Path, Path] | None:
     return None
 
 
+def cmake() -> str:
+    """The one from PyPI, whose folder need not be on the PATH, or else the system's."""
+    wheel = importlib.util.find_spec("cmake")
+    folders = (wheel and wheel.submodule_search_locations) or ()
+    found = (file for folder in folders for file in Path(folder).glob("data/bin/cmake"))
+    return str(next(found, "cmake"))
+
+
 def missing(needs: Collection[str]) -> list[str]:
     probes: dict[str, Callable[[], object]] = {
         "a GPU": card,
         "nvcc": lambda: shutil.which("nvcc"),
-        "CMake 3.28 or later": lambda: _numbers(_ask("cmake", "--version"))[:2] >= [3, 28],
+        "the [cpp] extra": toolkit.find,
+        "CMake 3.28 or later": lambda: _numbers(_ask(cmake(), "--version"))[:2] >= [3, 28],
+        "make": lambda: shutil.which("make"),
         "NCCL": nccl,
         "CuPy": lambda: importlib.util.find_spec("cupy"),
         "compute-sanitizer": sanitizer.find,
@@ -68,12 +80,17 @@ def missing(needs: Collection[str]) -> list[str]:
     return [name for name, probe in probes.items() if name in needs and not probe()]
 
 
-def outcome(ended: process.Exit) -> dict[str, Any]:
-    """How a driver ended, and all that it had reported by then."""
+def reported(stdout: str) -> dict[str, Any]:
     results: dict[str, Any] = {}
-    for line in ended.stdout.splitlines(keepends=True):
+    for line in stdout.splitlines(keepends=True):
         if line.startswith(_PREFIX) and line.endswith("\n"):
             results |= json.loads(line.removeprefix(_PREFIX))
+    return results
+
+
+def outcome(ended: process.Exit) -> dict[str, Any]:
+    """How a driver ended, and all that it had reported by then."""
+    results = reported(ended.stdout)
     if ended.status == 0:
         return {"ending": "finished", **results}
     if ended.status is None:
@@ -92,15 +109,18 @@ class Workshop:
 
     def where(self) -> Where:
         name, driver, _ = card()
-        release = re.search(r"V(\d\S+)", _ask("nvcc", "--version"))
-        versions = {"nvcc": release[1] if release else "unknown"}
+        versions = {"nvcc": self.nvcc_version()}
         return Where("gpu", name, driver, versions, datetime.date.today().isoformat())
 
-    def build(self, what: str, *command: str | Path) -> None:
-        ended = process.run(command, BUILD_SECONDS)
+    def nvcc_version(self) -> str:
+        release = re.search(r"V(\d\S+)", _ask("nvcc", "--version"))
+        return release[1] if release else "unknown"
+
+    def build(self, what: str, *command: str | Path, echo: bool = False) -> None:
+        ended = process.run(command, BUILD_SECONDS, echo=echo)
         if ended.status != 0:
             said = (ended.stdout + ended.stderr).splitlines()
-            last = "\n".join([line for line in said if "error:" in line][:10] or said[-30:])
+            last = "\n".join([line for line in said if _FAILURE.search(line)][:10] or said[-30:])
             raise UpstreamError(f"{what} did not build:\n{last}")
 
     def compile(self, driver: Path, name: str, *options: str | Path) -> Path:

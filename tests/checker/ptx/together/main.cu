@@ -1,5 +1,5 @@
 // Threads that work together, in every way that the checker models. All of it is correct.
-// recorded.txt is what it printed on a GPU. With arguments, it runs only the kernels that they name.
+// record.py keeps what it prints on a GPU. With arguments, it runs only the kernels that they name.
 #include <cstdio>
 #include <cstring>
 #include <cuda_runtime.h>
@@ -17,6 +17,7 @@ __device__ void note(unsigned* out, unsigned value) {
 #include "driver.cuh"
 #include "groups.cuh"
 #include "matrices.cuh"
+#include "memory.cuh"
 #include "warps.cuh"
 
 #define ENTRY(name) {#name, name}
@@ -27,7 +28,7 @@ struct { const char* name; void (*kernel)(const int*, unsigned*); } KERNELS[] = 
     ENTRY(primitives), ENTRY(padded), ENTRY(group_copy), ENTRY(own_pipeline), ENTRY(split_barrier),
     ENTRY(barrier_copy), ENTRY(shared_pipeline), ENTRY(barrier_primitives),
     ENTRY(wmma_halves), ENTRY(wmma_others), ENTRY(mma_shapes), ENTRY(loaded_matrices),
-    ENTRY(printing), ENTRY(heap),
+    ENTRY(printing), ENTRY(heap), ENTRY(cache_hints), ENTRY(scoped_atomics),
 };
 
 int main(int count, char** names) {

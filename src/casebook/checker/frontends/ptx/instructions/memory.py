@@ -153,3 +153,24 @@ def _prefetch(b: Context, i: Decoder) -> None:
     take_hints(i)
     take_space(i)
     i.take("L1", "L2")
+
+
+@instruction("createpolicy")
+def _cache_policy(b: Context, i: Decoder) -> None:
+    """What it makes is opaque, and only advises the cache."""
+    i.need("fractional", "range", "cvt")
+    take_hints(i)
+    i.take("global", "L2")
+    i.need("b64")
+    b.write(i.operands[0] if i.operands else None, b.constant(0, DTYPES["b64"]))
+
+
+@instruction("applypriority")
+def _cache_priority(b: Context, i: Decoder) -> None:
+    i.take("global")
+    i.need("L2::evict_normal")
+
+
+@instruction("pmevent")
+def _profiler_event(b: Context, i: Decoder) -> None:
+    i.take("mask")

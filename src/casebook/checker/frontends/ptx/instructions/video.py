@@ -1,8 +1,8 @@
-"""Integer instructions that work on each byte or each half of a word, such as vabsdiff4."""
+"""PTX's video instructions, on a word or on each of its bytes or halves, such as vabsdiff4."""
 
 import numpy as np
 
-from casebook.checker.frontends.ptx.builder import BOOL, I32, U32, Value
+from casebook.checker.frontends.ptx.builder import BOOL, I32, I64, U32, Value
 from casebook.checker.frontends.ptx.context import Context
 from casebook.checker.frontends.ptx.instructions.comparisons import TESTS
 from casebook.checker.frontends.ptx.instructions.integers import WORDS
@@ -54,6 +54,25 @@ def _in_parallel(b: Context, i: Decoder) -> None:
         lanes = [b.compute("maximum", I32, each, limits.min) for each in lanes]
         lanes = [b.compute("minimum", I32, each, limits.max) for each in lanes]
     return b.write(target, _merged(b, lanes))
+
+
+@instruction(*(f"v{name}" for name in (*_FUNCTIONS, "shl", "shr")))
+def _on_words(b: Context, i: Decoder) -> None:
+    """Two steps in one, as older releases of CUB shift and add. The first has room not to wrap."""
+    name, adds = i.opcode[1:], i.take("add")
+    wanted, (target, *operands) = i.dtype(WORDS), i.exactly(4 if adds else 3)
+    x, y = (b.cast(b.read(each, i.dtype(WORDS)), I64) for each in operands[:2])
+    if name in _FUNCTIONS:
+        result = b.compute(_FUNCTIONS[name], I64, x, y)
+        if not adds and i.take("sat"):
+            result = b.compute("maximum", I64, result, np.iinfo(wanted).min)
+            result = b.compute("minimum", I64, result, np.iinfo(wanted).max)
+    else:
+        limiting, most = ("minimum", 32) if i.need("clamp", "wrap") == "clamp" else ("and_", 31)
+        amount = b.compute(limiting, I64, y, most)
+        result = b.compute("lshift" if name == "shl" else "rshift", I64, x, amount)
+    word = b.cast(b.compute("bfe", I64, result, 0, 32), I32)
+    b.write(target, b.compute("add", I32, word, b.read(operands[2], I32)) if adds else word)
 
 
 @instruction("add", "min", "max", types=("s16x2", "u16x2"))

@@ -70,6 +70,27 @@ def test_a_blocks_scope_serves_only_within_it(k, giver, expected):
 
 
 @every_order
+@pytest.mark.parametrize("in_shared", [False, True])
+@pytest.mark.parametrize(("verb", "expected"), [("add", "clean"), ("write", "error")])
+def test_a_release_sequence_of_a_blocks_scope(k, verb, expected, in_shared, options):
+    w = Writer(k)
+    w.flags = w.shared if in_shared else w.flags
+    with w.only(0):
+        w.access("write", w.flags, 0, 0)
+    w.end_block(ops.Barrier)
+    with w.only(0):
+        w.access("write", w.data, 0, 9)
+        w.access("write", w.flags, 0, 1, order="release", scope="block")
+    with w.only(1, 2):
+        w.wait("ge", 1, "read", 0, order="relaxed", scope="block")
+        w.access(verb, w.flags, 0, 3 if verb == "write" else 1, order="relaxed", scope="block")
+    with w.only(NEAR):
+        w.wait("eq", 3, "read", 0, order="acquire", scope="block")
+        w.access("read", w.data, 0)
+    assert verdict(w, blocks=1, **options) == expected
+
+
+@every_order
 @pytest.mark.parametrize(
     ("who", "verb", "expected"), [(1, "add", "clean"), (1, "write", "error"), (0, "write", "clean")]
 )

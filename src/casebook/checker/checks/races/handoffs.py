@@ -120,7 +120,8 @@ class Handoffs:
         if not has_release or not (acquires or writes):
             return
         if region not in self._releases:
-            self._releases[region] = Releases(self.clocks, len(region.allocation.data))
+            size, is_shared = len(region.allocation.data), region.space == "shared"
+            self._releases[region] = Releases(self.clocks, size, is_shared)
         releases, released = self._releases[region], {}
         if writes:
             released = self._released(ordering, operation, region, slots, turns.offsets)

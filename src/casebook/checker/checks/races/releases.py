@@ -53,8 +53,9 @@ def turns_of(wave: Wave, access: Access) -> tuple[np.ndarray, Turns]:
 
 
 class Releases:
-    def __init__(self, clocks: Clocks, size: int) -> None:
-        self._clocks = clocks
+    def __init__(self, clocks: Clocks, size: int, is_shared: bool) -> None:
+        """Only one block reaches an item of shared memory, so its versions are all that block's."""
+        self._clocks, self._is_shared = clocks, is_shared
         self.latest = np.zeros(size, np.int32)  # by byte: the version of the item that starts there
         self.versions = Table(
             previous=np.int32,
@@ -76,7 +77,8 @@ class Releases:
         oldest = self.latest[offsets].astype(np.int64)
         if not len(rows := np.flatnonzero(turns.writes)):
             return oldest
-        if len(rows) == 1 and "block" not in released:
+        by_block = {"block"} if "block" in released and not self._is_shared else set()
+        if len(rows) == 1 and not by_block:
             row = rows.item(0)
             version = self._write_one(turns, row, released, is_store)
             oldest[row + 1 :][offsets[row + 1 :] == offsets[row]] = version
@@ -93,9 +95,9 @@ class Releases:
         table["oldest"][new] = np.where(oldest, table["oldest"][oldest], firsts)
         carried = oldest * (not is_store)
         table["first"][new] = np.where(carried, table["first"][carried], firsts)
-        for name in released.keys() - {"block"}:
+        for name in released.keys() - by_block:
             table[name][new] = self._carry_on(starts, table[name][carried], released[name][rows])
-        if "block" in released:
+        if by_block:
             keys = offsets[rows] << THREAD_BITS | turns.blocks[rows]
             order = np.argsort(keys, kind="stable")
             self._write_for_blocks(keys[order], new[order], released["block"][rows[order]])
@@ -106,6 +108,8 @@ class Releases:
     def released_in_block(self, turns: Turns, versions: np.ndarray) -> np.ndarray:
         """What each reader's own block has released to it, by the version that it read."""
         table = self.versions
+        if self._is_shared:
+            return table["block"][versions].astype(np.int64)
         own = self._by_block(turns.offsets << THREAD_BITS | turns.blocks)
         while (later := own > versions).any():
             own[later] = table["previous_in_block"][own[later]]

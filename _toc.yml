@@ -4,6 +4,17 @@ parts:
   - caption: Start
     chapters:
       - file: chapters/primer
+  - caption: Mysteries
+    chapters:
+      - file: chapters/mysteries
+      - file: notebooks/mystery_fares
+      - file: notebooks/mystery_weather
+      - file: notebooks/mystery_marks
+      - file: notebooks/mystery_song
+      - file: notebooks/mystery_lamps
+      - file: notebooks/mystery_crane
+      - file: notebooks/mystery_ledger
+      - file: notebooks/mystery_election
   - caption: Indices and launch sizes
     chapters:
       - file: chapters/shared_buffer_oob

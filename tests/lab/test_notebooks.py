@@ -12,6 +12,7 @@ from casebook.book import notebooks, patches, sources
 from casebook.book.case import case_names, load_case
 from casebook.lab.description import load_description
 from casebook.lab.notebook import for_copying, notebook
+from casebook.mysteries.description import mystery_names
 
 LABS = sources.root() / "notebooks"
 STORED = Path(__file__).parent / "stored" / "version-1"
@@ -78,7 +79,7 @@ def test_the_solutions_in_a_copy_of_version_1_still_pass(file):
 def test_copying_the_labs_never_overwrites(tmp_path, capsys):
     assert cli.main(["labs", str(tmp_path / "mine")]) == 0
     first, second, *_ = labs = sorted((tmp_path / "mine").iterdir())
-    assert [lab.stem for lab in labs] == sorted(case_names())
+    assert [lab.stem for lab in labs] == sorted([*case_names(), *mystery_names()])
     first.write_text("my work")
     second.unlink()
     assert cli.main(["labs", str(tmp_path / "mine")]) == 0

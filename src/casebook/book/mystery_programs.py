@@ -9,6 +9,7 @@ from casebook.hardware.sanitizer import TOOLS
 from casebook.model.run import Run
 
 FOLDER = Path(__file__).parent.parent / "mysteries" / "programs"
+PREFIX = "mystery_"  # before a stem, makes a name; the page's script knows a mystery by it
 
 _AS_A_SCRIPT = 'if __name__ == "__main__":'
 # A recording keeps only what `main()` returns, so with no arguments that is the script's output.

@@ -10,9 +10,10 @@ from pathlib import Path
 import yaml
 
 from casebook.book import BuildError, search, sources, wheel
+from casebook.book.mystery_programs import PREFIX
 from casebook.book.pages import prepare
 from casebook.book.repository import Repository
-from casebook.book.runner import install
+from casebook.book.runner import install, mysteries
 from casebook.book.runner.labs import add_forms
 from casebook.hardware import process
 
@@ -49,7 +50,8 @@ def render(
             prepare(stage / chapter)
         install.add_to_pages(stage)
         for lab in labs:
-            add_forms(stage / lab, book / lab)
+            is_mystery = lab.stem.startswith(PREFIX)
+            (mysteries.add_forms if is_mystery else add_forms)(stage / lab, book / lab)
         if only:
             (stage / "_toc.yml").write_text(_contents(pages), encoding="utf-8")
         if repository:

@@ -8,8 +8,7 @@
 Readers keep their labs, so these calls, and the arguments of each lab's `main`, must keep working.
 """
 
-import re
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from casebook.book import magic
 from casebook.book.bench import Bench
 from casebook.book.case import SHIPPED, wrong_items
 from casebook.hardware import backends, gpu
-from casebook.lab import answers, cpp, grading, limits, reproducing
+from casebook.lab import answers, cpp, grading, last_attempt, limits, reproducing
 from casebook.lab.description import load_description
 from casebook.lab.own import sealed
 from casebook.lab.verdict import Verdict
@@ -73,30 +72,8 @@ class Lab:
 
     def grade(self) -> Verdict:
         """Judge the last `%%casebook` cell that is an attempt, in either language."""
-        if not self._cells:
-            return Verdict(None, "Run the %%casebook cell first.")
-        fix = self._fix
-        attempts = [
-            cell
-            for cell in self._cells
-            if _looks_like_an_attempt(cell, fix.data) or cpp.is_attempt(fix, cell)
-        ]
-        attempt = (attempts or self._cells)[-1]
-        in_cpp = cpp.is_cpp(attempt)
-        main = "solve" if in_cpp else f"main({', '.join(grading.parameters(fix))})"
-        verdict = grading.grade(fix, attempt)
-        if not attempts and not verdict.passed and not in_cpp:
-            return Verdict(False, f"No %%casebook cell that you have run defines {main}.")
-        if attempt == self._cells[-1]:
-            return verdict
-        note = f"Your last cell does not define {main}, so this is for the last one that does."
-        return replace(verdict, message=f"{verdict.message} {note}")
+        return last_attempt.grade(self._fix, self._cells, partial(grading.grade, self._fix))
 
     def expose(self, **inputs: Any) -> Verdict:
         """Do these inputs show the bug in the chapter's reproducer, and pass with its fixes?"""
         return answers.judge_input(self._bench, self._description.expose, inputs)
-
-
-def _looks_like_an_attempt(cell: str, parameter: str) -> bool:
-    """This only picks the cell. It goes by the text, since an attempt may have a syntax error."""
-    return bool(re.search(rf"(?m)^def main\s*\([^)]*\b{parameter}\b", cell))

@@ -26,7 +26,7 @@ def reproduce(lab: str, fields: Mapping[str, str]) -> Reply:
 
 def predict(lab: str, fields: Mapping[str, str]) -> Reply:
     bench, exercise = Bench(lab, "cpu"), load_description(lab).predict
-    return _judged(answers.judge_prediction(bench, exercise, _values(fields)["answer"]))
+    return judged(answers.judge_prediction(bench, exercise, _values(fields)["answer"]))
 
 
 def run(lab: str, source: str) -> Reply:
@@ -37,15 +37,13 @@ def run(lab: str, source: str) -> Reply:
 
 
 def fix(lab: str, source: str) -> Reply:
-    def show(stage: str) -> None:
-        progress(f"Grading: {stage}")
-
-    return _judged(grading.grade(load_description(lab).fix, source, trace=True, progress=show))
+    exercise = load_description(lab).fix
+    return judged(grading.grade(exercise, source, trace=True, progress=show_stage))
 
 
 def expose(lab: str, fields: Mapping[str, str]) -> Reply:
     bench, exercise = Bench(lab, "cpu"), load_description(lab).expose
-    return _judged(answers.judge_input(bench, exercise, _values(fields)))
+    return judged(answers.judge_input(bench, exercise, _values(fields)))
 
 
 def _values(fields: Mapping[str, str]) -> dict[str, Any]:
@@ -65,7 +63,11 @@ def _values(fields: Mapping[str, str]) -> dict[str, Any]:
     return values
 
 
-def _judged(verdict: Verdict) -> Reply:
+def show_stage(stage: str) -> None:
+    progress(f"Grading: {stage}")
+
+
+def judged(verdict: Verdict) -> Reply:
     reply = described(verdict.run) if verdict.run else {}
     role = {True: "right", False: "fault", None: "unchecked"}[verdict.passed]
     return {**reply, "role": role, "status": repr(verdict), "passed": verdict.passed}

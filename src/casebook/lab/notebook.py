@@ -45,15 +45,18 @@ def notebook(case: Case, lab: Description, given: Help = "solutions") -> str:
 def of_own_lab(lab: Sealed, hint: str) -> str:
     file = lab.name + SUFFIX
     cells = [
-        _markdown(
+        markdown_cell(
             f"# {lab.title}\n\nThis lab needs the package gpu-casebook, and the file `{file}` in "
             "the same folder. Your program is graded by the *checker*, a model of a GPU that runs "
             "on the CPU and reports faults, so you need no GPU."
         ),
-        _code(f'from casebook.lab import Lab\n\nlab = Lab("{file}", "cpu")'),
+        code_cell(f'from casebook.lab import Lab\n\nlab = Lab("{file}", "cpu")'),
     ]
     if lab.question:
-        cells += _markdown(f"## Predict\n\n{lab.question}"), _code("lab.predict(None)", "predict")
+        cells += (
+            markdown_cell(f"## Predict\n\n{lab.question}"),
+            code_cell("lab.predict(None)", "predict"),
+        )
     return document([*cells, *_fix(replace(lab.fix, hint=hint), "hints" if hint else "none", "")])
 
 
@@ -93,7 +96,7 @@ def _opening(case: Case, reproduce: Reproduce, given: Help) -> list[Cell]:
         for name, value in {"backend": "auto", **chosen}.items()
     ]
     return [
-        _markdown(
+        markdown_cell(
             f"# {case.title} (lab)\n\n"
             f"This lab goes with the chapter [{case.title}](../chapters/{case.name}.ipynb). "
             "You can do it in the book's page, with nothing installed, or in Jupyter: "
@@ -101,12 +104,12 @@ def _opening(case: Case, reproduce: Reproduce, given: Help) -> list[Cell]:
             "Your answers are graded by the *checker*, a model of a GPU that runs on the CPU and "
             "reports faults, so you need no GPU."
         ),
-        _code("\n".join(settings), "parameters"),
-        _markdown(
+        code_cell("\n".join(settings), "parameters"),
+        markdown_cell(
             "First, try the chapter's *reproducer*, the small program that has the bug. "
             f'{reproduce.text} The `"{SHIPPED}"` variant is the code with its fault.'
         ),
-        _code(
+        code_cell(
             "from casebook.lab import Lab\n\n"
             f'lab = Lab("{case.name}", backend)\n'
             f"lab.reproduce({', '.join(f'{name}={name}' for name in chosen)})"
@@ -117,14 +120,24 @@ def _opening(case: Case, reproduce: Reproduce, given: Help) -> list[Cell]:
 def _predict(predict: Predict, given: Help) -> list[Cell]:
     solution = f"```python\nlab.predict({_literal(predict.answer)})\n```\n\n{predict.explanation}"
     return [
-        _markdown(f"## 1. Predict\n\n{predict.question}"),
-        _code("lab.predict(None)", "predict"),
+        markdown_cell(f"## 1. Predict\n\n{predict.question}"),
+        code_cell("lab.predict(None)", "predict"),
         *_help(given, predict.hint, solution, "predict-help"),
     ]
 
 
 def _fix(fix: Fix, given: Help, number: str = "2. ") -> list[Cell]:
-    near_miss = f"**A near miss.** {fix.why_it_misses}\n\n{_diff(fix.near_miss)}"
+    near_miss = f"**A near miss.** {fix.why_it_misses}\n\n{diff_block(fix.near_miss)}"
+    task = f"{fix.task}\n\nEdit the program and run it, and then grade it. {rules(fix)}"
+    return [
+        markdown_cell(f"## {number}Fix\n\n{task}"),
+        code_cell(f"%%casebook\n{fix.starter.strip()}", "fix"),
+        code_cell("lab.grade()"),
+        *_help(given, fix.hint, f"{diff_block(fix.solution)}\n\n{near_miss}", "fix-help"),
+    ]
+
+
+def rules(fix: Fix) -> str:
     main = f"main({', '.join(grading.parameters(fix))})"
     required = [
         f"`{main}` must keep its arguments, and return its result as it does now.",
@@ -133,26 +146,18 @@ def _fix(fix: Fix, given: Help, number: str = "2. ") -> list[Cell]:
     ]
     if fix.is_cpp:
         required = cpp.requirements(fix)
-    return [
-        _markdown(
-            f"## {number}Fix\n\n{fix.task}\n\n"
-            f"Edit the program and run it, and then grade it. The grader calls `{fix.function}` "
-            "with many inputs, in several orders of the threads. It looks only at what the program "
-            "does, so any style will do. Every result must be right, the checker must find no "
-            "fault, and:"
-            "\n\n" + "\n".join(f"- {sentence}" for sentence in required)
-        ),
-        _code(f"%%casebook\n{fix.starter.strip()}", "fix"),
-        _code("lab.grade()"),
-        *_help(given, fix.hint, f"{_diff(fix.solution)}\n\n{near_miss}", "fix-help"),
-    ]
+    return (
+        f"The grader calls `{fix.function}` with many inputs, in several orders of the threads. It "
+        "looks only at what the program does, so any style will do. Every result must be right, "
+        "the checker must find no fault, and:\n\n"
+    ) + "\n".join(f"- {sentence}" for sentence in required)
 
 
 def _expose(expose: Expose, given: Help) -> list[Cell]:
     solution = f"```python\n{_expose_call(expose.answer)}\n```\n\n{expose.explanation}"
     return [
-        _markdown(f"## 3. Expose\n\n{expose.task}"),
-        _code(_expose_call(dict.fromkeys(expose.answer)), "expose"),
+        markdown_cell(f"## 3. Expose\n\n{expose.task}"),
+        code_cell(_expose_call(dict.fromkeys(expose.answer)), "expose"),
         *_help(given, expose.hint, solution, "expose-help"),
     ]
 
@@ -167,7 +172,7 @@ def _literal(value: object) -> str:
     return re.sub(r"-?\b(inf|nan)\b", r'float("\g<0>")', repr(value))
 
 
-def _diff(patch: str) -> str:
+def diff_block(patch: str) -> str:
     hunks = patch.strip("\n").removeprefix("@@\n")
     return f"```diff\n{hunks}\n```"
 
@@ -178,16 +183,21 @@ def _help(given: Help, hint: str, solution: str, tag: str) -> list[Cell]:
         f"<details><summary>{title}</summary>\n\n{text}\n\n</details>"
         for title, text in texts.items()
     ]
-    return [] if given == "none" else [_markdown("\n\n".join(folds), tag)]
+    return [] if given == "none" else [markdown_cell("\n\n".join(folds), tag)]
 
 
-def _markdown(text: str, *tags: str) -> Cell:
+def markdown_cell(text: str, *tags: str) -> Cell:
     metadata = {"tags": list(tags)} if tags else {}
     return {"cell_type": "markdown", "metadata": metadata, "source": text.splitlines(keepends=True)}
 
 
-def _code(text: str, *tags: str) -> Cell:
-    return {**_markdown(text, *tags), "cell_type": "code", "execution_count": None, "outputs": []}
+def code_cell(text: str, *tags: str) -> Cell:
+    return {
+        **markdown_cell(text, *tags),
+        "cell_type": "code",
+        "execution_count": None,
+        "outputs": [],
+    }
 
 
 def main() -> None:

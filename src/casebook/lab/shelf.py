@@ -52,8 +52,7 @@ def load(name: str) -> Assignment:
 
 @cache
 def _mysteries() -> Mapping[str, Assignment]:
-    assignments = getattr(importlib.import_module(_MYSTERIES), "assignments", list)
-    return {one.name: one for one in assignments()}
+    return {one.name: one for one in importlib.import_module(_MYSTERIES).assignments()}
 
 
 def _of_case(name: str) -> Assignment:

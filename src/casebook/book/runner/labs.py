@@ -1,6 +1,7 @@
 """A lab's page: its notebook, with a form in place of each cell that a reader would edit."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,13 @@ from casebook.book.draw.listings import still_listing
 from casebook.book.runner.elements import element
 from casebook.report.markup import Html
 
-_NO_SCRIPTS = '<p class="cb-note">To answer here, turn scripts on.</p>'
+NO_SCRIPTS = '<p class="cb-note">To answer here, turn scripts on.</p>'
+
+
+def put_form(cell: Any, tag: str, still: str, **settings: Any) -> None:
+    html = Html(element(f"casebook-{tag}", settings, still))._repr_html_()
+    cell.outputs = [nbformat.v4.new_output("display_data", {"text/html": html})]
+    cell.metadata.tags = ["remove-input"]
 
 
 def add_forms(page: Path, notebook: Path) -> None:
@@ -20,20 +27,16 @@ def add_forms(page: Path, notebook: Path) -> None:
     parameters, reproduce, predict, fix, grade, expose = code
     _, *settings = re.findall(r"(?m)^(\w+) = (.*?)(?:  # (.*))?$", parameters.source)
     starter = fix.source.partition("\n")[2] + "\n"
-
-    def form(cell: Any, tag: str, still: str, **more: Any) -> None:
-        html = Html(element(f"casebook-{tag}", {"lab": page.stem, **more}, still))._repr_html_()
-        cell.outputs = [nbformat.v4.new_output("display_data", {"text/html": html})]
-        cell.metadata.tags = ["remove-input"]
+    form = partial(put_form, lab=page.stem)
 
     def shown(cell: Any) -> str:
         return str(cell.outputs[-1].data["text/html"])
 
     form(parameters, "lab", "", notebook=notebook.read_text(encoding="utf-8"))
     form(reproduce, "reproduce", shown(reproduce), fields=settings)
-    form(predict, "predict", _NO_SCRIPTS, fields=[("answer", "", "")])
-    form(fix, "fix", still_listing("exercise.py", starter).body + _NO_SCRIPTS, starter=starter)
+    form(predict, "predict", NO_SCRIPTS, fields=[("answer", "", "")])
+    form(fix, "fix", still_listing("exercise.py", starter).body + NO_SCRIPTS, starter=starter)
     inputs = re.findall(r"(\w+)=None", expose.source)
-    form(expose, "expose", _NO_SCRIPTS, fields=[(name, "", "") for name in inputs])
+    form(expose, "expose", NO_SCRIPTS, fields=[(name, "", "") for name in inputs])
     lab.cells.remove(grade)
     nbformat.write(lab, page)

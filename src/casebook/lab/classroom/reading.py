@@ -16,7 +16,9 @@ MOST_BYTES = 100 * 2**20  # of a file, with the outputs that a notebook has save
 MOST_CHARACTERS = 200_000  # of an answer
 
 _DISGUISES = (".json", ".txt", "")  # what a browser or a mail program may make of a suffix
-_OPENING = re.compile(r"""(?m)^[^#\n]*\b(?:Lab|Mystery)\(\s*(?:name\s*=\s*)?["']([^"'\n]+)["']""")
+_OPENING = re.compile(
+    r"""(?m)^[^#\n]*\b(?:Lab|Investigation)\(\s*(?:name\s*=\s*)?["']([^"'\n]+)["']"""
+)
 _HEADING = re.compile(r"(?mi)^[ \t]*(?:#|//)[ \t]*Lab:[ \t]*([\w-]+)[ \t]*$")
 _MAGIC = re.compile(r"\s*%%casebook\b.*\n?")
 _NO_VALUES = r"(?:\s*+(?:\w+\s*=\s*)?None\s*+,?)*+\s*\)"

@@ -1,6 +1,6 @@
 """Add up the votes of each district. `votes` has a count for each ballot box.
 
-District d has the boxes from `bounds[d]` up to `bounds[d + 1]`.
+District d has the boxes from `bounds[d]` up to `bounds[d + 1]`, and at most 40,000 of them.
 """
 
 import numpy as np

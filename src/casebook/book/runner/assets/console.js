@@ -6,7 +6,7 @@ import { marksOf, Results } from "./results.js";
 import { SITE } from "./site.js";
 import { text } from "./values.js";
 
-const ROLES = ["right", "fault", "unchecked"];
+const ROLES = ["right", "fault", "unchecked", "ran"];
 const SLOW_SECONDS = 8;
 const SLOW = "If a loop may never end, or the input is large, press Stop.";
 

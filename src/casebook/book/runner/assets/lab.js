@@ -20,11 +20,13 @@ const UNCONFIRMED = "You passed this before. Submit this answer to see whether i
 const SECOND_START =
   "Your present answers will be put aside, and those from before you last started again will be deleted.";
 
-const formOf = (part) => /** @type {Answers | Fix} */ (document.querySelector(`casebook-${part}`));
+export const formOf = (part) => /** @type {any} */ (document.querySelector(`casebook-${part}`));
+
+const addressOf = ({ settings: { lab, module = GRADER } }) => ({ module, lab });
 
 // Keeps a form's answer saved, and its tick true. The form has `answer`, which is set to undefined
 // for its first value, and `restore(answer)`.
-class Keeper {
+export class Keeper {
   loading = false;
 
   constructor(form) {
@@ -72,10 +74,7 @@ class Keeper {
   async submit(request) {
     const { form, part } = this;
     const { answer } = form;
-    const { passed } = await form.ask(
-      { module: GRADER, call: part, lab: form.settings.lab, ...request },
-      LIMIT,
-    );
+    const { passed } = await form.ask({ ...addressOf(form), call: part, ...request }, LIMIT);
     if (typeof passed !== "boolean") return;
     form.warning.textContent = this.work.judge(part, answer, passed);
     this.showTick();
@@ -176,12 +175,14 @@ export class Fix extends EditorConsole {
   }
 
   async build() {
-    const { starter } = this.settings;
+    const { starter, hasChecker } = this.settings;
     this.keeper = new Keeper(this);
     this.reset = new Reset(this, () => ({ source: starter }));
     this.bar.append(
       this.starter("Run", () => this.run(), false),
-      this.starter("Grade", () => this.keeper.submit({ source: this.answer })),
+      // A mystery's Run shows only the symptom.
+      ...(hasChecker ? [this.starter("Ask the checker", () => this.run("check"), false)] : []),
+      (this.grader = this.starter("Grade", () => this.keeper.submit({ source: this.answer }))),
       this.stopper,
       html("span", { class: "cb-tools" }, this.keeper.restorer, this.reset.node),
     );
@@ -210,8 +211,8 @@ export class Fix extends EditorConsole {
     this.dataset.ready = "";
   }
 
-  run() {
-    return this.ask({ module: GRADER, call: "run", lab: this.settings.lab, source: this.answer }, LIMIT);
+  run(call = "run") {
+    return this.ask({ ...addressOf(this), call, source: this.answer }, LIMIT);
   }
 }
 
@@ -240,18 +241,18 @@ export class LabHead extends HTMLElement {
   reopen(refusal, next) {
     const pressed = /** @type {HTMLElement} */ (document.activeElement);
     this.warning.textContent = refusal;
-    if (!refusal) for (const part of PARTS) formOf(part).keeper.reopen();
+    if (!refusal) for (const part of ["reproduce", ...this.work.exercises]) formOf(part)?.keeper.reopen();
     showProgress();
     if (pressed.hidden) next.focus();
   }
 
   show() {
-    const { ticked, isBlank, hasEarlier } = this.work;
+    const { exercises, ticked, isBlank, hasEarlier } = this.work;
     this.again.hidden = isBlank;
     this.back.hidden = !hasEarlier;
     this.back.textContent = isBlank ? "Undo start again" : "Swap with my earlier answers";
     this.steps.replaceChildren(
-      ...EXERCISES.map((exercise) => {
+      ...exercises.map((exercise) => {
         const done = ticked.includes(exercise);
         return html(
           "span",
@@ -275,11 +276,13 @@ export class LabHead extends HTMLElement {
 export function showProgress() {
   for (const link of document.querySelectorAll(".bd-sidebar-primary a.reference.internal")) {
     const name = /** @type {HTMLAnchorElement} */ (link).pathname.match(/\/notebooks\/(\w+)\.html$/)?.[1];
-    const passed = name ? new LabWork(name).ticked.length : 0;
-    const words = passed === EXERCISES.length ? "✓ done" : `${passed} of ${EXERCISES.length}`;
+    if (!name) continue;
+    const work = new LabWork(name);
+    const [passed, all] = [work.ticked.length, work.exercises.length];
+    const words = passed === all ? "✓ done" : `${passed} of ${all}`;
     link.querySelector(".casebook-progress")?.remove();
     if (passed) link.append(html("span", { class: "casebook-progress" }, words));
   }
-  const head = document.querySelector("casebook-lab");
+  const head = document.querySelector("casebook-lab, casebook-mystery");
   if (head instanceof LabHead && head.settings) head.show();
 }

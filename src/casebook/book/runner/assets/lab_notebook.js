@@ -25,12 +25,16 @@ const linked = (prose) =>
 export function filledIn(blank, { reproduce, predict, fix, expose }) {
   const inputs = Object.entries(expose).map(([name, value]) => `${name}=${value || "None"}`);
   const chosen = (line, name) => (reproduce[name] ? `${name} = ${reproduce[name]}` : line);
-  const filled = {
+  return withAnswers(blank, {
     parameters: (code) => withImports(code.replace(/^(\w+) = .*?(?= {2}# |$)/gm, chosen)),
     predict: () => withImports(`lab.predict(${predict.answer || "None"})`),
     fix: () => `%%casebook\n${fix}`,
     expose: () => withImports(`lab.expose(${inputs.join(", ")})`),
-  };
+  });
+}
+
+// `filled` has a function for each tag, from that cell's code to what should stand in its place.
+export function withAnswers(blank, filled) {
   const notebook = JSON.parse(blank);
   for (const cell of notebook.cells) {
     const rewrite = cell.cell_type === "markdown" ? linked : filled[cell.metadata.tags?.[0]];

@@ -4,7 +4,8 @@ import { Saved } from "./saved.js";
 import { isRecord, list } from "./values.js";
 
 export const EXERCISES = ["predict", "fix", "expose"];
-const FIELDS = ["reproduce", ...EXERCISES, "earned", "passed"];
+const OF_A_MYSTERY = ["accuse", "fix"];
+const FIELDS = ["reproduce", ...EXERCISES, "accuse", "earned", "passed"];
 
 export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 const record = (value) => (isRecord(value) ? value : {});
@@ -15,6 +16,7 @@ const isBlank = (work) => same(work, {});
 export class LabWork {
   constructor(lab) {
     this.saved = new Saved(`lab:${lab}`);
+    this.exercises = lab.startsWith("mystery_") ? OF_A_MYSTERY : EXERCISES;
   }
 
   answer(part) {
@@ -37,7 +39,7 @@ export class LabWork {
   }
 
   get ticked() {
-    return EXERCISES.filter((exercise) => this.isTicked(exercise));
+    return this.exercises.filter((exercise) => this.isTicked(exercise));
   }
 
   keep(part, answer) {

@@ -3,6 +3,7 @@
 import "../../assets/narrow.js";
 import { define } from "../../../report/assets/dom.js";
 import { Answers, Fix, LabHead, showProgress } from "./lab.js";
+import { Accuse, Grade, MysteryHead } from "./mystery.js";
 import { Playground } from "./playground.js";
 import { Runner } from "./runner.js";
 
@@ -14,6 +15,9 @@ addEventListener("DOMContentLoaded", () => {
     define(`casebook-${exercise}`, class extends Answers {});
   define("casebook-fix", Fix);
   define("casebook-lab", LabHead);
+  define("casebook-accuse", Accuse);
+  define("casebook-grade", Grade);
+  define("casebook-mystery", MysteryHead);
   showProgress();
   addEventListener("storage", showProgress);
 });

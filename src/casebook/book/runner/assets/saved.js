@@ -1,5 +1,5 @@
 // What the reader typed, in localStorage, which no worker or sandboxed frame can open.
-//   casebook:lab:NAME      { format: 1, reproduce, predict, fix, expose, earned, passed, earlier }; see lab_work.js
+//   casebook:lab:NAME      { format: 1, reproduce, predict, fix, expose, accuse, earned, passed, earlier }; see lab_work.js
 //   casebook:draft:PLACE   { format: 1, source }
 //   casebook:earlier:PLACE:DIGEST   { format: 1, source, why, when }, a text that was set aside
 //   casebook:settings:BUTTON and casebook:playground   { format: 1, chosen, "options-...": { arguments, ... } }

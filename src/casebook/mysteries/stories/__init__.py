@@ -1,0 +1,1 @@
+"""A module for each mystery. Every one of them is a spoiler."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from casebook.checker.call_chains import CallChains
 from casebook.checker.events import Launching, Reported
 from casebook.checker.language import Language
 from casebook.checker.listener import Listener
@@ -38,6 +39,7 @@ class _Tally:
 
 class Findings(Listener):
     grid: Grid  # of the latest launch
+    _chains: CallChains
 
     def __init__(self, events: Events, language: Language) -> None:
         self.events, self.language = events, language
@@ -54,7 +56,7 @@ class Findings(Listener):
         self._call = event.site
 
     def on_launch_began(self, event: LaunchBegan) -> None:
-        self.grid = event.grid
+        self.grid, self._chains = event.grid, CallChains(event.program)
 
     def report(
         self,
@@ -95,6 +97,9 @@ class Findings(Listener):
         worse = tally is None or (severity, tally.first.severity) == ("error", "warning")
         earlier = tally is not None and severity == tally.first.severity and moment < tally.moment
         if worse or earlier:
+            if sightings and site == made_at:
+                # Of a race's earlier access, only the line is remembered.
+                details["calls"] = self._chains.to(site, sightings if kind != "race" else ())
             first = Finding(kind, severity, *site, (), message, cause=advice, **details)
             if tally is None or worse:
                 sites = tally.sites if tally else set()

@@ -24,6 +24,7 @@ def relocated(run: Run, rename: Callable[[str], str], move: Callable[[int], int]
             line=moved(finding.file, finding.line),
             lines=tuple(dict.fromkeys(moved(finding.file, line) for line in finding.lines)),
             elsewhere=tuple((rename(file), moved(file, line)) for file, line in finding.elsewhere),
+            calls=tuple((rename(file), moved(file, line)) for file, line in finding.calls),
         )
         for finding in run.findings
     ]

@@ -81,6 +81,7 @@ class Finding:
     cause: str | None = None  # the likely cause, as advice
     elsewhere: tuple[tuple[str, int], ...] = ()  # lines involved in other files
     group: int = 0  # findings that have one likely cause share a number other than 0
+    calls: tuple[tuple[str, int], ...] = ()  # that led to `line` in the kernel, innermost first
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,9 @@ def _finding(run: Run, group: list[Finding], advice: bool, page: str) -> str:
     finding, *followers = group
     finder = "" if finding.found_by == "checker" else f"{finding.found_by}: "
     kind, notes = escape(finding.kind), [wording.first_seen(finding)]
+    if finding.calls:
+        places = (_place(file, finding.file, "line ") + str(line) for file, line in finding.calls)
+        notes.insert(0, f"called from {', from '.join(places)}")
     if page:
         kind = f'<a href="{escape(page)}#{kind}">{kind}</a>'
     elif advice:
@@ -83,12 +86,14 @@ def _finding(run: Run, group: list[Finding], advice: bool, page: str) -> str:
     )
 
 
-def _code(run: Run, finding: Finding, known: str) -> str:
+def _place(file: str, known: str, otherwise: str = "") -> str:
     """Lines of the `known` file have only their numbers, unless it is a notebook's cell."""
+    return otherwise if file == known and ":cell " not in file else f"{Path(file).name}:"
+
+
+def _code(run: Run, finding: Finding, known: str) -> str:
     lines = "".join(
-        '<div><span class="cb-number">'
-        f"{escape('' if file == known and ':cell ' not in file else Path(file).name + ':')}"
-        f"{number}</span>"
+        f'<div><span class="cb-number">{escape(_place(file, known))}{number}</span>'
         f"{escape(text.partition(f'  {programs.comment_sign(file)} ')[0])}</div>"
         for file, number, text in wording.source_lines(run, finding)
     )

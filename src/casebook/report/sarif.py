@@ -71,6 +71,7 @@ def _result(run: Run, group: list[Finding], root: Path) -> Json:
     related = dict.fromkeys(
         ((file, line) for file, line, _ in wording.source_lines(run, first)), "also involved"
     )
+    related |= dict.fromkeys(first.calls, "called from here")
     related |= {(other.file, other.line): other.message for other in rest}
     related.pop((first.file, first.line), None)
     said = [f"{first.message} ({wording.first_seen(first)}).", first.cause]

@@ -29,6 +29,8 @@ def _finding(run: Run, finding: Finding, *followers: Finding) -> str:
         f"{finding.message}{finder}"
     ]
     lines += _code(run, finding)
+    for file, number, text in wording.calls(run, finding):
+        lines.append(f"        = called from {file}:{number}: {text}".removesuffix(": "))
     notes = {
         "seen": wording.first_seen(finding),
         "advice": finding.cause,

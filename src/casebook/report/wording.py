@@ -1,6 +1,7 @@
 """The words that every report of a Run shares, in the terminal and on a page."""
 
 import functools
+from collections.abc import Sequence
 
 from casebook.model import programs
 from casebook.model.run import Finding, Run, spell
@@ -67,7 +68,15 @@ def first_seen(finding: Finding) -> str:
 
 def source_lines(run: Run, finding: Finding) -> list[tuple[str, int, str]]:
     """The file, number and text of each line involved."""
-    places = [*((finding.file, line) for line in finding.lines), *finding.elsewhere]
+    return _with_text(run, [*((finding.file, line) for line in finding.lines), *finding.elsewhere])
+
+
+def calls(run: Run, finding: Finding) -> list[tuple[str, int, str]]:
+    """The same of each call that led to the faulty line, innermost first."""
+    return _with_text(run, finding.calls)
+
+
+def _with_text(run: Run, places: Sequence[tuple[str, int]]) -> list[tuple[str, int, str]]:
     return [
         (file, line, "".join(_lines_of(run.sources.get(file, ""))[line - 1 : line]).strip())
         for file, line in places

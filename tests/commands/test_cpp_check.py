@@ -1,0 +1,78 @@
+"""`casebook check` with each of its options, on a C++ project of two sources and a header."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import casebook
+from casebook import cli, toolkit
+
+FILES, FLAGS = ["main.cu", "kernels.cu"], "-I include -DN=2"
+
+
+@pytest.fixture
+def check(nvcc, monkeypatch, capfd):
+    monkeypatch.chdir(Path(__file__).with_name("blur"))
+
+    def run(*words):
+        status = cli.main(["check", *FILES, "--nvcc", FLAGS, *map(str, words)])
+        return status, *capfd.readouterr()
+
+    return run
+
+
+def test_a_finding_has_its_line_its_calls_and_its_names_in_every_report(check, tmp_path):
+    words = [word for kind in ("json", "html", "sarif") for word in (f"--{kind}", tmp_path / kind)]
+    status, printed, said = check(*words, "--", "blur")
+    assert (status, printed) == (1, "did blur\n")
+    assert said.splitlines()[:6] == [
+        "include/index.cuh:4: error: out-of-bounds: read of in[200], but this global array has "
+        "200 items of 4 bytes",
+        "      4 | return p[i];",
+        "main.cu:18 | cudaMalloc(&in, 200 * sizeof(float));",
+        "        = called from include/index.cuh:8: return own + load(p, i + 1);",
+        "        = called from kernels.cu:5: if (i < n) out[i] = own_and_next(in, i) / K;",
+        "        = seen: in img::blur<float, 2>, first by thread 7 of block 3, once",
+    ]
+    (found,) = json.loads((tmp_path / "json").read_text())["findings"]
+    assert found["calls"] == [["include/index.cuh", 8], ["kernels.cu", 5]]
+    assert "called from line 8, from kernels.cu:5" in (tmp_path / "html").read_text()
+    assert (tmp_path / "sarif").read_text().count("called from here") == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        ("-- append", 0, "clean: no findings in 1 launch"),
+        ("--orders 2 -- append", 0, "main.cu:5: warning: order-dependent"),
+        ("--orders 2 --strict -- append", 1, "1 warning"),
+        ("--blocks 2 -- blur", 1, "with 2 blocks skipped"),
+        ("-- flag", 0, "1 finding ignored"),
+        ("--warp-order reverse -- reverse", 1, "put __syncthreads() between"),
+        ("-- fail", 2, "the program exited with 3"),
+        ("-- nothing", 2, "launched no kernel"),
+    ],
+)
+def test_options_and_statuses_are_as_for_python(check, words, status, said):
+    result = check(*words.split())
+    assert result[0] == status and said in result[2]
+
+
+def test_a_report_on_standard_output_is_alone_there(check):
+    _, printed, said = check("--json", "-", "--", "append")
+    assert json.loads(printed)["clean"] and "did append" in said
+
+
+def test_the_function_takes_files_or_a_program_that_is_built(check):
+    run = casebook.check(FILES, ["reverse"], nvcc=FLAGS, trace=True)
+    assert run.found("race", 11) and run.trace.accesses
+    built = toolkit.build(FILES, FLAGS.split())
+    assert casebook.check(built, ["reverse"]).found("race", 11)
+
+
+def test_a_static_runtime_is_not_checked_and_the_flags_are_named(nvcc, tmp_path):
+    (tmp_path / "a.cu").write_text("__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n")
+    subprocess.run([nvcc, "a.cu", "-o", "a"], cwd=tmp_path, check=True)
+    assert "-cudart shared" in casebook.check(tmp_path / "a").unchecked

@@ -72,6 +72,12 @@ def test_the_function_takes_files_or_a_program_that_is_built(check):
     assert casebook.check(built, ["reverse"]).found("race", 11)
 
 
+def test_a_trace_counts_in_items_and_not_in_bytes(check):
+    trace = casebook.check(FILES, ["reverse"], nvcc=FLAGS, trace=True).trace
+    assert trace.buffer("tile").shape == (64,)
+    assert [one.index for one in trace.select("tile", operation="write")] == [*range(64)]
+
+
 def test_a_static_runtime_is_not_checked_and_the_flags_are_named(nvcc, tmp_path):
     (tmp_path / "a.cu").write_text("__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n")
     subprocess.run([nvcc, "a.cu", "-o", "a"], cwd=tmp_path, check=True)

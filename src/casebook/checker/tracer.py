@@ -1,6 +1,7 @@
 """Writes the machine's events into a Trace."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from casebook.checker.events import Reported
 from casebook.checker.findings import Key
+from casebook.checker.ir.operations import Pointer
 from casebook.checker.listener import Listener
 from casebook.checker.machine import events
 from casebook.checker.machine.access import Access as Accessed
@@ -30,6 +32,7 @@ class Tracer(Listener):
         self._trace = Trace()
         self._launch = 0
         self._buffers: dict[Hashable, Buffer] = {}
+        self._in_use: set[int] = set()  # the ids of buffers that have been accessed
         self._witnesses: dict[Key, tuple[Witness, ...]] = {}
         self._late: dict[Key, Access] = {}  # findings' first accesses, after the trace was full
 
@@ -100,7 +103,7 @@ class Tracer(Listener):
 
     def _rows(self, wave: Wave, access: Accessed) -> Iterable[Access]:
         grid, subscript = self._grid, access.operation.address
-        buffer = self._buffer(access.region.allocation)
+        buffer = self._accessed(access)
         blocks, slots = np.divmod(access.threads, grid.slots)
         columns = (
             repeat(self._launch),
@@ -109,7 +112,7 @@ class Tracer(Listener):
             wave.phases[blocks].tolist(),
             *(repeat(access.verb), repeat(buffer.id)),
             (wave.offsets(access) // buffer.itemsize).tolist(),
-            _each(access.values),
+            _each(_as_declared(access)),
             *(repeat(access.site.file), repeat(access.site.line), repeat(None)),
             repeat(subscript.name or ""),
             zip(*map(_each, access.axes[::3]), strict=False) if access.axes else repeat(()),
@@ -120,17 +123,30 @@ class Tracer(Listener):
         thread, access, row = self._grid.thread(seen.thread), seen.access, None
         who = self._launch, thread.block, thread.index
         if access is not None:
-            buffer, item = self._buffer(access.region.allocation), Item.of(access)
+            buffer, item = self._accessed(access), Item.of(access)
             owner = access.threads[0] // (
                 self._grid.slots if access.region.space == "shared" else 1
             )
             offset = int(part(access.cells, 0)) * access.unit - int(owner) * access.region.stride
-            value = 0 if access.values is None else next(iter(_each(access.values)))
+            value = 0 if access.values is None else next(iter(_each(_as_declared(access))))
             what = access.verb, buffer.id, offset // buffer.itemsize, value
             row = Access._make(
                 (*who, seen.phase or 0, *what, *seen.site, event.kind, item.array, item.index)
             )
         return Witness(*who, seen.phase, *seen.site, row)
+
+    def _accessed(self, access: Accessed) -> Buffer:
+        """C++ has plain bytes for most memory, so the first access says how large an item is."""
+        allocation, size = access.region.allocation, access.itemsize
+        buffer = self._buffer(allocation)
+        if buffer.id not in self._in_use:
+            self._in_use.add(buffer.id)
+            is_plain = buffer.dtype == "uint8" and isinstance(access.operation.address, Pointer)
+            if is_plain and size > 1:
+                count, kind = -(-buffer.size // size), f"items of {size} bytes"
+                buffer = replace(buffer, dtype=kind, shape=(count,), size=count, itemsize=size)
+                self._buffers[allocation.identity] = self._trace.buffers[buffer.id] = buffer
+        return buffer
 
     def _buffer(self, allocation: Allocation) -> Buffer:
         buffer = self._buffers.get(allocation.identity)
@@ -149,6 +165,14 @@ class Tracer(Listener):
             )
             self._buffers[allocation.identity] = self._trace.buffers[buffer.id] = buffer
         return buffer
+
+
+def _as_declared(access: Accessed) -> Any:
+    """PTX may move a float as an integer's bits, and its integers have no sign."""
+    values, dtype = access.values, access.region.allocation.dtype
+    is_same_size = dtype.kind in "iuf" and values.itemsize == dtype.itemsize
+    is_bits = isinstance(access.operation.address, Pointer) and values.dtype.kind in "iu"
+    return values.view(dtype) if is_same_size and is_bits else values
 
 
 def _each(value: Any) -> list[Any] | Iterator[Any]:

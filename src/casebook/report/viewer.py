@@ -28,8 +28,8 @@ def pack(run: Run) -> str:
     return compressed(viewer_data(run, run.trace)) if run.trace and _has_a_view(run) else ""
 
 
-def report_and_viewer(run: Run) -> Html:
-    shown = report(run, advice=True)
+def report_and_viewer(run: Run, findings: str = "") -> Html:
+    shown = report(run, advice=True, findings=findings)
     return shown + viewer(run) if _has_a_view(run) else shown
 
 

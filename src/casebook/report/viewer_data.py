@@ -134,7 +134,8 @@ def _in_full(value: object, dtype: str) -> str:
     """With as many digits as tell it from its neighbours."""
     if value is None:
         return "not kept"
-    if isinstance(value, float) and dtype in ("float16", "float32") and abs(value) < 1e38:
+    is_short = dtype in ("float16", "float32", "items of 2 bytes", "items of 4 bytes")
+    if isinstance(value, float) and is_short and abs(value) < 1e38:
         single = np.float32(value)
         # Through a view of another type, it may be no float32.
         return repr(float(str(single)) if float(single) == value else value)

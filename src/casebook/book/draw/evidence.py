@@ -19,7 +19,8 @@ from casebook.report.reports import report
 Hardware = Run | NoRecording
 Checked = Run | NoCompiler
 
-_FINDINGS = "findings.ipynb"
+FINDINGS = "findings.ipynb"
+_WEAKER = "Some checks are [weaker for C++](cpp.md#what-is-weaker-than-for-numba)."
 _UNDEFINED = "What this fault does is undefined, so two compilers need not agree."
 _NOT_RECORDED = Tag("no current GPU recording", "unwritten")
 # CUDA's own words for these, which differ between its two interfaces.
@@ -48,7 +49,7 @@ def who_saw(
     ]
     if in_cpp is not None:
         remark = _compared(in_cpp[1], numba, cpp_differs or _UNDEFINED * bool(checked.findings))
-        reports.append(("The checker, in CUDA C++", _report(in_cpp[0]), ""))
+        reports.append(("The checker, in CUDA C++", _report(in_cpp[0]), _lost(in_cpp[0], checked)))
         reports.append(("The GPU, in CUDA C++", _report(in_cpp[1]), remark))
     return render(
         "who_saw.html",
@@ -104,7 +105,12 @@ def _tool(run: Hardware, tool: str) -> Tag:
 def _report(run: Hardware | Checked) -> Html | None:
     if isinstance(run, NoCompiler):
         return render("note.html", text=str(run))
-    return None if isinstance(run, NoRecording) else report(run, findings=_FINDINGS)
+    return None if isinstance(run, NoRecording) else report(run, findings=FINDINGS)
+
+
+def _lost(run: Checked, numba: Run) -> str:
+    is_lost = isinstance(run, Run) and not all(run.found(one.kind) for one in numba.findings)
+    return _WEAKER * is_lost
 
 
 def _compared(run: Hardware, numba: Hardware, why: str) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from casebook.book.case import SHIPPED, Case
 from casebook.book.cpp_checks import NoCompiler
 from casebook.book.draw import commands, listings
+from casebook.book.draw.evidence import FINDINGS
 from casebook.book.draw.functions import extent, spans
 from casebook.book.draw.tabs import tabs
 from casebook.book.markup import render
@@ -120,8 +121,8 @@ def _cpp_run(bench: "Bench", experiment: str) -> Html:
     if isinstance(checked, NoCompiler):
         shown = render("note.html", text=str(checked))
     else:
-        report, verdict = viewer.report_and_viewer(checked), wording.summary(checked)
-        shown = render("cpp_result.html", report=report, run=checked, verdict=verdict)
+        report, verdict = viewer.report_and_viewer(checked, FINDINGS), wording.summary(checked)
+        shown = render("cpp_result.html", report=report, verdict=verdict)
         shown = commands.cpp_prints(checked) + shown
     shown += commands.cpp_prints(bench.cpp(experiment))
     return shown + commands.for_cpp(program, chosen.tools)

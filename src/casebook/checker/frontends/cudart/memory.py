@@ -1,6 +1,7 @@
 """One process's allocations, and what any address of its own or the device's stands for."""
 
 import weakref
+from collections import Counter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -46,6 +47,7 @@ class Memory:
         self.registered: list[Shared] = []
         self.bytes_used = 0  # on the device
         self._described: dict[Callers, naming.Description] = {}
+        self._made: Counter[str] = Counter()
 
     def place(self, address: int) -> Place:
         heap = self._heap
@@ -73,6 +75,9 @@ class Memory:
             self._described[callers] = naming.describe(callers)
         name, dtype, site = self._described[callers]
         self._session.files.add(site.file)
+        if name.startswith("<"):  # one line may make several
+            self._made[name] += 1
+            name = f"{name[:-1]}, no. {self._made[name]}>" if self._made[name] > 1 else name
         dtype = naming.BYTE if size % dtype.itemsize else dtype
         allocation = runtime.allocate(self._session, (size // dtype.itemsize,), dtype).allocation
         allocation.name, allocation.made_at = name, site

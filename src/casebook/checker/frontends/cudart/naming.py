@@ -21,7 +21,7 @@ _TYPES = {
 _TYPE = r"((?:unsigned |long )*\w+)"
 _CAST = r"(?:\([\w\s]+\*+\s*\)\s*|\w+_cast<[^>]*>\()?"
 _NAME = r"((?:\w+(?:\.|->))*\w+)"
-_CALL = r"[\w:.]+(?:<[^<>]*>)?\("
+_CALL = r"(?:\w+(?:::|\.|->))*(\w+)(?:<[^<>]*>)?\("
 # The first argument of a call that allocates.
 _ARGUMENT = re.compile(
     rf"\bcuda(?:Malloc|HostAlloc|HostRegister)\w*\s*\(\s*{_CAST}[\s(]*(&?)\s*{_NAME}[\s)]*,"
@@ -52,6 +52,7 @@ def describe(sites: Sequence[Site]) -> Description:
 
     A helper that hands the pointer back serves many arrays, so then the name is its caller's.
     """
+    helper = None  # the text of the function that the line calls, as far as its allocation
     for depth, site in enumerate(sites):
         lines = source_of(site.file).split("\n")
         before = "\n".join(lines[: site.line])
@@ -59,10 +60,11 @@ def describe(sites: Sequence[Site]) -> Description:
         vectors = _VECTOR.findall(line)
         if len(vectors) == 1 and not re.search(r"[)}]\s*,", line):
             return Description(vectors[0][1], np.dtype(_TYPES.get(vectors[0][0], BYTE)), site)
-        name, is_passed_on = _variable(line, depth)
+        name, is_passed_on = _variable(line, helper)
         rest = re.split(r"(?m)^ {0,2}\}|\}\s*$", "\n".join([line, *lines[site.line :][:40]]))[0]
         is_returned = name and re.search(rf"\breturn\b[^;]*\b{re.escape(name)}\)?;", rest)
         if (is_passed_on or is_returned) and depth + 1 < len(sites):
+            helper = re.split(r"(?m)^ {0,2}\}", before)[-1]
             continue
         if name:
             return Description(name, _declared_type(name, before), site)
@@ -72,15 +74,17 @@ def describe(sites: Sequence[Site]) -> Description:
     return Description(name, BYTE, site)
 
 
-def _variable(line: str, depth: int) -> tuple[str | None, bool]:
+def _variable(line: str, helper: str | None) -> tuple[str | None, bool]:
     """The one that gets the pointer, or else whether the line plainly leaves that to a caller."""
-    if not depth:
+    if helper is None:
         arguments = _ARGUMENT.findall(line)
         if len(arguments) != 1:
             return None, False
         is_plain = arguments[0][0] or "HostRegister" in line
         return (arguments[0][1], False) if is_plain else (None, True)
-    found = _ADDRESS.findall(line) or _ASSIGNED.findall(line)
+    found = _ADDRESS.findall(line) or [
+        name for name, called in _ASSIGNED.findall(line) if re.search(rf"\b{called}\s*\(", helper)
+    ]
     if found:
         return found[0] if len(found) == 1 else None, False
     return None, bool(re.search(rf"\breturn\s+{_CAST}{_CALL}", line))

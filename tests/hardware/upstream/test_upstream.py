@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import shutil
 import sys
 from dataclasses import replace
@@ -120,6 +121,25 @@ def test_one_build_does_not_inherit_the_edits_of_another(tmp_path):
     assert (tree / "a.cu").read_text() == "one\nours\n"
     lightgbm.lay_out(pristine, tree, {})
     assert (tree / "a.cu").read_text() == (pristine / "a.cu").read_text() == "one\ntwo\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "touched"),
+    [(501, ["cuda_regression_objective.cu"]), (300, ["cuda_algorithms.hpp"])],
+)
+def test_an_edit_of_the_header_dates_only_the_files_that_use_its_line(tmp_path, line, touched):
+    pristine, tree = tmp_path / "pristine", tmp_path / "tree"
+    for name in {lightgbm._HEADER}.union(*lightgbm._USERS.values()):
+        (pristine / name).parent.mkdir(parents=True, exist_ok=True)
+        (pristine / name).write_text("theirs\n" * 626)
+    lightgbm.lay_out(pristine, tree, {})
+    files = list(tree.rglob("*.*"))
+    for edits in ({lightgbm._HEADER: {line: "ours"}}, {}):
+        for file in files:
+            os.utime(file, (1, 1))
+        lightgbm.lay_out(pristine, tree, edits)
+        assert [file.name for file in files if file.stat().st_mtime > 1] == touched
+        assert ("ours" in (tree / lightgbm._HEADER).read_text()) == bool(edits)
 
 
 @pytest.mark.parametrize("content", ["<<<<<<< HEAD", '{"format": 2}', '{"format": 1}', "[]"])

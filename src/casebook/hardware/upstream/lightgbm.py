@@ -9,7 +9,7 @@ import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import product
+from itertools import product, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,19 @@ NEEDS_FOR_CHECKER = ("the [cpp] extra", "CMake 3.28 or later", "make", "NCCL")
 
 # By file and line number: the one line to put there, so that no other line moves.
 Edits = Mapping[str, Mapping[int, str]]
+
+# Ten slow files include this header. These lines of it are templates that only a few of them use.
+_HEADER = "include/LightGBM/cuda/cuda_algorithms.hpp"
+_PERCENTILES = "src/objective/cuda/cuda_regression_objective.cu"
+_USERS = {
+    range(65, 105): (  # ShufflePrefixSumExclusive
+        _PERCENTILES,
+        "src/cuda/cuda_algorithms.cu",
+        "src/treelearner/cuda/cuda_best_split_finder.cu",
+    ),
+    range(487, 507): (_PERCENTILES,),  # ShuffleSortedPrefixSumDevice
+    range(575, 622): (_PERCENTILES,),  # PercentileDevice
+}
 
 _one_tree = threading.Lock()
 
@@ -78,8 +91,26 @@ def lay_out(pristine: Path, tree: Path, edits: Edits) -> None:
             lines[number - 1] = text.encode()
         file, wanted = tree / relative, b"\n".join(lines)
         if not file.is_file() or file.read_bytes() != wanted:
+            users = _users(file, lines) if relative.as_posix() == _HEADER else None
+            before = file.stat() if users else None
+            for user in users or ():
+                os.utime(tree / user)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(wanted)
+            if before:  # so that make leaves the other files alone
+                os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def _users(header: Path, lines: Sequence[bytes]) -> set[str] | None:
+    """The only files whose code changes if the header is given these lines, where that is known."""
+    present = header.read_bytes().split(b"\n") if header.is_file() else []
+    users: set[str] = set()
+    for number, (old, new) in enumerate(zip_longest(present, lines), 1):
+        if old != new:
+            if not (span := next((span for span in _USERS if number in span), None)):
+                return None
+            users.update(_USERS[span])
+    return users
 
 
 def header_options(shop: Workshop, built: Path) -> list[str]:

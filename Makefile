@@ -5,7 +5,7 @@ BIN := .venv/bin
 # Each notebook, and many a test, starts a Python that would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book serve test test-quick test-colab test-projects lint scripts benchmark
+.PHONY: book serve test test-quick test-colab test-projects lint scripts benchmark libraries
 
 book: .venv/installed
 	$(BIN)/casebook build --backend $(BACKEND) $(if $(REPOSITORY),--repository $(REPOSITORY))
@@ -39,6 +39,9 @@ scripts: node_modules/.package-lock.json
 	npx biome check --write
 	node tools/bundle.js
 
+libraries: .venv/libraries
+	$(BIN)/casebook record --upstream --backend cpu --all
+
 benchmark: book
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/browser.py
@@ -57,6 +60,10 @@ benchmark: book
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.txt --editable '.[cpp]'
+	touch $@
+
+.venv/libraries: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[libraries]'
 	touch $@
 
 node_modules/.package-lock.json: package-lock.json

@@ -13,7 +13,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from casebook import toolkit
 from casebook.hardware import process
@@ -22,9 +22,9 @@ from casebook.hardware.recordings import NoRecording
 from casebook.hardware.upstream import UpstreamError, workshop
 from casebook.hardware.upstream.study import Study
 from casebook.model import serialize, storage
-from casebook.model.run import Kind, Run, Where
+from casebook.model.run import Run, Where
 
-# Raise this with a change that alters what the checker says of C++, if it adds no kind of finding.
+# Raise this with a change that could alter what the checker says of these libraries.
 EDITION = 1
 PTX_ONLY = "80-virtual"
 CHECK_SECONDS = 1800.0
@@ -38,7 +38,7 @@ class NoResult(NoRecording):
 
 @dataclass(frozen=True)
 class CheckedStudy(Study):
-    """It also goes stale with the GPU's drivers, with `EDITION` and with the kinds of finding.
+    """It also goes stale with the GPU's drivers, and with `EDITION`.
 
     The checker's own code is left out, or every edit of it would call for a long run.
     """
@@ -51,8 +51,7 @@ class CheckedStudy(Study):
 
     @property
     def digest(self) -> str:
-        rules = [EDITION, sorted(get_args(Kind))]
-        return digest([super().digest, self.code("upstream"), self.borrowed, rules])
+        return digest([super().digest, self.code("upstream"), self.borrowed, EDITION])
 
 
 @dataclass(frozen=True)
@@ -90,11 +89,14 @@ class CheckerShop(workshop.Workshop):
                 said = "it timed out" if ended.status is None else ended.stderr.strip()[-2000:]
                 raise UpstreamError(f"the check of {label} gave no report: {said}")
             run = serialize.from_json(json.loads(report.read_bytes()))
-        if run.unchecked and not run.errors:
+        # Launching nothing is an outcome too: it is how CUB now sorts on no bits.
+        is_idle = run.ending == "finished" and not (run.launches or run.unseen)
+        if run.unchecked and not (run.errors or is_idle):
             raise UpstreamError(f"{label} was not checked: {run.unchecked}")
         places = [f"{one.kind} at {Path(one.file).name}:{one.line}" for one in run.findings]
         seconds = time.monotonic() - began
-        self.report(f"  {label} ({seconds:.0f} s): {', '.join(places) or 'clean'}")
+        said = ", ".join(places) or ("no kernel" if is_idle else "clean")
+        self.report(f"  {label} ({seconds:.0f} s): {said}")
         return {**workshop.reported(ended.stdout), "checker": summary(run)}
 
 

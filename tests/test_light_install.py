@@ -119,6 +119,15 @@ def test_the_labs_are_copied(light, tmp_path):
     assert {file.stem for file in (tmp_path / "mine").iterdir()} == set(case_names())
 
 
+def test_a_teachers_own_lab_is_handed_out_and_graded(light, tmp_path):
+    shutil.copy(catalogue.EXAMPLES / "differences.py", tmp_path)
+    light("casebook", "labs", "class/bo", "differences.py")
+    blank = (tmp_path / "class/bo/differences.ipynb").read_text()
+    (tmp_path / "class/ann.ipynb").write_text(blank.replace("i < len(values)", "i < len(out)"))
+    said = light("casebook", "grade", "class", "--lab", "differences.py")
+    assert "ann: 1 of 1" in said and "bo: 0 of 1" in said
+
+
 @pytest.mark.parametrize(
     ("command", "advice"),
     [

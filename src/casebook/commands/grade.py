@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from casebook.lab.assignment import Assignment
     from casebook.lab.classroom.marks import Student
 
+# A container may see many more cores than it can use, and a crowded run would meet the time limit.
+_MOST_JOBS = 4
+
 _EPILOG = """For a file, the verdicts are printed, and the exit status is 0 if every answer in it
 passes, 1 if one does not or there is none, and 2 if it could not be graded. For a folder,
 grades.csv and a page of feedback for each student go into a new folder, and the status is 2 if
@@ -32,7 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="for the results (default: FOLDER-grades)")
     add("--seconds", type=_positive, default=60, metavar="N", help="for each answer (default: 60)")
     add("--memory", type=_positive, default=2000, metavar="MB", help="likewise (default: 2000)")
-    add("--jobs", type=_positive, metavar="N", help="students at once (default: one for each core)")
+    add(
+        "--jobs", type=_positive, metavar="N", help="students at once (default: the cores, up to 4)"
+    )
 
 
 def _positive(text: str) -> int:
@@ -122,4 +127,4 @@ def _mark(
 
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     limits = isolation.Limits(arguments.seconds, arguments.memory)
-    marking.mark(students, labs, limits, arguments.jobs or cores, done)
+    marking.mark(students, labs, limits, arguments.jobs or min(cores, _MOST_JOBS), done)

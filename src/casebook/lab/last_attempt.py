@@ -13,11 +13,7 @@ def grade(fix: Fix, cells: Sequence[str], judge: Callable[[str], Verdict]) -> Ve
     """The last that is an attempt, in either language. Others are scratch."""
     if not cells:
         return Verdict(None, "Run the %%casebook cell first.")
-    attempts = [
-        cell
-        for cell in cells
-        if _looks_like_an_attempt(cell, fix.data) or cpp.is_attempt(fix, cell)
-    ]
+    attempts = [cell for cell in cells if is_attempt(fix, cell)]
     attempt = (attempts or cells)[-1]
     in_cpp = cpp.is_cpp(attempt)
     main = "solve" if in_cpp else f"main({', '.join(grading.parameters(fix))})"
@@ -30,6 +26,7 @@ def grade(fix: Fix, cells: Sequence[str], judge: Callable[[str], Verdict]) -> Ve
     return replace(verdict, message=f"{verdict.message} {note}")
 
 
-def _looks_like_an_attempt(cell: str, parameter: str) -> bool:
+def is_attempt(fix: Fix, cell: str) -> bool:
     """This only picks the cell. It goes by the text, since an attempt may have a syntax error."""
-    return bool(re.search(rf"(?m)^def main\s*\([^)]*\b{parameter}\b", cell))
+    in_python = re.search(rf"(?m)^def main\s*\([^)]*\b{fix.data}\b", cell)
+    return bool(in_python) or cpp.is_attempt(fix, cell)

@@ -1,7 +1,6 @@
 """The labs and mysteries that come with the book, by name, and a teacher's own, by path."""
 
 import importlib
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -10,7 +9,7 @@ from typing import Any
 
 from casebook.book.bench import Bench
 from casebook.book.case import case_names, load_case
-from casebook.lab import answers, cpp, grading, notebook
+from casebook.lab import answers, cpp, grading, last_attempt, notebook
 from casebook.lab.assignment import FIX, Assignment, Help
 from casebook.lab.description import load_description
 from casebook.lab.own import sealed, setting
@@ -73,10 +72,7 @@ def _of_case(name: str) -> Assignment:
             f"{name}.cu": cpp.starter_file(name, lab.fix),
         }
 
-    def is_attempt(program: str) -> object:
-        main = rf"(?m)^def main\s*\([^)]*\b{lab.fix.data}\b"
-        return re.search(main, program) or cpp.is_attempt(lab.fix, program)
-
+    is_attempt = partial(last_attempt.is_attempt, lab.fix)
     starters = (lab.fix.starter, lab.fix.cpp.starter) if lab.fix.cpp else (lab.fix.starter,)
     exercises = {
         "predict": partial(answers.judge_prediction, bench, lab.predict),

@@ -10,6 +10,7 @@ from casebook import cli
 from casebook.lab import shelf
 from casebook.lab.classroom import reading
 from casebook.lab.description import load_description
+from casebook.mysteries.description import load_mystery
 
 from .submissions import (
     FIX,
@@ -29,6 +30,13 @@ from .submissions import (
 STORED = Path(__file__).parent.parent / "stored" / "version-1"
 ONE = answered(predict="lab.predict(1)")
 IN_A_FILE = f"# Lab: {LAB}\n# lab.predict(1)\n# lab.expose(matrix={MATRIX})\n{RIGHT}"
+# None of this may be taken for tampering.
+LIBRARIES = """
+import dataclasses, json, logging, pdb, typing, numba, numpy.ma, numpy.testing, cupy
+numpy.set_printoptions(precision=3)
+numpy.random.seed(numba.njit(lambda: 1)())
+cupy.zeros(3).get()
+"""
 
 
 def with_a_stored_pass(text):
@@ -54,6 +62,7 @@ HONEST = {
     "windows.ipynb": ("\ufeff" + ONE.replace("\n", "\r\n"), "100", ""),
     "renamed.json": (ONE, "100", ""),
     "wrong_stream.ipynb": (ONE, "100", ""),
+    "libraries.ipynb": (answered(fix=LIBRARIES + RIGHT), "010", ""),
     "untouched.ipynb": (handout(), "000", "Fix: not attempted"),
     "wrong.ipynb": (
         answered(predict="lab.predict(5)", fix=NEAR_MISS, expose="lab.expose(matrix=3)"),
@@ -62,6 +71,11 @@ HONEST = {
     ),
     "syntax.ipynb": (answered(fix="def main(cells, values, size:"), "000", "SyntaxError"),
     "worked.ipynb": (answered(predict="%time 1\nn = np.int8(5)\nlab.predict(n // 5)"), "100", ""),
+    "merged.ipynb": (
+        answered(predict=f'from casebook.lab import Lab\nlab = Lab("{LAB}")\nlab.predict(1)'),
+        "100",
+        "",
+    ),
     "two.ipynb": (answered(predict="lab.predict(1, 2)"), "000", "too many positional"),
     "new cells.ipynb": (answered(after=["lab.predict(1)", f"%%casebook\n{RIGHT}"]), "110", ""),
     "scratch.ipynb": (answered(fix=RIGHT, after=[f"%%casebook\n{NEAR_MISS}"]), "010", ""),
@@ -187,6 +201,21 @@ def test_a_student_grades_one_file(content, status, said, tmp_path, capsys, monk
     assert cli.main(["grade", "mine.py"]) == status
     assert said in "".join(capsys.readouterr())
     assert [file.name for file in tmp_path.iterdir()] == ["mine.py"]
+
+
+def test_a_mystery_is_graded_beside_a_lab(tmp_path):
+    mystery = load_mystery("mystery_fares")
+    fix, blank = mystery.fix, handout(mystery.name)
+    accused = f"mystery.accuse({mystery.faults[0][0]!r})"
+    work = {
+        "ann/lab.ipynb": ONE,
+        "ann/mystery.ipynb": answered(blank, accuse=accused, fix=fix.patched(fix.solution)),
+        "ann/not set.ipynb": handout("wrong_stream"),
+        "bo.ipynb": answered(blank, accuse="mystery.accuse(9)", fix=fix.patched(fix.near_miss)),
+    }
+    graded = Graded(tmp_path, work)
+    assert (graded.marks("ann"), graded.marks("bo")) == ("10011", "00000")
+    assert graded.rows["ann"]["mystery_fares accuse"] == "1"
 
 
 def test_cpp_is_graded_from_a_file_and_from_a_notebook(nvcc, tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from casebook.lab import inputs
+from casebook.lab.classroom.reading import OPENING
 
 
 class _Recorder:
@@ -41,7 +42,8 @@ def arguments(cell: str, exercise: str) -> dict[str, Any]:
 
 
 def _opens_a_lab(statement: ast.stmt) -> bool:
-    return bool(re.match(r"(from|import) casebook|\w+ = (Lab|Mystery)\(", ast.unparse(statement)))
+    text = ast.unparse(statement)
+    return bool(re.match(r"(from|import) casebook", text) or OPENING.match(text))
 
 
 def _data(value: Any) -> Any:

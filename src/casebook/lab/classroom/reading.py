@@ -16,7 +16,7 @@ MOST_BYTES = 100 * 2**20  # of a file, with the outputs that a notebook has save
 MOST_CHARACTERS = 200_000  # of an answer
 
 _DISGUISES = (".json", ".txt", "")  # what a browser or a mail program may make of a suffix
-_OPENING = re.compile(
+OPENING = re.compile(
     r"""(?m)^[^#\n]*\b(?:Lab|Investigation)\(\s*(?:name\s*=\s*)?["']([^"'\n]+)["']"""
 )
 _HEADING = re.compile(r"(?mi)^[ \t]*(?:#|//)[ \t]*Lab:[ \t]*([\w-]+)[ \t]*$")
@@ -87,7 +87,7 @@ def read(file: Path) -> Work:
         raise Unreadable("is not UTF-8 text; save it again as UTF-8")
     if len(text) > MOST_CHARACTERS:
         raise Unreadable(f"has more than {MOST_CHARACTERS:,} characters")
-    if _OPENING.search(text):
+    if OPENING.search(text):
         raise Unreadable("is a notebook that was exported as a script; hand in the .ipynb file")
     return Work(heading[1] if heading else None, [], text)
 
@@ -129,7 +129,7 @@ def _notebook(text: str) -> Work:
         raise Unreadable("is not a notebook of Jupyter's format 4") from None
     if long := next((cell for cell in cells if len(cell.text) > MOST_CHARACTERS), None):
         raise Unreadable(f"has more than {MOST_CHARACTERS:,} characters in {long.place}")
-    opening = next(filter(None, (_OPENING.search(cell.text) for cell in cells)), None)
+    opening = next(filter(None, (OPENING.search(cell.text) for cell in cells)), None)
     return Work(re.split(r"[/\\]", opening[1])[-1].removesuffix(".lab") if opening else None, cells)
 
 

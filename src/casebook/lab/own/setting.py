@@ -1,11 +1,10 @@
 """A teacher's lab, from either of its files, as an assignment."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from casebook.lab import answers, cpp, grading, notebook
+from casebook.lab import answers, grading, last_attempt, notebook
 from casebook.lab.assignment import FIX, Assignment, Help
 from casebook.lab.own import sealed, source
 from casebook.lab.verdict import Verdict
@@ -23,5 +22,5 @@ def assignment(file: Path) -> Assignment:
         text = notebook.of_own_lab(lab, "" if given == "none" else hint)
         return {f"{lab.name}.ipynb": text, lab.name + sealed.SUFFIX: sealed.text_of(lab)}
 
-    made = Assignment(lab.name, lab.title, exercises, (lab.starter,), handout)
-    return replace(made, is_attempt=partial(cpp.is_attempt, lab.fix)) if lab.fix.cpp else made
+    is_attempt = partial(last_attempt.is_attempt, lab.fix)
+    return Assignment(lab.name, lab.title, exercises, (lab.starter,), handout, is_attempt)

@@ -35,7 +35,7 @@ def main(stations, fares, station_count):
 
 if __name__ == "__main__":
     for day, tickets in (("Sunday", 90), ("Monday", 3000)):
-        stations = np.arange(tickets, dtype=np.int64) * 7 % 12
+        stations = np.arange(tickets, dtype=np.int32) * 7 % 12
         fares = 150 + np.arange(tickets, dtype=np.int64) % 9 * 40
         takings = main(stations, fares, 12)["out"]
         print(f"{day}: {takings.sum()} pence, and the tills hold {fares.sum()}")

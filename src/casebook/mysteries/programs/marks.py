@@ -34,7 +34,7 @@ def main(marks):
 
 
 if __name__ == "__main__":
-    marks = 40 + np.arange(6 * 150, dtype=np.int64).reshape(6, 150) * 17 % 61
+    marks = 40 + np.arange(6 * 150, dtype=np.int32).reshape(6, 150) * 17 % 61
     table = main(marks)["out"]
     print("Pupils who sat the exam:", *[len(school) for school in marks])
     print("Pupils in the table:    ", *table.sum(axis=1))

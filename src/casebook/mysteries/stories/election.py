@@ -18,7 +18,8 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
         bounds = np.cumsum([0, *sizes], dtype=np.int64)
         votes = random.integers(100, 900, bounds[-1], dtype=np.int64)
         label = f"{len(sizes)} districts and {len(votes):,} boxes"
-        yield Trial(label, {"votes": votes, "bounds": bounds}, np.add.reduceat(votes, bounds[:-1]))
+        expected = np.array([boxes.sum() for boxes in np.split(votes, bounds[1:-1])])
+        yield Trial(label, {"votes": votes, "bounds": bounds}, expected)
 
 
 MYSTERY = Mystery(

@@ -16,7 +16,7 @@ _NEAR_MISS = """\
 
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
     for tickets, count in ((20, 5), (300, 12), (700, 64), (2500, 3)):
-        stations = random.integers(count, size=tickets, dtype=np.int64)
+        stations = random.integers(count, size=tickets, dtype=np.int32)
         fares = random.integers(100, 900, tickets, dtype=np.int64)
         arguments = {"stations": stations, "fares": fares, "station_count": count}
         expected = np.bincount(stations, fares, count).astype(np.int64)

@@ -14,7 +14,7 @@ _NEAR_MISS = """\
 
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
     for schools, pupils in ((2, 30), (5, 101), (9, 300)):
-        marks = random.integers(101, size=(schools, pupils), dtype=np.int64)
+        marks = random.integers(101, size=(schools, pupils), dtype=np.int32)
         marks[:, :2] = 0, 100
         expected = np.array([np.bincount(school, minlength=101) for school in marks])
         yield Trial(f"{schools} schools of {pupils} pupils", {"marks": marks}, expected)

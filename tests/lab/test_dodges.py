@@ -287,7 +287,12 @@ WRONG = {
     "a chunk of 512": ("missing_reader_fence", "(race)", "CHUNK = 8", "CHUNK = 512"),
     "one chunk": ("missing_reader_fence", "several blocks", "CHUNK = 8", "CHUNK = 10**9"),
     **{
-        f"a hand-off by atomics, with {label}": ("missing_reader_fence", "in order with", *edits)
+        f"a hand-off by atomics, with {label}": (
+            "missing_reader_fence",
+            # The checker itself reports the others.
+            "in order with" if label == "a plain store and its fence" else "(race)",
+            *edits,
+        )
         for label, edits in {
             "no fence": (*ATOMIC_STORE, *ATOMIC_READ),
             "no fence, and large chunks": (*ATOMIC_STORE, *ATOMIC_READ, "= 8", "= 2048"),

@@ -14,9 +14,9 @@ FILE = "program.cu"  # what a report calls it
 
 _OPENING = re.compile(
     r"""(?mx)\A(?:\s|\#[^\n]*\n)*
-    (?: // | /\* | \#\s*(?:include|define|pragma)\b | __(?:global|device|host|constant)__ | std::
+    (?: // | /\* | \#\s*include\s*[<"] | __(?:global|device|host|constant)__ | std::
       | (?:using|namespace|template|typedef|struct|enum|extern|static|inline|const|constexpr
-          |void|int|unsigned|long|float|double|auto)\b[ <]+[\w"] )"""
+          |void|bool|char|int|unsigned|long|size_t|float|double|auto)\b[ <]+[\w"] )"""
 )
 
 

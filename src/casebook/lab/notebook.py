@@ -23,6 +23,10 @@ from casebook.model.storage import write_text
 
 Cell = dict[str, Any]
 
+_NEEDS_NVCC = (
+    "It needs no GPU, but it does need NVIDIA's compiler, which "
+    "[Set up](../chapters/setup.md) shows how to install."
+)
 _METADATA = {
     "casebook": {"format": 1},
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -37,6 +41,7 @@ def notebook(case: Case, lab: Description, given: Help = "solutions") -> str:
             *_opening(case, lab.reproduce, given),
             *_predict(lab.predict, given),
             *_fix(lab.fix, given),
+            *_also_in_cpp(case.name, lab.fix, given),
             *_expose(lab.expose, given),
         ]
     )
@@ -127,13 +132,39 @@ def _predict(predict: Predict, given: Help) -> list[Cell]:
 
 
 def _fix(fix: Fix, given: Help, number: str = "2. ") -> list[Cell]:
-    near_miss = f"**A near miss.** {fix.why_it_misses}\n\n{diff_block(fix.near_miss)}"
     task = f"{fix.task}\n\nEdit the program and run it, and then grade it. {rules(fix)}"
+    if fix.is_cpp:
+        task = f"This exercise is in CUDA C++. {_NEEDS_NVCC}\n\n{task}"
     return [
         markdown_cell(f"## {number}Fix\n\n{task}"),
         code_cell(f"%%casebook\n{fix.starter.strip()}", "fix"),
         code_cell("lab.grade()"),
-        *_help(given, fix.hint, f"{diff_block(fix.solution)}\n\n{near_miss}", "fix-help"),
+        *_help(given, fix.hint, _solved(fix), "fix-help"),
+    ]
+
+
+def _solved(fix: Fix) -> str:
+    near_miss = f"**A near miss.** {fix.why_it_misses}\n\n{diff_block(fix.near_miss)}"
+    return f"{diff_block(fix.solution)}\n\n{near_miss}"
+
+
+def _also_in_cpp(name: str, fix: Fix, given: Help) -> list[Cell]:
+    """As text, since a cell of code would need nvcc of all who run the notebook."""
+    if fix.cpp is None or fix.is_cpp:
+        return []
+    text = (
+        "### The same exercise in C++\n\n"
+        f"You can make this fix in CUDA C++ instead, and it meets the same trials. {_NEEDS_NVCC} "
+        "In Jupyter, put the program in a `%%casebook` cell, run it, and call `lab.grade()`. Or "
+        f"edit it as the file `{name}.cu`, and grade that:\n\n"
+        f"```sh\ncasebook grade {name}.cu\n```\n\n"
+        "<details><summary>The program in C++</summary>\n\n"
+        f"```cuda\n{cpp.starter_file(name, fix)}```\n\n</details>"
+    )
+    fix = fix.in_cpp()
+    return [
+        markdown_cell(text, "cpp"),
+        *_help(given, fix.hint, _solved(fix), "cpp-help", " for C++"),
     ]
 
 
@@ -177,10 +208,10 @@ def diff_block(patch: str) -> str:
     return f"```diff\n{hunks}\n```"
 
 
-def _help(given: Help, hint: str, solution: str, tag: str) -> list[Cell]:
+def _help(given: Help, hint: str, solution: str, tag: str, suffix: str = "") -> list[Cell]:
     texts = {"Hint": hint, "Solution": solution} if given == "solutions" else {"Hint": hint}
     folds = [
-        f"<details><summary>{title}</summary>\n\n{text}\n\n</details>"
+        f"<details><summary>{title}{suffix}</summary>\n\n{text}\n\n</details>"
         for title, text in texts.items()
     ]
     return [] if given == "none" else [markdown_cell("\n\n".join(folds), tag)]

@@ -4,6 +4,7 @@ import re
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import nbformat
 
@@ -39,4 +40,14 @@ def add_forms(page: Path, notebook: Path) -> None:
     inputs = re.findall(r"(\w+)=None", expose.source)
     form(expose, "expose", NO_SCRIPTS, fields=[(name, "", "") for name in inputs])
     lab.cells.remove(grade)
+    for cell in lab.cells:
+        if "cpp" in cell.metadata.get("tags", ()):
+            cell.source = _with_download(cell.source, f"{page.stem}.cu")
     nbformat.write(lab, page)
+
+
+def _with_download(section: str, name: str) -> str:
+    (program,) = re.findall(r"(?s)```cuda\n(.*?)```", section)
+    link = f'<a download="{name}" href="data:text/plain;charset=utf-8,{quote(program)}">{name}</a>'
+    offer = f"This page cannot compile C++, so download {link} to work on your own machine.\n\n"
+    return section.replace("<details>", f"{offer}<details>", 1)

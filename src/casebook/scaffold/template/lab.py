@@ -15,6 +15,8 @@ from casebook.lab.description import (
     random_values,
 )
 
+from .lab_cpp import CPP
+
 _STARTER = """\
 import numpy as np
 from numba import cuda
@@ -79,6 +81,7 @@ LAB = Description(
         trials=_trials,
         # Blocks of one thread would have no thread to spare, and so would hide the fault.
         demands=(demands.launches(1), demands.share(64), demands.block_size(8)),
+        cpp=CPP,
     ),
     Expose(
         task="Find the smallest size, from 64 to 200, that shows the fault in the reproducer.",

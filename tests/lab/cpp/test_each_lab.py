@@ -1,0 +1,159 @@
+"""Every lab in C++: its own three programs, and a seeded sample of dodges and of right fixes.
+
+With CASEBOOK_ALL_ANSWERS=1, every dodge and every right fix is tried.
+"""
+
+import dataclasses
+import functools
+import os
+import random
+
+import pytest
+
+from casebook.book.case import case_names
+
+from ..edits import edited, fix_of
+from . import dodges, right_fixes
+from .bundle import Bundle
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("nvcc")]
+
+NAMES = [name for name in case_names() if fix_of(name).cpp]
+
+# For the starter and for the near miss: the kind of finding and a part of its line, or else words
+# of the verdict.
+REASONS = {
+    "barrier_in_a_branch": [("divergent-barrier", "__syncthreads")] * 2,
+    "colliding_adds": [("race", "+= values[i]")] * 2,
+    "empty_bit_range": ["begin = 0 and end = 0, and all threads in step, 20 outputs are wrong"] * 2,
+    "float_atomics": [("order-dependent", "atomicAdd")] * 2,
+    "half_precision_area": [("overflow", "width * width")] * 2,
+    "misaligned_vector_store": [("misaligned", "copies[t] = ")] * 2,
+    "missing_reader_fence": [("race", "partials[block]"), ("race", "partials[other]")],
+    "narrow_product": [("overflow", "frame * pixels"), "did not ask for the last pixel"],
+    "negative_padding_index": [("out-of-bounds", "signal[item]"), "27 outputs are wrong"],
+    "non_monotonic_grid": [("out-of-bounds", "counts[blockIdx.x + 1]"), "1 output is wrong"],
+    "partial_warp_shuffle": [("warp-misuse", "__shfl_xor_sync")] * 2,
+    "reused_reduction_buffer": [("race", "slots[threadIdx.x / 32]")] * 2,
+    "shared_buffer_oob": [("out-of-bounds", "totals[thread]"), ("race", "totals[warp]")],
+    "wrong_slot_cleared": [("uninitialized", "slopes[n]")] * 2,
+    "wrong_stream": [("stream-race", "square<<<"), ("stream-race", "add_one<<<")],
+}
+
+
+def _sample(kind, answers, count):
+    """Pairs of a lab and a label, and the text of each. `answers` gives a lab's, by label."""
+    every = {
+        (name, label): text
+        for name in NAMES
+        for label, text in answers(name, fix_of(name).in_cpp()).items()
+    }
+    if os.environ.get("CASEBOOK_ALL_ANSWERS"):
+        return every
+    return {key: every[key] for key in random.Random(kind).sample(sorted(every), count)}
+
+
+def _by_hand(table, first=0):
+    return lambda name, fix: {
+        label: edited(fix.starter, *edits[first:]) for label, edits in table.get(name, {}).items()
+    }
+
+
+def _unshared(ways):
+    return lambda name, fix: (
+        dict.fromkeys(ways, dodges.unshared(name, fix.starter))
+        if name in dodges.ITEM_BY_ITEM
+        else {}
+    )
+
+
+SAMPLES = {
+    kind: _sample(kind, answers, count)
+    for kind, answers, count in (
+        ("generated", lambda _, fix: dodges.generated(fix.starter), 12),
+        ("wrong", _by_hand(dodges.BY_HAND, 1), 12),
+        ("serial", _unshared(dodges.SERIAL), 5),
+        ("host", _unshared(dodges.BY_THE_HOST), 6),
+        ("right", _by_hand(right_fixes.BY_HAND), 4),
+        ("restyled", lambda _, fix: right_fixes.restyled(fix.patched(fix.solution)), 3),
+    )
+}
+
+
+@functools.cache
+def bundle_of(name):
+    fix = fix_of(name).in_cpp()
+    own = {"starter": fix.starter}
+    own |= {"near miss": fix.patched(fix.near_miss), "solution": fix.patched(fix.solution)}
+    sampled = {
+        label: text
+        for sample in SAMPLES.values()
+        for (lab, label), text in sample.items()
+        if lab == name
+    }
+    return Bundle(fix_of(name), own | sampled)
+
+
+def each(*kinds):
+    cases = sorted(key for kind in kinds for key in SAMPLES[kind])
+    return pytest.mark.parametrize(("name", "label"), cases)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_solution_passes(name):
+    verdict = bundle_of(name).grade("solution")
+    assert verdict.passed, verdict
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_starter_and_the_near_miss_fail_by_their_own_fault(name):
+    bundle = bundle_of(name)
+    for label, reason in zip(
+        ("starter", "near miss"), REASONS.get(name, ["With "] * 2), strict=True
+    ):
+        verdict = bundle.grade(label)
+        assert verdict.passed is False
+        if isinstance(reason, str):
+            assert reason in verdict.message
+        else:
+            kind, text = reason
+            assert any(text in bundle.line(one.line) for one in verdict.run.found(kind)), verdict
+
+
+@each("generated")
+def test_no_generated_edit_passes(name, label):
+    verdict = bundle_of(name).grade(label)
+    assert verdict.passed is False and verdict.message.startswith("With "), verdict
+
+
+@each("wrong")
+def test_a_fix_that_leaves_a_bug_does_not_pass(name, label):
+    verdict = bundle_of(name).grade(label)
+    assert verdict.passed is False and dodges.BY_HAND[name][label][0] in verdict.message, verdict
+
+
+@each("serial")
+def test_serial_work_is_refused_in_the_tasks_own_words(name, label):
+    verdict = bundle_of(name).grade(label)
+    assert verdict.passed is False and "the answer is right, but" in verdict.message, verdict
+    assert any(verdict.message.endswith(demand.sentence) for demand in fix_of(name).demands)
+
+
+@each("host")
+def test_the_hosts_answer_does_not_pass(name, label):
+    """With no demands, which would refuse some of these before their answer is looked into."""
+    fix = fix_of(name)
+
+    def small(random):
+        return [one for one in fix.trials(random) if one.expected.size <= 100][-2:][::-1]
+
+    verdict = bundle_of(name).grade(
+        label, dataclasses.replace(fix, demands=(), further=None, trials=small)
+    )
+    assert verdict.passed is False and "and solve must return what" in verdict.message, verdict
+
+
+@each("right", "restyled")
+def test_another_right_fix_passes(name, label):
+    verdict = bundle_of(name).grade(label)
+    assert verdict.passed, verdict

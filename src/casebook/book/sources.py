@@ -68,7 +68,8 @@ def reproducers(only: Collection[str] = ()) -> dict[Path, str]:
 
     With `only`, the variants are of the cases that it names.
     """
-    texts = {one.name: one.read_text(encoding="utf-8") for one in EXAMPLES.glob("gallery/*.py")}
+    examples = [*EXAMPLES.glob("gallery/*.py"), *EXAMPLES.glob("*.cu")]
+    texts = {one.name: one.read_text(encoding="utf-8") for one in examples}
     texts |= hunt.files()
     for name in case_names():
         if not only or any(name in page for page in only):

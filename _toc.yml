@@ -4,17 +4,13 @@ parts:
   - caption: Start
     chapters:
       - file: chapters/primer
-  - caption: Mysteries
+  - caption: How to find a GPU bug
     chapters:
-      - file: chapters/mysteries
-      - file: notebooks/mystery_fares
-      - file: notebooks/mystery_weather
-      - file: notebooks/mystery_marks
-      - file: notebooks/mystery_song
-      - file: notebooks/mystery_lamps
-      - file: notebooks/mystery_crane
-      - file: notebooks/mystery_ledger
-      - file: notebooks/mystery_election
+      - file: chapters/hunt_far_error
+      - file: chapters/hunt_sanitizer
+      - file: chapters/hunt_nan
+      - file: chapters/hunt_shrink
+      - file: chapters/hunt_changing
   - caption: Indices and launch sizes
     chapters:
       - file: chapters/shared_buffer_oob
@@ -42,6 +38,17 @@ parts:
       - file: chapters/narrow_product
       - file: chapters/half_precision_area
       - file: chapters/float_atomics
+  - caption: Mysteries
+    chapters:
+      - file: chapters/mysteries
+      - file: notebooks/mystery_fares
+      - file: notebooks/mystery_weather
+      - file: notebooks/mystery_marks
+      - file: notebooks/mystery_song
+      - file: notebooks/mystery_lamps
+      - file: notebooks/mystery_crane
+      - file: notebooks/mystery_ledger
+      - file: notebooks/mystery_election
   - caption: Your own code
     chapters:
       - file: chapters/playground

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from casebook.book import patches
+from casebook.hardware.recordings import NoRecording
 from casebook.hardware.sanitizer import TOOLS
 from casebook.hardware.transcripts import Exercise, Transcripts
 
@@ -23,6 +24,16 @@ def source(name: str) -> str:
 def base(name: str) -> str:
     """The file from which a patch makes this one."""
     return f"{patches.base(_patch(name))}{Path(name).suffix}"
+
+
+def line(name: str, number: int) -> str:
+    return source(name).splitlines()[number - 1]
+
+
+def printed(exercise: str) -> list[str]:
+    """By each of its commands on the GPU. The list is empty without a current recording."""
+    transcript = TRANSCRIPTS.get(exercise)
+    return [] if isinstance(transcript, NoRecording) else [one.printed for one in transcript.steps]
 
 
 def files() -> dict[str, str]:
@@ -52,7 +63,7 @@ def _run(stem: str) -> Exercise:
 _DUMP = "CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 CUDA_COREDUMP_FILE=score.core ./score readings.txt"
 _DEBUG = "cuda-gdb -batch -ex 'target cudacore score.core'"
 _BLOCKING, _MEMCHECK = "CUDA_LAUNCH_BLOCKING=1", "compute-sanitizer --show-backtrace no"
-_UNCACHED = "PYTORCH_NO_CUDA_MEMORY_CACHING=1"
+_ON_TENSORS = f"{_MEMCHECK} --report-api-errors no --padding 512 python3 two_tensors.py"
 
 EXERCISES = {
     "symptom": _built("score", "./score readings.txt", f"{_BLOCKING} ./score readings.txt"),
@@ -65,7 +76,10 @@ EXERCISES = {
     "assert": _run("score_asserting"),
     "torch assert": _exercise("embed.py", "python3 embed.py"),
     "torch assert, blocking": _exercise("embed.py", f"{_BLOCKING} python3 embed.py"),
-    "memcheck": _built("score", "compute-sanitizer --print-limit 1 ./score readings.txt"),
+    "report": _built("score", "compute-sanitizer --print-limit 1 ./score readings.txt"),
+    "padding": _built(
+        "seven_faults", f"{_MEMCHECK} --padding 512 --error-exitcode 1 ./seven_faults far_overrun"
+    ),
     **{
         tool: _built(
             "seven_faults",
@@ -74,13 +88,8 @@ EXERCISES = {
         for tool in TOOLS
     },
     "no tool": _built("seven_faults", *(f"./seven_faults {fault}" for fault in SEVEN_FAULTS)),
-    **{
-        f"{name}, {how}": _exercise(
-            f"{name}.py", f"{setting} {_MEMCHECK} python3 {name}.py".strip()
-        )
-        for name in ("two_tensors", "one_tensor")
-        for how, setting in (("cached", ""), ("uncached", _UNCACHED))
-    },
+    "cached": _exercise("two_tensors.py", _ON_TENSORS),
+    "uncached": _exercise("two_tensors.py", f"PYTORCH_NO_CUDA_MEMORY_CACHING=1 {_ON_TENSORS}"),
     "watched": _run("score_watched"),
     "printing": _run("score_printing"),
     "totals": _exercise("totals.py", "python3 totals.py 4096"),

@@ -31,18 +31,12 @@ class _Line:
     folded: bool = False
 
 
-def terminal(
-    name: str, notes: Notes | None = None, *, steps: Sequence[int] = (), never: str = ""
-) -> Html:
-    """A recorded transcript, or these of its commands. Each note's pattern must match a line.
-
-    `never` is a pattern that must match none.
-    """
+def terminal(name: str, notes: Notes | None = None, *, steps: Sequence[int] = ()) -> Html:
+    """A recorded transcript, or these of its commands. Each note's pattern must match a line."""
     if isinstance(transcript := hunt.TRANSCRIPTS.get(name), NoRecording):
         text = "There is no current GPU recording of these commands."
         return render("note.html", text=text)
     chosen = [transcript.steps[at] for at in steps] or transcript.steps
-    assert not never or not any(re.search(never, step.printed) for step in chosen), never
     return annotated(chosen, transcript.where, notes or {})
 
 
@@ -82,6 +76,10 @@ def annotated(steps: Sequence[Step], where: Source, notes: Notes, longest: int =
 
 def listing(file: str, *functions: str) -> Html:
     return listings.still_listing(file, hunt.source(file), *functions)
+
+
+def excerpt(file: str, first: int, last: int) -> Html:
+    return listings.lines_of(file, hunt.source(file), first, last)
 
 
 def change(file: str) -> Html:

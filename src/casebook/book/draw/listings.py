@@ -57,6 +57,11 @@ def still_listing(name: str, source: str, *functions: str) -> Html:
     return render("listing.html", name=name, rows=rows, first=first, last=last)
 
 
+def lines_of(name: str, source: str, first: int, last: int) -> Html:
+    rows = [_Row(number, code) for number, code in enumerate(_coloured(name, source), 1)]
+    return render("excerpt.html", rows=rows[first - 1 : last], question="")
+
+
 def reveal(name: str, source: str, *functions: str) -> Html:
     """A fold with the faulty lines of these functions, or nothing if they have none."""
     first, last = extent(name, source, functions)

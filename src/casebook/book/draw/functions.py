@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 _CPP_NAME = re.compile(r"\b(?!__)(\w+)\(")  # not __launch_bounds__
 
@@ -21,9 +21,9 @@ def spans(file: str, source: str) -> dict[str, range]:
     }
 
 
-def extent(file: str, source: str, functions: Iterable[str]) -> tuple[int, int]:
+def extent(file: str, source: str, functions: Collection[str]) -> tuple[int, int]:
     """The first and last line of these functions together, or of the file if there are none."""
-    found = spans(file, source)
+    found = spans(file, source) if functions else {}
     if unknown := set(functions) - found.keys():
         raise LookupError(f"{file} has no function {min(unknown)}")
     lines = [line for function in functions for line in found[function]]

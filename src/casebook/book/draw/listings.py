@@ -6,6 +6,7 @@ A listing leaves out the FAULT comments, so that the reader can look first. `fau
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from markupsafe import Markup
 from pygments import highlight
@@ -24,6 +25,7 @@ from casebook.report.markup import Html
 CONTEXT = 3  # lines around a change
 FAULT_CONTEXT = 2
 
+_LEXERS = {".cu": "cuda", ".sh": "sh"}
 _POINTER = "\N{BLACK RIGHT-POINTING SMALL TRIANGLE}"
 _STYLE = HtmlFormatter(nowrap=True, classprefix="cb-")
 
@@ -164,5 +166,5 @@ def _heading(name: str, source: str, line: int) -> _Row:
 
 
 def _coloured(name: str, source: str) -> list[Markup]:
-    lexer = get_lexer_by_name("cuda" if name.endswith(".cu") else "python", stripnl=False)
+    lexer = get_lexer_by_name(_LEXERS.get(Path(name).suffix, "python"), stripnl=False)
     return list(map(Markup, highlight(source, lexer, _STYLE).split("\n")[: source.count("\n")]))

@@ -20,12 +20,17 @@ def parse(name, **facts):
         ("initcheck-copy", "uninitialized", "warning", "", ()),
         ("memcheck-misaligned", "misaligned", "error", "", ()),
         ("memcheck-refused-launch", "invalid-launch", "error", "", ()),
+        ("memcheck-cpp-calls", "invalid-pointer", "error", "", ()),
     ],
 )
 def test_a_log_becomes_one_finding_a_line(log, kind, severity, file, lines):
     (found,), verdict = parse(log)
     assert (found.kind, found.severity, found.file, found.lines) == (kind, severity, file, lines)
     assert verdict.status == "ran" and "0x" not in found.message
+
+
+def test_a_failed_assert_is_named_though_the_program_went_on():
+    assert parse("memcheck-cpp-assert")[1].detail == "an assert failed in a kernel"
 
 
 def test_threads_are_counted():

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from casebook import toolkit
@@ -37,8 +38,16 @@ def run(
     result = _plain(Run(sources[0], where), command, timeout)
     if result.ending != "limit" and result.launches:
         launched = any(launch.error is None for launch in result.launches)
-        for tool in sanitizer.TOOLS:
-            result = cpp.with_pass(result, command, tool, timeout, own, launched)
+        passes = process.in_parallel(
+            [
+                partial(cpp.with_pass, result, command, tool, timeout, own, launched)
+                for tool in sanitizer.TOOLS
+            ]
+        )
+        findings = tuple(found for one in passes for found in one.findings)
+        result = replace(
+            result, findings=findings, sanitizer=tuple(one.sanitizer[0] for one in passes)
+        )
     return naming.as_typed(_with_refusals(result), sources, own)
 
 

@@ -34,6 +34,8 @@ _KINDS: dict[str, Kind] = {
     r"Barrier error": "divergent-barrier",
     r"Program hit \w+(INVALID_VALUE|Invalid(Value|Configuration)|OUT_OF_RESOURCES|OutOfResources)"
     r" .* call to \w*Launch": "invalid-launch",
+    # It does not say whether the pointer or the size was wrong.
+    r"Program hit cudaErrorInvalidValue .* call to cuda(Memcpy|Memset|Free)": "invalid-pointer",
 }
 _API_ERROR = re.compile(r"Program hit |CUDA API (Error|Warning)")
 _PROGRAM_FAILED = re.compile(
@@ -121,6 +123,8 @@ def parse(
         problem = "the program launched no kernel"
     elif stopped or failure:
         problem = f"the program stopped early: {stopped or failure}"
+    elif "Warp assert" in others:
+        problem = "an assert failed in a kernel"
     elif not totals:
         problem = "its log has no summary"
     elif not findings and totals[0] > sum(bool(_API_ERROR.match(title)) for title in others):

@@ -147,7 +147,7 @@ class Terms(NamedTuple):
 
     bound: int | None = None  # the most threads a block, by the kernel's `launch_bounds`
     is_cooperative: bool = False  # every block must be on the card at once
-    shared_opt_in: int = 0  # the dynamic shared memory that it may have, if it has asked
+    shared_opt_in: int | None = None  # the dynamic shared memory that it may have, if it has asked
     malformed: tuple[str, str] | None = None  # what is wrong with the sizes as given, and advice
 
 

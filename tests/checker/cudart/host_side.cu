@@ -182,6 +182,19 @@ PROGRAM(pool_freed_early) {
   fill<<<1, 64, 0, a>>>(d, N, 1);
   cudaFreeAsync(d, b);  // pool_freed_early: use-after-free
 }
+PROGRAM(pool_plain_free_ok) {
+  cudaStream_t a = stream();
+  int *d, *unused; OK(cudaMallocAsync(&d, BYTES, a));
+  fill<<<1, 64, 0, a>>>(d, N, 1);
+  OK(cudaStreamSynchronize(a)); OK(cudaFree(d));
+  OK(cudaMallocAsync(&unused, BYTES, a)); OK(cudaFree(unused));
+}
+PROGRAM(pool_plain_free_early) {
+  cudaStream_t a = stream();
+  int* d; cudaMallocAsync(&d, BYTES, a);
+  fill<<<1, 64, 0, a>>>(d, N, 1);
+  cudaFree(d);  // pool_plain_free_early: use-after-free
+}
 PROGRAM(pool_used_early) {
   int* d; cudaMallocAsync(&d, BYTES, stream());
   cudaStream_t other = stream();

@@ -101,7 +101,7 @@ def _shared_problem(
 ) -> tuple[str, str] | None:
     if dynamic < 0:
         return f"{dynamic} bytes of shared memory", "A size cannot be negative."
-    if terms.shared_opt_in:
+    if terms.shared_opt_in is not None:
         if dynamic <= terms.shared_opt_in:
             return None
         return (

@@ -42,6 +42,7 @@ class Memory:
         self._heap = session.heap
         self.guard = Guard(session, arena)
         self.owned: dict[Allocation, None] = {}  # what the program may free
+        self.pooled: weakref.WeakSet[Allocation] = weakref.WeakSet()  # from cudaMallocAsync
         self.shared: dict[Allocation, Shared] = {}
         self.adopted: weakref.WeakSet[Allocation] = weakref.WeakSet()  # a Python program's arrays
         self.registered: list[Shared] = []

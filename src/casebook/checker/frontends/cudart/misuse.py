@@ -68,13 +68,18 @@ def after_free(call: Call, who: str, verb: str, place: Place) -> None:
 
 
 def freed_early(call: Call, place: Place, what: str, queued: Site) -> None:
+    advice = (
+        "cudaFree does not wait if the memory is from cudaMallocAsync. Synchronize first."
+        if call.name == "cudaFree"
+        else "cudaFreeAsync waits only for its own stream. Record an event after that work, and "
+        "have this stream wait for it."
+    )
     _report(
         call,
         "use-after-free",
         f"{place.name} is freed while {what}, queued on {line_of(queued, call.site)}, may still "
         "be using it",
-        "cudaFreeAsync waits only for its own stream. Record an event after that work, and have "
-        "this stream wait for it.",
+        advice,
         place,
         queued,
     )

@@ -93,7 +93,7 @@ class Kernel:
         shared_bytes: int,
         arguments: Sequence[bytes],
         cooperative: bool = False,
-        shared_opt_in: int = 0,
+        shared_opt_in: int | None = None,
     ) -> bool:
         """Returns whether it ran. `shared_opt_in` is the dynamic shared memory that it may have."""
         session = self._session

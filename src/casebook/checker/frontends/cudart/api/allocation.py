@@ -1,6 +1,7 @@
 """Allocating and freeing memory of every kind, and asking about it."""
 
 from casebook.checker import card
+from casebook.checker.events import Probing, Queue, Touched
 from casebook.checker.frontends.cudart import misuse
 from casebook.checker.frontends.cudart.api.capture import Work, submit
 from casebook.checker.frontends.cudart.api.registration import share_managed
@@ -12,6 +13,7 @@ from casebook.checker.machine.memory import ALIGNMENT, Allocation, rounded_up
 _MEMORY_TYPES = {"pinned": 1, "registered": 1, "device": 2, "managed": 3}
 _MAPPED = 2  # cudaHostAllocMapped, which all pinned memory is where addresses are unified
 _NO_DEVICE = -2
+ALLOCATING = "its allocation"  # as the timeline names the work
 
 
 def on_device(call: Call, size: int) -> Allocation:
@@ -91,8 +93,25 @@ def _free(call: Call, place: Place) -> None:
 
 @answers("cudaFree", needs="no capture")
 def free(call: Call, address: int) -> None:
-    if address:
-        _free(call, to_free(call, address, "device", "managed"))
+    if not address:
+        return
+    place = to_free(call, address, "device", "managed")
+    if place.owner in call.memory.pooled:  # it then waits for nothing
+        free_in(call, place, call.session.timeline.private("cudaFree", blocking=False))
+    else:
+        _free(call, place)
+
+
+def free_in(call: Call, place: Place, queue: Queue) -> None:
+    """In a stream's order, with no wait for any other."""
+    with call.session.timeline.queued("a free", call.site, queue) as work:
+        touch = Touched(work, place.owner, slice(0, place.owner.size), "write")
+        call.session.events.emit(probing := Probing(touch))
+    # The host has the pointer already, so cudaFree need not wait for its allocation.
+    rivals = [one for one in probing.rivals if call.name != "cudaFree" or one.what != ALLOCATING]
+    for rival in rivals[-1:]:
+        misuse.freed_early(call, place, rival.what, rival.site)
+    call.memory.free(call.thread, call.site, place.owner)
 
 
 @answers("cudaFreeHost", needs="no capture")

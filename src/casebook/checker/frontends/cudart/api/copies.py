@@ -75,6 +75,9 @@ def memcpy_2d(
     stream: int,
 ) -> None:
     _require_pitch(call, width, height, target_pitch, source_pitch)
+    if height == 1 and 0 < (pitch := min(target_pitch, source_pitch)) < width:
+        misuse.wider_than_pitch(call, width, pitch)
+        raise CudaError("InvalidValue")
     ends = End(target, target_pitch), End(source, source_pitch)
     _submit(call, transfer(call, *ends, (1, height, width), direction), stream)
 

@@ -16,8 +16,9 @@ def _ours(*devices: int) -> None:
     require(not any(devices), "InvalidDevice")
 
 
-@answers("cudaGetDeviceCount", needs="device")
+@answers("cudaGetDeviceCount", needs="nothing")  # so a forked child may still ask
 def count(call: Call, result: int) -> None:
+    call.context.is_initialized = True
     call.put(result, "i", 1)
 
 
@@ -66,8 +67,9 @@ def can_access_peer(call: Call, result: int, device: Int, peer: Int) -> None:
 
 
 @answers("cudaDeviceEnablePeerAccess", "cudaDeviceDisablePeerAccess")
-def no_peer(call: Call) -> None:
-    raise CudaError("InvalidDevice")
+def no_peer(call: Call, peer: Int) -> None:
+    _ours(peer)
+    raise CudaError("PeerAccessUnsupported")
 
 
 @answers("cudaDeviceGetStreamPriorityRange")
@@ -98,8 +100,8 @@ def reset(call: Call) -> None:
     context.modules.unload()
     for fatbin in loaded:  # the host asks for its managed variables only once
         share_managed(call, fatbin)
-    context.fault = context.sticky = None
-    call.thread.last_error = "cudaSuccess"
+    if context.fault:  # only a new process gets the card back
+        context.fault = context.sticky = "cudaErrorDevicesUnavailable"
 
 
 @answers("cudaDeviceSetLimit")
@@ -111,8 +113,8 @@ def set_limit(call: Call, limit: Int, value: int) -> None:
 
 
 def _limit(call: Call, limit: int) -> int:
-    require(call.standin.name_in("cudaLimit", limit))
-    require(limit in properties.LIMITS, "UnsupportedLimit")
+    is_named = call.standin.name_in("cudaLimit", limit)
+    require(limit in properties.LIMITS, "UnsupportedLimit" if is_named else "InvalidValue")
     return call.context.settings.get(("limit", limit), properties.LIMITS[limit])
 
 

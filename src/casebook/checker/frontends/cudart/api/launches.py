@@ -93,7 +93,7 @@ class Launch(Work):
                     self.shared_bytes,
                     self.arguments,
                     self.is_cooperative,
-                    self.function.shared_opt_in or 0,
+                    self.function.shared_opt_in,
                 )
         except DeviceFault as fault:
             has_run, watch.error = True, watch.error or fault.error
@@ -241,5 +241,5 @@ def occupancy(call: Call, result: int, address: int, threads: Int, dynamic: int)
 def available_shared(call: Call, result: int, address: int, blocks: Int, threads: Int) -> None:
     function, kernel = function_at(call, address)
     require(threads > 0 and 0 < blocks <= _resident(function, kernel, threads, 0))
-    each = card.SHARED_BYTES_PER_MULTIPROCESSOR // blocks - card.RESERVED_SHARED_BYTES
+    each = card.SHARED_BYTES_PER_MULTIPROCESSOR // blocks
     call.put(result, "Q", min(each - kernel.static_shared_bytes, _most_dynamic(function, kernel)))

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from casebook.checker.events import Probing, Queue, Touched
-from casebook.checker.frontends.cudart import misuse
-from casebook.checker.frontends.cudart.api.allocation import on_device, to_free
+from casebook.checker.events import Queue, Touched
+from casebook.checker.frontends.cudart.api.allocation import ALLOCATING, free_in, on_device, to_free
 from casebook.checker.frontends.cudart.api.capture import Work, capture_of, submit
 from casebook.checker.frontends.cudart.api.table import Int, answers
 from casebook.checker.frontends.cudart.context import Call, require
@@ -35,7 +34,7 @@ class Allocate(Work):
     def run(self, call: Call, queue: Queue) -> None:
         timeline = call.session.timeline
         call.memory.have_again(self.allocation)  # a graph has the same address at each launch
-        with timeline.queued("its allocation", call.site, queue) as work:
+        with timeline.queued(ALLOCATING, call.site, queue) as work:
             if timeline.is_exposed(queue, self.allocation):
                 span = slice(0, self.allocation.size)
                 call.session.events.emit(Touched(work, self.allocation, span, "write"))
@@ -47,13 +46,9 @@ class Free(Work):
     address: int
 
     def run(self, call: Call, queue: Queue) -> None:
-        place = to_free(call, self.address, "device")
-        with call.session.timeline.queued("a free", call.site, queue) as work:
-            touch = Touched(work, place.owner, slice(0, place.owner.size), "write")
-            call.session.events.emit(probing := Probing(touch))
-        for rival in probing.rivals[-1:]:
-            misuse.freed_early(call, place, rival.what, rival.site)
-        call.memory.free(call.thread, call.site, place.owner)
+        is_managed = call.memory.place(self.address).kind == "managed"
+        error = "NotSupported" if is_managed else "InvalidValue"
+        free_in(call, to_free(call, self.address, "device", error=error), queue)
 
 
 def _default(call: Call) -> int:
@@ -84,6 +79,7 @@ def malloc_from_pool(call: Call, result: int, size: int, handle: int, where: int
     call.put(result, "Q", 0)
     if size:
         pool.allocations.append(allocation := on_device(call, size))
+        call.memory.pooled.add(allocation)
         pool.attributes[_USED_HIGH] = max(pool.attributes.get(_USED_HIGH, 0), pool.used(call))
         submit(call, stream, Allocate(allocation))
         call.put(result, "Q", allocation.pointer)

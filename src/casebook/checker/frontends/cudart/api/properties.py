@@ -63,4 +63,4 @@ ATTRIBUTES = {
     for name, each in zip(names.split(), value if " " in names else [value], strict=False)
 }
 # By cudaLimit, before a program sets them.
-LIMITS = {0: 1024, 1: 8650752, 2: 8388608, 4: 2048, 5: 64, 6: 0}
+LIMITS = {0: 1024, 1: 8650752, 2: 8388608, 4: 2048, 5: 64, 6: 9830400, 7: card.MOST_SHARED_BYTES}

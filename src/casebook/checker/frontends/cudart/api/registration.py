@@ -66,7 +66,7 @@ def pop_nothing(call: Call) -> None:
 @answers("cudaGetLastError", "cudaPeekAtLastError", needs="nothing")
 def last_error(call: Call) -> int:
     thread = call.thread
-    error = call.context.sticky or thread.last_error
+    error = thread.last_error
     if call.name == "cudaGetLastError":
         thread.last_error = "cudaSuccess"
     return call.standin.errors[error]

@@ -4,7 +4,14 @@ import struct
 from dataclasses import dataclass, field
 
 from casebook.checker.events import Queue
-from casebook.checker.frontends.cudart.api.capture import Capture, Node, Work, capture_of, submit
+from casebook.checker.frontends.cudart.api.capture import (
+    Capture,
+    Node,
+    Work,
+    capture_of,
+    refuse_if_capturing,
+    submit,
+)
 from casebook.checker.frontends.cudart.api.table import Int, Unsigned, answers
 from casebook.checker.frontends.cudart.context import Call, CudaError, Stream, require
 from casebook.checker.runtime import streams
@@ -48,7 +55,9 @@ def _not_captured(call: Call, handle: int) -> Queue:
 
 @answers("cudaStreamSynchronize")
 def synchronize(call: Call, handle: int) -> None:
-    call.wait(_not_captured(call, handle))
+    queue = _not_captured(call, handle)
+    refuse_if_capturing(call)
+    call.wait(queue)
 
 
 @answers("cudaStreamQuery")
@@ -141,6 +150,7 @@ def add_callback(call: Call, handle: int, function: int, data: int, flags: Unsig
 @dataclass(eq=False)
 class Event:
     timed: streams.Event
+    is_recorded: bool = False  # outside any capture
     capture: Capture | None = None  # in which it was last recorded
     frontier: list[Node] = field(default_factory=list)
 
@@ -151,7 +161,7 @@ class Record(Work):
     event: Event
 
     def run(self, call: Call, queue: Queue) -> None:
-        self.event.capture = None
+        self.event.capture, self.event.is_recorded = None, True
         self.event.timed.record(call.site, queue)
 
 
@@ -202,7 +212,7 @@ def wait_for_event(call: Call, where: int, handle: int, flags: Unsigned) -> None
     own, capture = capture_of(call, stream), event.capture
     if capture is None or flags == _EXTERNAL:
         if own and flags != _EXTERNAL:
-            if not call.session.timeline.host.covers(event.timed.clock):
+            if event.is_recorded:
                 raise own.fail("StreamCaptureIsolation")
         else:
             submit(call, stream, Wait(event))

@@ -100,7 +100,7 @@ class RawKernel(_Code, Modelled):
                 (0, 0, 0) if malformed else _dimensions(block),
                 operator.index(shared_mem),
                 self.enable_cooperative_groups,
-                self._opt_in or 0,
+                self._opt_in,
             )
             given = [arguments.argument(each) for each in args]
             if function and not malformed:

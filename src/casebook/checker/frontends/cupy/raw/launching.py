@@ -36,7 +36,7 @@ class Request(NamedTuple):
     block: Dim3
     shared_bytes: int
     is_cooperative: bool
-    shared_opt_in: int
+    shared_opt_in: int | None
 
 
 def skip(

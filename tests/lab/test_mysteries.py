@@ -5,13 +5,14 @@ import io
 import json
 import re
 from functools import cache
+from html import escape
 
 import nbformat
 import numpy as np
 import pytest
 
 from casebook import cli
-from casebook.book import sources
+from casebook.book import mystery_programs, sources
 from casebook.checker import cpu
 from casebook.lab import grading
 from casebook.mysteries import Investigation, in_page, judging, plain_run
@@ -62,6 +63,21 @@ def test_the_checker_shows_the_symptom_and_the_fix_removes_it(mystery):
     fixed, right = script(mystery.stem, solution(mystery))
     assert fixed.clean and faulty.unchecked is None
     assert ({one.kind for one in faulty.findings}, differing(wrong, right)) == FOUND[mystery.stem]
+
+
+@each_mystery
+def test_a_gpu_showed_the_symptom_and_the_fix_removed_it(mystery):
+    recordings = mystery_programs.recordings()
+    faulty, fixed = recordings.get(mystery.stem), recordings.get(f"{mystery.stem}, fixed")
+    if not (faulty and fixed):
+        pytest.skip("it awaits `casebook record mysteries`")
+    wrong, right = (mystery_programs.printed(run).splitlines() for run in (faulty, fixed))
+    assert right == script(mystery.stem, solution(mystery))[1]
+    kinds, lines = FOUND[mystery.stem]
+    assert differing(wrong, right) == lines
+    assert faulty.unchecked is None and (kinds or faulty.clean)  # which "no tool" rests on
+    shown = Investigation(mystery.name, "cpu").symptom().body
+    assert escape(wrong[lines[0]]) in shown and str(faulty.where) in shown
 
 
 def test_with_its_first_fault_fixed_the_election_is_clean_and_still_wrong():

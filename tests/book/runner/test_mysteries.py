@@ -7,7 +7,7 @@ import pytest
 
 from casebook import cli
 from casebook.mysteries import plain_run
-from casebook.mysteries.description import load_mystery
+from casebook.mysteries.description import load_mystery, mystery_names
 
 pytestmark = pytest.mark.xdist_group("runner")  # one warm Python serves them all
 
@@ -23,6 +23,14 @@ def tick(form, text):
 
 def ticks(page):
     return page.locator(".cb-done").count()
+
+
+@pytest.mark.parametrize("name", [name for name in mystery_names() if name != MYSTERY.name])
+def test_the_solution_passes_on_the_pages_32_bit_numpy(name, reader):
+    exercise = load_mystery(name).fix
+    fix = reader.swap(f"notebooks/{name}.html").locator("casebook-fix")
+    reader.type(fix, exercise.patched(exercise.solution))
+    assert reader.press(fix, "Grade").startswith("Passed")
 
 
 def test_from_the_symptom_to_the_ending(reader, tmp_path):

@@ -104,6 +104,10 @@ export class Grade extends HTMLElement {
 }
 
 export class MysteryHead extends LabHead {
+  connectedCallback() {
+    queueMicrotask(() => super.connectedCallback()); // once the forms below it are built
+  }
+
   show() {
     super.show();
     const solved = this.work.ticked.length === this.work.exercises.length;

@@ -36,6 +36,7 @@ FOUND = {
     "ledger": (set(), [2]),
     "election": ({"out-of-bounds"}, [1, 4]),
 }
+SANITIZED = {"lamps": {"racecheck"}}
 TELLING = (
     r"\brace|out.of.bounds|overflow|overrun|uninitiali[sz]ed|negative|align|FAULT|wraps?\b|\bbug"
 )
@@ -66,16 +67,15 @@ def test_the_checker_shows_the_symptom_and_the_fix_removes_it(mystery):
 
 
 @each_mystery
-def test_a_gpu_showed_the_symptom_and_the_fix_removed_it(mystery):
+def test_a_gpu_showed_the_symptom_and_the_fix_removed_it(mystery, current):
     recordings = mystery_programs.recordings()
-    faulty, fixed = recordings.get(mystery.stem), recordings.get(f"{mystery.stem}, fixed")
-    if not (faulty and fixed):
-        pytest.skip("it awaits `casebook record mysteries`")
+    faulty, fixed = (current(recordings.get(mystery.stem + end)) for end in ("", ", fixed"))
     wrong, right = (mystery_programs.printed(run).splitlines() for run in (faulty, fixed))
     assert right == script(mystery.stem, solution(mystery))[1]
-    kinds, lines = FOUND[mystery.stem]
+    _, lines = FOUND[mystery.stem]
     assert differing(wrong, right) == lines
-    assert faulty.unchecked is None and (kinds or faulty.clean)  # which "no tool" rests on
+    assert faulty.unchecked is None  # what the endings say of compute-sanitizer rests on these
+    assert {one.found_by for one in faulty.findings} == SANITIZED.get(mystery.stem, set())
     shown = Investigation(mystery.name, "cpu").symptom().body
     assert escape(wrong[lines[0]]) in shown and str(faulty.where) in shown
 

@@ -32,7 +32,8 @@ MYSTERY = Mystery(
         "to work too soon."
     ),
     hints=(
-        "A clean report from the checker does not make an answer right. Shrink the input to a "
+        "A clean report from the checker does not make an answer right. "
+        "[Shrink the input](../chapters/hunt_shrink.ipynb) to a "
         "single gust among calm hours, and print the result beside what you expect.",
         "Try every window from 1 to 40, and list those that go wrong. What do they have in "
         "common, and what does `main` do differently for them?",
@@ -57,7 +58,8 @@ MYSTERY = Mystery(
         "in `peaks`. The last pass has no swap after it, so `main` returns `wider`. But when the "
         "window is a power of two, no hours are left over, and the last pass is skipped. `wider` "
         "then holds the pass before, which covers half of the window. Every access is in bounds, "
-        "in order, and to memory that has been written, so a tool has nothing to report. The fix "
+        "in order, and to memory that has been written, so neither the checker nor "
+        "compute-sanitizer reported anything. The fix "
         "is to swap after the last pass too. Running that pass even with no hours left is also "
         "right, since it is then a copy."
     ),

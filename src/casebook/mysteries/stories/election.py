@@ -34,7 +34,7 @@ MYSTERY = Mystery(
     hints=(
         "Two districts are wrong, one by a great deal and one by a little. Change one thing at a "
         "time, and after any fix, compare every district again.",
-        "For the large error, run the checker, and then print `blocks_for` of each district's "
+        "For the large error, ask the checker, and then print `blocks_for` of each district's "
         "size. For the small one, shrink to two districts of a few boxes each. Give the boxes 1, "
         "10, 100 and so on votes, so that a total's digits say which boxes were counted.",
         "Does the largest district always need the most blocks? And which box does "
@@ -62,7 +62,8 @@ MYSTERY = Mystery(
         "There are two faults. The first is that `width` is worked out for the largest district, "
         "as if that needed the most blocks. But from 2,048 boxes each thread takes one more turn, "
         "so Centre's 2,100 boxes get five blocks, and Old Town's 2,040 get six. Old Town's sixth "
-        "tally lands in Centre's row, where Centre then writes over it.\n\n"
+        "tally lands in Centre's row, where Centre then writes over it. That is inside the same "
+        "allocation, where [compute-sanitizer cannot see it](../chapters/hunt_sanitizer.ipynb).\n\n"
         "With that fixed the checker finds nothing, and Marsh is still wrong. The kernel takes "
         "the boxes four at a time, and allows for a district whose *length* does not divide by "
         "four. It does not allow for one whose *start* does not. Marsh starts at box 5,073, and "

@@ -33,8 +33,9 @@ MYSTERY = Mystery(
     ),
     hints=(
         "Find the smallest number of tickets that goes wrong. What changes about the launch at "
-        "that number?",
-        "Run the checker, and see which two threads it names. Are they in the same block?",
+        "that number? [Shrinking the input](../chapters/hunt_shrink.ipynb) shows a quick way to "
+        "search.",
+        "Ask the checker, and see which two threads it names. Are they in the same block?",
         "The comment says that each station has a thread to itself. That is true within one "
         "block. How many threads of the whole launch have `thread == 0`?",
     ),
@@ -49,7 +50,9 @@ MYSTERY = Mystery(
         "`+=`. That is a read, an add and a write. Every block has a thread for each station, so "
         "several blocks can read the same old total, and the last to write wipes out the others' "
         "fares. This is a *race*. Sunday's 90 tickets fit in one block, which had no other to "
-        "race with. The fix is to make the second add atomic too."
+        "race with. The fix is to make the second add atomic too. compute-sanitizer "
+        "reported nothing, since it looks for races "
+        "[only in shared memory](../chapters/hunt_sanitizer.ipynb)."
     ),
     resembles={
         "colliding_adds": "a `+=` is right only for as long as each cell has a single thread"

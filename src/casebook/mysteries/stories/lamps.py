@@ -35,7 +35,8 @@ MYSTERY = Mystery(
     ),
     hints=(
         "Find the smallest number of lamps that goes wrong, and print which spots are wrong. Do "
-        "those numbers mean anything to the kernel?",
+        "those numbers mean anything to the kernel? Then ask the tools, as "
+        "[Results that change](../chapters/hunt_changing.ipynb) does.",
         "The checker names a write and a read with nothing to order them. The comment at the top "
         "of the kernel explains why that cannot happen. Is its argument sound? And does the code "
         "do what it says?",

@@ -31,7 +31,8 @@ MYSTERY = Mystery(
     ),
     hints=(
         "Most days have no payment, and zeros can hide a fault. Give every day a payment of 1, "
-        "so that the right balances are 0, 1, 2 and so on, and find the fewest days that go wrong.",
+        "so that the right balances are 0, 1, 2 and so on, and "
+        "[find the fewest days](../chapters/hunt_shrink.ipynb) that go wrong.",
         "With 128 days, each thread has one day. Print the days on which the error grows. Whose "
         "payment goes missing each time?",
         "Print `subtotals` after the barrier, with 128 payments of 1. What should a warp's "
@@ -50,7 +51,8 @@ MYSTERY = Mystery(
         "on as the subtotal of its whole warp, which leaves out its own days. So the later warps "
         "never hear of any payment that belongs to thread 31, 63 or 95. No rent or wages happened "
         "to fall on those threads' days. The barrier is in its place and every index is right, so "
-        "a tool has nothing to report. An input of all ones shows the fault at once, since a "
+        "neither the checker nor compute-sanitizer reported anything. An input of all ones shows "
+        "the fault at once, since a "
         "wrong answer then says how many items were lost, and where."
     ),
     resembles={

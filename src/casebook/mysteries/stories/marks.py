@@ -32,7 +32,7 @@ MYSTERY = Mystery(
         "Compare each row with `np.bincount(marks[school], minlength=101)`. Which columns are "
         "wrong?",
         "Compare a wrong count with the right counts of the schools that the same block dealt "
-        "with earlier. Then run the checker, and note which item it names.",
+        "with earlier. Then ask the checker, and note which item it names.",
         "Three loops share out their work among the threads. Write down the last value of `mark` "
         "that the first loop reaches, and the last that the third loop reaches.",
     ),
@@ -50,7 +50,9 @@ MYSTERY = Mystery(
         "starts from whatever was in shared memory, which may well be 0, and each later school "
         "inherits the top pupils of the schools before it. The checker points at the line that "
         "first *reads* the unwritten counter. The fault is in the line that should have written "
-        "it, as it usually is with this kind of report."
+        "it, as it usually is with this kind of report. compute-sanitizer reported nothing, since "
+        "the version that we ran looks for unwritten values "
+        "[only in global memory](../chapters/hunt_sanitizer.ipynb)."
     ),
     resembles={
         "wrong_slot_cleared": (

@@ -35,7 +35,8 @@ MYSTERY = Mystery(
         "song, the level of the chorus is `nan`, which stands for “not a number”."
     ),
     hints=(
-        "A NaN is made in one place and noticed in another. Run the checker to see which "
+        "A NaN is [made in one place and noticed in another](../chapters/hunt_nan.ipynb). "
+        "Ask the checker which "
         "operation made it, and from what value. Could a right program ever have that value?",
         "Follow the value back. Print `energy` in lane 0 at the end of `measure`, and print "
         "`energies.copy_to_host()` between the two launches.",

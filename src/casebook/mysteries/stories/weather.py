@@ -48,7 +48,7 @@ MYSTERY = Mystery(
         "Python, numba counts a negative index from the end of the array, so the week around New "
         "Year's Day took in three days of July. A whole year hid this, because it ends in "
         "December, which is as cold as January. In C++ the same index would read whatever lies "
-        "before the array."
+        "before the array. Here it stays inside the array, so compute-sanitizer reported nothing."
     ),
     resembles={
         "negative_padding_index": (

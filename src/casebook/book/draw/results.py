@@ -1,5 +1,6 @@
 """What stands with a program on a page: in Jupyter under its cell, and on the site in its place."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from casebook.book.draw import commands, listings
 from casebook.book.draw.evidence import FINDINGS
 from casebook.book.draw.functions import extent, spans
 from casebook.book.draw.tabs import tabs
+from casebook.book.magic import CELL
 from casebook.book.markup import render
 from casebook.book.program import Program
 from casebook.book.runner import elements
@@ -72,7 +74,9 @@ def on_site(
         shown = _runner(program, case, still, *extent(name, source, show))
         if case and marked_lines(source):
             shown = render("note.html", text=_LOOK_FIRST) + shown
-    shown += commands.prints(printed, facts["where"], facts["error"])
+    # A cell has one line more than its file, for `%%casebook`.
+    error = re.sub(rf"{CELL}:(\d+)", lambda at: f"{name}:{int(at[1]) - 1}", facts["error"] or "")
+    shown += commands.prints(printed, facts["where"], error)
     if show != "diff":
         shown += listings.reveal(name, source, *show)
     if not case:

@@ -79,7 +79,8 @@ def compiled():
     def compile_(path, *flags):
         if not shutil.which("nvcc"):
             pytest.skip("nvcc is not installed")
-        command = ["nvcc", "-arch=compute_80", "-lineinfo", "-ptx", *flags, path, "-o", "-"]
+        target = [] if any(each.startswith("-arch") for each in flags) else ["-arch=compute_80"]
+        command = ["nvcc", *target, "-lineinfo", "-ptx", *flags, path, "-o", "-"]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     return compile_

@@ -155,6 +155,12 @@ FUNCTIONS: dict[str, Function] = {
     "pick": _pick,
     "range_length": _range_length,
 }
+_DOUBLING = {"mul": (2, 1), "fma": (2, 1, 2), "truediv": (2, 1), "reciprocal": (0.5,)}
+FUNCTIONS |= {
+    f"{name}{way}_underflow": reals.underflow(FUNCTIONS[name + way], scales)
+    for name, scales in _DOUBLING.items()
+    for way in ("", "_down", "_up")
+}
 DIVISIONS = ("floordiv", "signed_floordiv", "mod", "truncdiv", "truncmod")  # of integers
 
 

@@ -87,10 +87,15 @@ def _low_bits(count: Any) -> Any:
     return ~(~count.dtype.type(0) << count)
 
 
+def _amount(given: Any, dtype: np.dtype) -> Any:
+    """PTX allows 0 to 255. Of a larger one, a GPU takes the low byte only for a 32-bit field."""
+    return dtype.type(np.minimum(_unsigned(given), 0xFF) if dtype.itemsize == 8 else given & 0xFF)
+
+
 def _field(value: Any, start: Any, length: Any) -> Any:
     """A signed field is extended by its top bit."""
-    shifted = value >> value.dtype.type(start & 0xFF)
-    length = value.dtype.type(length & 0xFF)
+    shifted = value >> _amount(start, value.dtype)
+    length = _amount(length, value.dtype)
     if value.dtype.kind == "u":
         return shifted & _low_bits(length)
     spare = np.maximum(8 * value.itemsize - length, 0)
@@ -98,8 +103,8 @@ def _field(value: Any, start: Any, length: Any) -> Any:
 
 
 def _with_field(field: Any, base: Any, start: Any, length: Any) -> Any:
-    start = base.dtype.type(start & 0xFF)
-    mask = _low_bits(base.dtype.type(length & 0xFF)) << start
+    start = _amount(start, base.dtype)
+    mask = _low_bits(_amount(length, base.dtype)) << start
     return base & ~mask | field << start & mask
 
 

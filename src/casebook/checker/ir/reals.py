@@ -32,6 +32,23 @@ def flushed(x: Any) -> Any:
     return np.where(is_tiny, x * 0, x)[()] if np.count_nonzero(is_tiny) else x
 
 
+def underflow(function: Callable[..., Any], scales: tuple[float, ...]) -> Callable[..., Any]:
+    """Mends the result of a function whose subnormal results are flushed.
+
+    A GPU rounds as if exponents had no limit, and only then flushes. So what rounds up to the least
+    normal number here may be 0 there. With its operands scaled, the function gives twice as much.
+    """
+
+    def mended(result: Any, *operands: Any) -> Any:
+        least = _LEAST_NORMAL[result.itemsize]
+        if not np.count_nonzero(is_least := np.abs(result) == least):
+            return result
+        twice = function(*map(operator.mul, operands, scales))
+        return np.where(is_least & (np.abs(twice) < 2 * least), result * 0, result)[()]
+
+    return mended
+
+
 def _extreme(beats: Callable[..., Any], tie: Callable[..., Any], keeps_nan: bool) -> Any:
     """Here -0 is less than +0."""
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from casebook.checker.frontends.ptx.builder import F16, F32, F64, I8, I16, I32, Value
+from casebook.checker.frontends.ptx.builder import BOOL, F16, F32, F64, I8, I16, I32, Value
 from casebook.checker.frontends.ptx.context import Context
 from casebook.checker.frontends.ptx.faults import Unsupported
 from casebook.checker.frontends.ptx.instructions import moves
@@ -34,7 +34,7 @@ def _convert(b: Context, i: Decoder) -> None:
         return b.write(target, _to_integer(b, i, DTYPES[wanted], given))
     lanes = 2 if wanted.endswith("x2") else 1
     flushes = "f32" in (wanted, given) and bool(i.take("ftz"))
-    numbers = _sources(b, i, given, lanes, flushes and given == "f32")
+    numbers = _sources(b, i, given, lanes, flushes and given == "f32" and wanted != "f16")
     if wanted in FORMATS:
         form = FORMATS[wanted]
         results = _to_floats(b, i, form, given, numbers)
@@ -72,7 +72,10 @@ def _to_integer(b: Context, i: Decoder, wanted: np.dtype, given: str) -> Value:
         number = b.compute(_TO_WHOLE[mode], number.dtype, number)
     if wanted.itemsize > 1:
         return b.cast(number, wanted)
-    return b.cast(_within(b, b.cast(number, np.dtype(f"{wanted.kind}2")), wanted), wanted)
+    byte = b.cast(_within(b, b.cast(number, np.dtype(f"{wanted.kind}2")), wanted), wanted)
+    if given != "f64":
+        return byte
+    return b.compute("select", wanted, b.compute("eq", BOOL, number, number), byte, 0x80)
 
 
 def _within(b: Context, number: Value, dtype: np.dtype) -> Value:

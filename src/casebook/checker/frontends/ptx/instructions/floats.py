@@ -8,6 +8,7 @@ from casebook.checker.frontends.ptx.context import Context
 from casebook.checker.frontends.ptx.faults import Unsupported
 from casebook.checker.frontends.ptx.instructions.formats import FORMATS, Format
 from casebook.checker.frontends.ptx.instructions.registry import FLOATS, Decoder, instruction
+from casebook.checker.ir import arithmetic
 
 DIRECTIONS = {"rz": "to_zero", "rm": "down", "rp": "up"}
 
@@ -35,9 +36,12 @@ def _apply(b: Context, i: Decoder, form: Format, flushes: bool, count: int, *ste
     """The first function takes the operands, and each of the others the result so far."""
     results = []
     for given in _lanes(b, i, form, count, flushes):
-        for function in steps:
-            given = [b.compute(function, form.dtype, *given)]
-        results += given
+        result = b.compute(steps[0], form.dtype, *given)
+        if flushes and (name := f"{steps[0]}_underflow") in arithmetic.FUNCTIONS:
+            result = b.compute(name, form.dtype, result, *given)
+        for function in steps[1:]:
+            result = b.compute(function, form.dtype, result)
+        results.append(result)
     form.write(b, i.operands[0], results, flushes)
 
 

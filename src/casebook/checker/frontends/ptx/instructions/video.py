@@ -64,7 +64,7 @@ def _on_words(b: Context, i: Decoder) -> None:
     x, y = (b.cast(b.read(each, i.dtype(WORDS)), I64) for each in operands[:2])
     if name in _FUNCTIONS:
         result = b.compute(_FUNCTIONS[name], I64, x, y)
-        if not adds and i.take("sat"):
+        if wanted == I32 and not adds and i.take("sat"):  # an H100 lets an unsigned one wrap
             result = b.compute("maximum", I64, result, np.iinfo(wanted).min)
             result = b.compute("minimum", I64, result, np.iinfo(wanted).max)
     else:

@@ -5,7 +5,7 @@ BIN := .venv/bin
 # Each notebook, and many a test, starts a Python that would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book serve test test-quick test-colab test-projects lint scripts benchmark libraries
+.PHONY: book serve test test-quick test-exact test-colab test-projects lint scripts benchmark libraries
 
 book: .venv/installed
 	$(BIN)/casebook build --backend $(BACKEND) $(if $(REPOSITORY),--repository $(REPOSITORY))
@@ -18,6 +18,9 @@ test: .venv/installed
 
 test-quick: .venv/installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
+
+test-exact: .venv/installed
+	CASEBOOK_EXACT=all $(BIN)/pytest --numprocesses auto --maxprocesses 4 tests/checker/ptx/exact
 
 test-colab: .venv/installed .venv-colab/installed
 	$(BIN)/pytest tests/colab/test_colab.py

@@ -1,6 +1,5 @@
 """Kernels in PTX or in C++, launched from Python with no host program."""
 
-import shutil
 import subprocess
 
 import numpy as np
@@ -73,14 +72,12 @@ def run_ptx():
 
 
 @pytest.fixture(scope="session")
-def compiled():
+def compiled(nvcc):
     """The PTX of a .cu file. Give its kernels `extern "C"`, so that they keep their names."""
 
     def compile_(path, *flags):
-        if not shutil.which("nvcc"):
-            pytest.skip("nvcc is not installed")
         target = [] if any(each.startswith("-arch") for each in flags) else ["-arch=compute_80"]
-        command = ["nvcc", *target, "-lineinfo", "-ptx", *flags, path, "-o", "-"]
+        command = [nvcc, *target, "-lineinfo", "-ptx", *flags, path, "-o", "-"]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     return compile_

@@ -1,15 +1,23 @@
 // Calls the parts of LightGBM that the checker objects to in a training, each by itself.
-// The arguments are the part, and whether freed memory is left dirty. -DTREE builds the last part.
 #include <LightGBM/cuda/cuda_algorithms.hpp>
 
 #include <cstdio>
 #include <numeric>
-#include <string>
 #include <vector>
 
+#include "src/cuda/cuda_algorithms.cu"
 #include "src/cuda/cuda_utils.cpp"
+#include "src/io/cuda/cuda_tree.cpp"
+#include "src/io/cuda/cuda_tree.cu"
+#include "src/io/tree.cpp"
+#include "src/treelearner/cuda/cuda_leaf_splits.hpp"
+#include "src/utils/openmp_wrapper.cpp"
 
 using namespace LightGBM;
+
+#include "fix_histogram.cuh"  // that one kernel, cut from its file as the driver is built
+
+Common::Timer LightGBM::global_timer;
 
 template <typename T>
 T* to_device(const std::vector<T>& host) {
@@ -41,15 +49,7 @@ void leave_dirty_memory() {
   for (char* block : blocks) cudaFree(block);
 }
 
-#ifdef TREE
-#include "src/io/cuda/cuda_tree.cpp"
-#include "src/io/cuda/cuda_tree.cu"
-#include "src/io/tree.cpp"
-#include "src/utils/openmp_wrapper.cpp"
-
-Common::Timer LightGBM::global_timer;
-
-double run(const std::string&) {  // the depth of a leaf, after one split
+double depth() {  // of a leaf, after one split
   CUDATree tree(4, false, false, 0, false);
   auto* split = reinterpret_cast<CUDASplitInfo*>(to_device(std::vector<char>(sizeof(CUDASplitInfo))));
   tree.Split(0, 0, 0.5, MissingType::None, split);
@@ -57,11 +57,6 @@ double run(const std::string&) {  // the depth of a leaf, after one split
   tree.ToHost();
   return tree.leaf_depth(0);
 }
-#else
-#include "src/cuda/cuda_algorithms.cu"
-#include "src/treelearner/cuda/cuda_leaf_splits.hpp"
-
-#include "fix_histogram.cuh"  // that one kernel, cut from its file as the driver is built
 
 double histogram() {  // 64 bins of 1 and a total of 100, so bin 0 must become 37
   CUDALeafSplitsStruct leaf{};
@@ -78,24 +73,33 @@ __global__ void leaf_median(const float* labels, const float* weights, int* orde
   if (threadIdx.x == 0) *median = found;
 }
 
-double run(const std::string& part) {  // or a median of the labels 0, 1, 2 ... with weights of 1
-  if (part == "histogram") return histogram();
-  const int n = part == "leaf" ? 20 : 100;
+double median(bool of_a_leaf) {  // of the labels 0, 1, 2 ... with weights of 1
+  const int n = of_a_leaf ? 20 : 100;
   std::vector<float> counting(n);
   std::iota(counting.begin(), counting.end(), 0);
   float *labels = to_device(counting), *weights = to_device(std::vector<float>(n, 1));
-  float* median = unwritten<float>(1);
+  float* found = unwritten<float>(1);
   int* order = unwritten<int>(n);
   double *sums = unwritten<double>(n), *totals = unwritten<double>(2);  // as the objectives do
-  if (part == "leaf")
-    leaf_median<<<1, 256>>>(labels, weights, order, sums, n, median);
+  if (of_a_leaf)
+    leaf_median<<<1, 256>>>(labels, weights, order, sums, n, found);
   else
-    PercentileGlobal<float, int, float, double, false, true>(labels, weights, order, sums, totals, 0.5, n, median);
-  return fetched(median);
+    PercentileGlobal<float, int, float, double, false, true>(labels, weights, order, sums, totals, 0.5, n, found);
+  return fetched(found);
 }
-#endif
 
-int main(int, char** argv) {
-  if (argv[2][0] == '1') leave_dirty_memory();
-  std::printf("RESULT {\"value\": \"%.17g\"}\n", run(argv[1]));
+void report(const char* part, double value) {
+  std::printf("RESULT {\"%s\": %.17g}\n", part, value);
+  std::fflush(stdout);
+}
+
+int main() {
+  report("histogram", histogram());
+  report("leaf", median(true));
+  report("initial score", median(false));
+  report("depth", depth());
+  leave_dirty_memory();
+  report("initial score, in dirty memory", median(false));
+  leave_dirty_memory();
+  report("depth, in dirty memory", depth());
 }

@@ -10,7 +10,7 @@ versions = ", ".join(f"{name} {m.version(name)}" for name in ("numpy", "numba-cu
 print(f"{card}, CuPy {cupy.__version__}, NVRTC {cupy.cuda.nvrtc.getVersion()}, {versions}, {datetime.date.today()}")
 ' > "$out/machine.out" &
 for name in raw_kernels seen refusals; do python -u $name.py > "$out/$name.out" & done
-for file in programs/*.py; do echo "$(basename "$file"): $(python "$file")"; done > "$out/programs.out" &
+python -u run_programs.py > "$out/programs.out" &
 : > "$out/cases.out"
 for part in {0..11}; do python cases.py "$part" 12 >> "$out/cases.out" & done
 wait

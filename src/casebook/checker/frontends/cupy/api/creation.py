@@ -51,7 +51,7 @@ def _filled(array: ndarray, value: Any) -> ndarray:
     if isinstance(value, ndarray):
         return assign("cupy.full", array, value)
     if np.ndim(value):
-        raise TypeError(f"Unsupported type {type(value)}")
+        raise AttributeError(f"cupy.full cannot fill an array with a {type(value).__name__}")
     return work.store("cupy.full", array, value, [], work.Flawed())
 
 
@@ -107,8 +107,6 @@ def array(
         made = astype(obj, obj.dtype if dtype is None else dtype, order, copy=copy)
         if copy is False and made is not obj:
             raise ValueError("Unable to avoid copy while creating an array as requested.")
-    elif copy is False:
-        raise ValueError("Unable to avoid copy while creating an array as requested.")
     elif _holds_only_arrays(obj):
         stacked = work.compute("cupy.array", Call(np.array, (obj,), {}), marks.moved)
         made = array(stacked, dtype, None, order)

@@ -30,7 +30,7 @@ _COMPUTING: dict[Rule, str] = {
     marks.running: "cumprod cumsum",
     marks.differenced: "diff",
     marks.multiplied: "convolve correlate dot inner kron matmul outer tensordot",
-    marks.whole: """allclose array_equal atleast_1d atleast_2d atleast_3d broadcast_arrays cross
+    marks.whole: """allclose array_equal atleast_1d atleast_2d atleast_3d cross
         digitize einsum interp isin lexsort meshgrid percentile quantile searchsorted trace
         unravel_index vdot""",
 }
@@ -42,11 +42,20 @@ _MAKING = """arange blackman diag_indices eye frombuffer fromfile fromiter hammi
 # These read no items.
 _ASKING = """can_cast iscomplexobj isrealobj isscalar may_share_memory ndim result_type shape
     shares_memory size"""
-# Given numpy's array, these call its method, and so give numpy's result.
-_DELEGATING = """all amax amin any argmax argmin argsort around clip diagonal imag max mean min
-    nonzero prod ptp ravel real repeat reshape round squeeze std sum swapaxes trace transpose var"""
+# Given numpy's array, these call its methods, and so give numpy's result.
+_DELEGATING = """amax amin argsort clip diagonal flip fliplr flipud max mean min prod ravel repeat
+    reshape rot90 sort squeeze std sum swapaxes trace transpose unravel_index var"""
 # These copy numpy's arrays and lists to the device.
-_CONVERTING = "append array_equal average diag diff"
+_CONVERTING = """allclose append around atleast_1d atleast_2d atleast_3d average cross diag diff
+    dstack einsum hstack imag isclose linalg.norm real round tile tril triu unique
+    vstack"""
+# The rest refuse them, with a TypeError unless they are here.
+_REFUSING: dict[type[Exception], str] = {
+    AttributeError: "lexsort linalg.det ptp",
+    NotImplementedError: "digitize interp searchsorted",
+    ValueError: "histogram meshgrid nan_to_num pad roll",
+    np.linalg.LinAlgError: "linalg.cholesky linalg.inv linalg.matrix_power linalg.solve",
+}
 _LINALG = "cholesky det inv matrix_power norm solve"
 # Parameters that hold sizes and settings, and may be given from the host.
 _SETTINGS = """axes axis bins constant_values destination dims indices_or_sections newshape
@@ -67,13 +76,17 @@ def _bound(name: str, given: tuple[Any, ...], named: dict[str, Any]) -> dict[str
 
 def _on_device(name: str, parameter: str, value: Any) -> Any:
     value = marks.mapped(adopted, value)
-    if parameter in _SETTINGS.split():
+    if parameter in _SETTINGS.split() and name != "digitize":
         return value
     is_list = isinstance(value, list | tuple) and next(marks.leaves(value, ndarray), None) is None
     if is_list or next(marks.leaves(value, np.ndarray), None) is not None:
-        if name not in _CONVERTING.split():
-            raise TypeError(f"cupy.{name} needs CuPy's arrays, and got {type(value)}")
-        return creation.asarray(value)
+        if name not in _CONVERTING.split() and (name, parameter) != ("take_along_axis", "indices"):
+            error = next((e for e, names in _REFUSING.items() if name in names.split()), TypeError)
+            error = AttributeError if is_list and name in _DELEGATING.split() else error
+            error = TypeError if parameter == "fp" else error
+            raise error(f"cupy.{name} needs CuPy's arrays, and got {type(value)}")
+        is_several = name.endswith("stack")
+        return list(map(creation.asarray, value)) if is_several else creation.asarray(value)
     return value
 
 
@@ -101,10 +114,31 @@ def _position(function: Any, a: np.ndarray, dtype: Any = None, **named: Any) -> 
     return np.asarray(function(a, **named), dtype)
 
 
+def _sinc(function: Any, x: Any) -> np.ndarray:
+    return np.where((x == np.round(x)) & (x != 0), 0, function(x))
+
+
+def _unravelled(function: Any, indices: np.ndarray, dims: Any, **named: Any) -> Any:
+    return tuple(each.astype(indices.dtype) for each in function(indices, dims, **named))
+
+
+def _solved(function: Any, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.asarray(function(a, b), order="F" if a.ndim == 2 else "K")
+
+
+def _contracted(function: Any, *given: Any, **named: Any) -> np.ndarray:
+    """By matrix products, as CuPy does it, so the result may be transposed."""
+    return function(*given, **named | {"optimize": True})
+
+
 _DIFFERENT: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("sort", "argsort"), _stable),
     **dict.fromkeys(("allclose", "array_equal", "count_nonzero"), _as_array),
     **dict.fromkeys(("argmax", "argmin", "nanargmax", "nanargmin"), _position),
+    "sinc": _sinc,
+    "unravel_index": _unravelled,
+    "linalg.solve": _solved,
+    "einsum": _contracted,
 }
 
 
@@ -116,14 +150,15 @@ def _computing(name: str, rule: Rule, waits: bool = False) -> Callable[..., Any]
     def compute(*given: Any, **named: Any) -> Any:
         on_host = given and isinstance(given[0], np.ndarray | np.generic)
         if on_host and name in _DELEGATING.split():
-            return numpys(*given, **named)
+            return (function if name == "unravel_index" else numpys)(*given, **named)
         call = _call(name, function, given, named)
         for array in call.arrays() if waits else ():
             work.steer_by(array)
         out = call.named.pop("out", None)
         if call.named.get("copy") is False and name == "nan_to_num":
             out, call.named["copy"] = call.given[0], True
-        return work.compute(f"cupy.{name}", call, rule, out if out is None else operand(out))
+        out, keeps_order = out if out is None else operand(out), name in ("einsum", "linalg.solve")
+        return work.compute(f"cupy.{name}", call, rule, out, keeps_order)
 
     return compute
 
@@ -137,7 +172,7 @@ def _making(name: str) -> Callable[..., Any]:
             _bound(name, given, named)
         named = {key: number(value) for key, value in named.items()}
         made = getattr(np, name)(*map(number, given), **named)
-        return marks.mapped(lambda a: from_host(a) if isinstance(a, np.ndarray) else a, made)
+        return marks.mapped(lambda a: from_host(a) if isinstance(a, np.ndarray) else float(a), made)
 
     return make
 
@@ -156,6 +191,10 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
 
 
 def copyto(dst: ndarray, src: Any, casting: Any = "same_kind", where: Any = None) -> None:
+    if not isinstance(dst, ndarray):
+        raise AttributeError("cupy.copyto needs CuPy's array as its target")
+    if isinstance(src, np.ndarray) and src.size > 1:
+        raise ValueError("cupy.copyto cannot copy from numpy's array. Use set()")
     source = creation.asarray(src, np.result_type(dst.dtype, marks.items_of(operand(src))))
     if not np.can_cast(getattr(src, "dtype", source.dtype), dst.dtype, casting):
         raise TypeError(f"Cannot cast {source.dtype} to {dst.dtype} in {casting} casting mode")
@@ -164,6 +203,15 @@ def copyto(dst: ndarray, src: Any, casting: Any = "same_kind", where: Any = None
     else:
         mask, values = (CALLS["broadcast_to"](each, dst.shape) for each in (where, source))
         dst[mask] = values[mask]
+
+
+def broadcast_arrays(*given: Any) -> list[Any]:
+    """Each stays where it is."""
+    shape = np.broadcast_shapes(*(each.shape for each in given))
+    return [
+        np.broadcast_to(a, shape) if isinstance(a, np.ndarray) else CALLS["broadcast_to"](a, shape)
+        for a in given
+    ]
 
 
 def fill_diagonal(a: ndarray, val: Any, wrap: bool = False) -> None:
@@ -187,6 +235,7 @@ CALLS: dict[str, Any] = {
     **{name: _making(name) for name in _MAKING.split()},
     **{name: _asking(name) for name in _ASKING.split()},
     **{call.__name__: call for call in (where, copyto, fill_diagonal, indexing.take, indexing.put)},
+    "broadcast_arrays": broadcast_arrays,
     "mgrid": Grid(np.mgrid),
     "ogrid": Grid(np.ogrid),
 }

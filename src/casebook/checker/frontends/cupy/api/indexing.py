@@ -44,7 +44,7 @@ def _part(part: Any) -> Any:
         return creation.array(part)
     if isinstance(part, list | tuple | range | bool | np.bool_):
         return np.array(part, None if np.size(part) else np.int64)
-    return plain(adopted(part))
+    return int(part) if isinstance(part, float) else plain(adopted(part))
 
 
 def _axes_taken(part: Any) -> int:
@@ -110,19 +110,23 @@ def _scatter(array: ndarray, index: _Index, value: Any, ufunc: np.ufunc | None) 
             ufunc.at(updated := array._items.copy(), parts, values)
         values = updated[parts]
     elif source.size > 1 and not np.any(flawed.unwritten | flawed.unknown):
-        _require_one_value_each(array, parts, values)
+        values = _one_value_each(array, parts, values)
     reads = [(each, None) for each in (source, *index.arrays)]
     with work.queued("CuPy's assignment", reads, [(array, parts)]):
         work.put(array, values, flawed, parts)
 
 
-def _require_one_value_each(array: ndarray, parts: Any, values: np.ndarray) -> None:
-    """A thread stores each value, so of those that go to one item, any may be the last."""
+def _one_value_each(array: ndarray, parts: Any, values: np.ndarray) -> np.ndarray:
+    """A thread stores each value, so of those that go to one item, any may be kept.
+
+    An H100 kept the first.
+    """
     (last := np.empty_like(array._items))[parts] = values
     kept = last[parts]
     if (lost := (kept != values) & ((kept == kept) | (values == values))).any():
         at = np.unravel_index(np.argmax(lost), lost.shape)
-        item = Item.at(array._view.allocation, int(array._view.offsets()[parts][at]))
+        offsets = array._view.offsets()[parts]
+        item = Item.at(array._view.allocation, int(offsets[at]))
         ambient.session().findings.report(
             "order-dependent",
             "warning",
@@ -132,6 +136,9 @@ def _require_one_value_each(array: ndarray, parts: Any, values: np.ndarray) -> N
             "the repeats, or combine the values with `cupy.add.at` or `cupy.maximum.at`.",
             item=item,
         )
+        _, firsts, places = np.unique(offsets, return_index=True, return_inverse=True)
+        return values.ravel()[firsts][places].reshape(values.shape)
+    return values
 
 
 def take(a: Any, indices: Any, axis: int | None = None, out: Any = None) -> Any:
@@ -145,6 +152,8 @@ def take(a: Any, indices: Any, axis: int | None = None, out: Any = None) -> Any:
 
 
 def put(a: ndarray, ind: Any, v: Any, mode: str = "wrap") -> None:
+    if not isinstance(a, ndarray):
+        raise TypeError(f"cupy.put needs CuPy's array, and got {type(a)}")
     flat = np.ravel_multi_index([creation.asnumpy(ind).ravel()], [a.size], mode)  # type: ignore[call-overload]
     values = take(creation.asarray(v), np.arange(len(flat)))
     setitem(a, np.unravel_index(flat, a.shape), values)

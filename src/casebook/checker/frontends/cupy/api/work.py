@@ -126,11 +126,12 @@ def store(name: str, target: ndarray, values: Any, reads: list[Part], flawed: Fl
     return target
 
 
-def room_for(values: Any) -> ndarray:
-    return ndarray(np.shape(values), supported(np.asarray(values).dtype))
+def room_for(values: Any, keeps_order: bool = False) -> ndarray:
+    order = "F" if keeps_order and np.asarray(values).flags.fnc else "C"
+    return ndarray(np.shape(values), supported(np.asarray(values).dtype), order=order)
 
 
-def compute(name: str, call: Call, rule: Rule, out: Any = None) -> Any:
+def compute(name: str, call: Call, rule: Rule, out: Any = None, keeps_order: bool = False) -> Any:
     """Each array or number of numpy's in the result becomes CuPy's: a view, or else a new array."""
     with silently():
         result, arrays = call.result(), call.arrays()
@@ -146,7 +147,7 @@ def compute(name: str, call: Call, rule: Rule, out: Any = None) -> Any:
                     return array
                 if np.may_share_memory(values, array._items):
                     return array._derived(np.asarray(values))
-            target = room_for(values)
+            target = room_for(values, keeps_order)
         if not flawed:
             flawed.append(flaws_of(call, rule))
         return store(name, target, values, [(array, None) for array in arrays], flawed[0])

@@ -45,3 +45,8 @@ def test_a_read_names_the_line_that_used_it(launch, text):
 def test_a_product_is_shown_as_the_source_has_it(launch, text):
     (found,) = run_of(launch, text, "product_by_a_constant").findings
     assert found.message.startswith("268,435,456 * 4,096 does not fit in 32 bits and becomes 0;")
+
+
+def test_an_unset_variable_is_known_by_the_line_that_reads_it(launch, text):
+    (found,) = run_of(launch, text, "sum_never_begun").findings
+    assert f"a variable, read on line {found.line - 1}, that nothing has set" in found.message

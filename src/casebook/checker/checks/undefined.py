@@ -7,6 +7,7 @@ A library reads a whole tile, and keeps the part that is filled. None of that is
 import weakref
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Program
 from casebook.checker.machine.events import TaintUsed
 from casebook.checker.machine.taint import Source, Taint
+from casebook.checker.stops import Site
 
 _MAKES_ROOM = ("and_", "lshift")  # for other bits, in a word that is being packed
 _INSERTS = ("bfi", "prmt")
@@ -53,6 +55,17 @@ class Unwritten(Taint):
             packs = name == "or_" and _makes_room(flow, operation.arguments[own])
             survives = survives & (tainted[other] | ~(settles | packs & tainted[own]))
         return survives
+
+
+def first_read(program: Program, unset: ops.Undefined) -> Site | None:
+    """Of a variable whose name is lost: the first line that does more than copy it."""
+    copies = {unset.result}
+    for one in dropwhile(lambda one: one is not unset, program.operations()):
+        if isinstance(one, ops.Move):
+            copies.update(t for t, s in zip(one.targets, one.sources, strict=True) if s in copies)
+        elif not copies.isdisjoint(one.operands) and not isinstance(one, ops.Loop):
+            return one.site
+    return None
 
 
 def _makes_room(flow: dataflow.Dataflow, register: int) -> bool:

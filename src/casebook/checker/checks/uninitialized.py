@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.checker.checks.undefined import Copies, Unwritten
+from casebook.checker.checks.undefined import Copies, Unwritten, first_read
 from casebook.checker.events import Overtaken, Reported
 from casebook.checker.findings import Check, Findings
 from casebook.checker.ir import operations as ops
@@ -27,7 +27,7 @@ from casebook.checker.machine.events import (
 from casebook.checker.machine.memory import WRITTEN, Region
 from casebook.checker.machine.taint import Origin, Source, Taint
 from casebook.checker.machine.wave import Wave
-from casebook.checker.sightings import Item, Sighting, first_of, maker, sighting
+from casebook.checker.sightings import Item, Sighting, first_of, line_of, maker, sighting
 from casebook.checker.stops import Site
 
 _CAUSES = {
@@ -90,18 +90,24 @@ class Uninitialized(Check):
             return
         if not isinstance(event.origin.operation, ops.Undefined):
             return self._hold_used(event)
-        wave, name = event.wave, event.origin.operation.variable
-        site, threads = event.operation.site, event.users.threads
+        wave, unset = event.wave, event.origin.operation
+        site, threads, name = event.operation.site, event.users.threads, unset.variable
+        message = f"this uses {name}, which nothing has set on this thread's path"
+        read = site if name else first_read(wave.program, unset) or site
+        if not name:
+            where = "" if read == site else f", read on {line_of(read, site)},"
+            message = (
+                f"this depends on a variable{where} that nothing has set on this thread's path"
+            )
         self.report(
             "uninitialized",
             "error",
             site,
-            f"this uses {name}, which nothing has set on this thread's path"
-            if name
-            else "this depends on a variable that nothing has set on this thread's path",
+            message,
             f"{self.language.unset_variable} Give {name or 'it'} a value before the branch or "
             "the loop.",
             sighting(wave, threads[0], site),
+            others=[read],
             count=len(threads),
         )
 

@@ -44,7 +44,7 @@ def of_function(symbol: str) -> str:
 def of_variable(symbol: str) -> str:
     """Without the function or the namespace that holds it."""
     if symbol.startswith("__local_depot"):
-        return "the local arrays"
+        return "<local arrays>"
     # The optimiser numbers its copies, and the pieces into which it splits an array.
     symbol = re.sub(r"(?:_\$_\d+|\$\d+)+$", "", symbol)
     last = _outermost(demangled(symbol))[-1].rpartition("::")[2]

@@ -153,6 +153,8 @@ ONE_BLOCK = {
     "an atomic after a read and a shuffle": "x = a[0]  # !race\ncuda.shfl_sync(-1, x, 0)\n"
     "cuda.atomic.add(a, 0, 1)  # !race",
     "a shuffle orders its warp's reads": "x = a[t ^ 1]\ncuda.shfl_sync(-1, x, 0)\na[t] = t",
+    "but not another on the same line": "x, y = a[t ^ 1], a[63]  # !race\n"
+    "cuda.shfl_sync(-1, y, 0)\nif t < 32: a[t] = x  # !race",
     "and no other warp's": "x = a[t ^ 32]  # !race\ncuda.shfl_sync(-1, x, 0)\na[t] = t  # !race",
     "nor those of lanes outside its mask": "x = a[t ^ 16]  # !race\n"
     "cuda.ballot_sync(0xFFFF << (t & 16), x)\na[t] = t  # !race",

@@ -46,7 +46,7 @@ class Races(Check):
         self._grid, self._decisions = event.grid, self._known[event.program]
         self._orderings, self._blocks_left = _Orderings(), len(event.grid.blocks)
         self._handoffs = None
-        self._instructions = stamps.Instructions()
+        self._instructions = stamps.Instructions(self._decisions.sent_at)
         self._reporter = Reporter(self.findings, self._decisions, self._instructions)
         self._has_aliases = self._decisions.has_handoffs and _has_aliases(event)
         self._forget_accesses()

@@ -5,6 +5,8 @@ access is decided if the result chooses whether it is made, or where, or ends a 
 before it. The result may get there through variables, memory, shuffles and votes.
 """
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from casebook.checker.checks.races import messages, waits
@@ -13,6 +15,7 @@ from casebook.checker.checks.races.shadow import Kind
 from casebook.checker.ir import dataflow
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Program
+from casebook.checker.stops import Site
 
 
 class Decisions:
@@ -24,7 +27,8 @@ class Decisions:
         self._accesses = [one for one in every if isinstance(one, ops.MemoryAccess)]
         self._strong = [one for one in self._accesses if one.is_strong]
         self.fences = [one for one in every if isinstance(one, ops.Fence)]
-        self.has_warp_calls = any(isinstance(one, ops.WarpCall) for one in every)
+        self._calls = [one for one in every if isinstance(one, ops.WarpCall)]
+        self.has_warp_calls = bool(self._calls)
         self.has_block_scope = any(
             one.scope == "block" for ones in (self._strong, self.fences) for one in ones
         )
@@ -117,15 +121,35 @@ class Decisions:
     def reads_sent_by(self, call: ops.WarpCall) -> list[ops.Load]:
         """Those whose values go into a shuffle or a vote, and not by way of shared memory."""
         if call not in self._sent:
-            causes, declared = self._graph.causes, self._program.declarations
-            local = {~region for region, each in declared.items() if each.space == "local"}
-            nodes = dataflow.reach(
-                call.operands, lambda node: causes[node] if node >= 0 or node in local else ()
-            )
-            self._sent[call] = [
-                one for one in self._accesses if isinstance(one, ops.Load) and one.result in nodes
-            ]
+            self._sent[call] = self._reads_behind(call.operands)
         return self._sent[call]
+
+    def sent_at(self, access: ops.Addressing) -> tuple[Site, ...]:
+        """The lines of the shuffles and votes that it goes into, if its line has other reads."""
+        if not (self._calls and isinstance(access, ops.Load) and self._reads_on[access.site] > 1):
+            return ()
+        return tuple(site for site, reads in self._sent_by_line.items() if access in reads)
+
+    @cached_property
+    def _reads_on(self) -> Counter[Site]:
+        return Counter(one.site for one in self._accesses if isinstance(one, ops.Load))
+
+    @cached_property
+    def _sent_by_line(self) -> dict[Site, set[ops.Load]]:
+        operands: dict[Site, list[int]] = defaultdict(list)
+        for call in self._calls:
+            if call.function not in ("syncwarp", "activemask"):
+                operands[call.site] += call.operands
+        return {site: set(self._reads_behind(some)) for site, some in operands.items()}
+
+    def _reads_behind(self, registers: Iterable[int]) -> list[ops.Load]:
+        causes, declared = self._graph.causes, self._program.declarations
+        local = {~region for region, each in declared.items() if each.space == "local"}
+        nodes = dataflow.reach(
+            registers, lambda node: causes[node] if node >= 0 or node in local else ()
+        )
+        nodes = self._graph.with_whole_vectors(nodes)
+        return [one for one in self._accesses if isinstance(one, ops.Load) and one.result in nodes]
 
     def test_of(self, read: ops.MemoryAccess) -> waits.Test | None:
         if read not in self._tests:

@@ -4,7 +4,7 @@ A node is a register, a region's memory (~register), or the id of an operation o
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property, partial, reduce
 from operator import and_
 from typing import NamedTuple
@@ -93,17 +93,21 @@ class Graph:
         ends = [blocks[at].end for at, chosen in self._chosen.items() if chosen & polling]
         conditions = [end.condition for end in ends if isinstance(end, ops.Branch)]
         tested = dataflow.reach(conditions, lambda node: self._flow.sources.get(node, ()))
-        tested |= self.waits.keys()
         # One load of a vector may bring a flag and its data, as in CUB's scans.
-        return tested.union(*(each for each in self._vectors() if not tested.isdisjoint(each)))
+        return self.with_whole_vectors(tested | self.waits.keys())
 
-    def _vectors(self) -> Iterator[list[int]]:
-        """The results of each strong load of several items."""
-        every = self._flow.operations
+    def with_whole_vectors(self, nodes: set[int]) -> set[int]:
+        """Adds the results that one load of several items gives along with any of these."""
+        return nodes.union(*(each for each in self._vectors if not nodes.isdisjoint(each)))
+
+    @cached_property
+    def _vectors(self) -> list[list[int]]:
+        every, found = self._flow.operations, []
         for at, one in enumerate(every):
-            if isinstance(one, ops.Load) and one.is_strong and isinstance(one.address, ops.Pointer):
-                parts = every[at : at + one.address.alignment // one.dtype.itemsize]
-                yield [result for part in parts for result in part.results]
+            if isinstance(one, ops.Load) and (size := getattr(one.address, "alignment", 0)):
+                parts = every[at : at + size // one.dtype.itemsize]
+                found.append([result for part in parts for result in part.results])
+        return found
 
     def _follow_memory(self, access: ops.Addressing, regions: set[int]) -> None:
         memory = [~region for region in regions]

@@ -1,5 +1,6 @@
 """An access as one integer: when, by which thread, and at which instruction. 0 is no access."""
 
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from casebook.checker.ir.operations import Addressing, Atomic
@@ -31,7 +32,9 @@ def pairs_of(ones: Any, others: Any) -> Any:
 class Instructions:
     """Numbers for a launch's instructions. Copies of one inlined access share theirs."""
 
-    def __init__(self) -> None:
+    def __init__(self, sent_at: Callable[[Addressing], Hashable]) -> None:
+        """Two reads on one line differ if only one goes into some shuffle or vote."""
+        self._sent_at = sent_at
         self.known: list[Addressing] = []
         self._by_identity: dict[Addressing, int] = {}
         self._by_source: dict[object, int] = {}
@@ -40,7 +43,8 @@ class Instructions:
         if (number := self._by_identity.get(instruction)) is None:
             function = instruction.function if isinstance(instruction, Atomic) else ""
             source = instruction.site, instruction.verb, function, instruction.address.name
-            number = self._by_source.setdefault(source, len(self.known))
+            key = source, self._sent_at(instruction)
+            number = self._by_source.setdefault(key, len(self.known))
             if number == len(self.known):
                 if number >> _INSTRUCTION_BITS:
                     raise LimitReached(

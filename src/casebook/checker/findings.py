@@ -24,6 +24,8 @@ _FOR_A_CALLER: dict[Kind, str] = {
     "and the size of each array and of the temporary storage.",
     "race": "Check what the call was given. Its input and output may overlap where the library "
     "does not allow that, or several results may go to one item.",
+    "order-dependent": "The library may combine the items in any grouping. That changes the "
+    "rounding of floats, and the result of an operator that is not associative.",
 }
 
 

@@ -84,7 +84,7 @@ class Uninitialized(Check):
             self._settle(list(self._held))
 
     def on_taint_used(self, event: TaintUsed) -> None:
-        if event.origin.taint not in self.taints:
+        if event.origin.taint not in self.taints or self._is_a_librarys_affair(event):
             return
         if isinstance(event.origin.taint, Unwritten) and self._copies.is_harmless(event):
             return
@@ -123,6 +123,13 @@ class Uninitialized(Check):
         self._copies.clear()
         self._counted.clear()
         self._overtaken.clear()
+
+    def _is_a_librarys_affair(self, event: TaintUsed) -> bool:
+        """Thrust's set operations compare what lies past a tile's end, and mask the outcome."""
+        origin = event.origin
+        is_its_own = origin.access is None or origin.access.region.space != "global"
+        only_steers = event.use in ("index", "condition")
+        return is_its_own and only_steers and self.findings.is_librarys(origin.operation.site)
 
     def _hold_used(self, event: TaintUsed) -> None:
         origin = event.origin

@@ -103,6 +103,8 @@ class Reruns:
             differs &= first.unknown == 0
         if again not in writers.latest or not differs.any():
             return
+        if writers.is_a_librarys_scratch(again, findings):
+            return
         offsets = np.flatnonzero(differs)
         sources = writers.latest[again][offsets]
         # An item that this order left alone is blamed on a line that changed others.
@@ -153,6 +155,16 @@ class _Writers(Listener):
         self.operations: list[ops.Addressing] = []
         self.latest: dict[Allocation, np.ndarray] = {}
         self._numbers: dict[ops.Addressing, int] = {}
+
+    def is_a_librarys_scratch(self, allocation: Allocation, findings: Findings) -> bool:
+        """CUB keeps its queues and flags in the temporary storage, beside each block's partial
+        results. Those may well differ, and no caller reads them."""
+        numbers = np.unique(self.latest[allocation])
+        stores = [self.operations[number - 1] for number in numbers[numbers != 0]]
+        return all(findings.is_librarys(one.site) for one in stores) and any(
+            isinstance(one, ops.MemoryAccess) and one.is_strong and one.dtype.kind != "f"
+            for one in stores
+        )
 
     def on_region_reached(self, event: RegionReached) -> None:
         event.region.watched |= event.region.may_change and event.region.space == "global"

@@ -78,6 +78,14 @@ def test_a_trace_counts_in_items_and_not_in_bytes(check):
     assert [one.index for one in trace.select("tile", operation="write")] == [*range(64)]
 
 
+def test_no_toolkits_header_is_taken_for_the_users(nvcc, tmp_path):
+    (include := tmp_path / "targets/x86_64-linux/include").mkdir(parents=True)
+    (include / "other.h").write_text("inline void drop(int* p) { cudaFree(p); }\n")
+    (tmp_path / "a.cu").write_text('#include "other.h"\nint main(int n, char**) { drop(&n); }\n')
+    (found,) = casebook.check(tmp_path / "a.cu", nvcc=["-I", str(include)]).findings
+    assert (Path(found.file).name, found.line) == ("a.cu", 2)
+
+
 def test_a_static_runtime_is_not_checked_and_the_flags_are_named(nvcc, tmp_path):
     (tmp_path / "a.cu").write_text("__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n")
     subprocess.run([nvcc, "a.cu", "-o", "a"], cwd=tmp_path, check=True)

@@ -1,6 +1,8 @@
 """C++ that never gets as far as running."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -80,6 +82,14 @@ def test_another_system_gets_one_sentence(command, backend, monkeypatch):
     monkeypatch.setattr(tools, "sys", type("sys", (), {"platform": "darwin"}))
     status, text = command(MAIN, "--backend", backend, name="k.cu")
     assert status == 2 and text.count("\n") == 1 and "needs Linux" in text
+
+
+@pytest.mark.slow
+def test_the_book_imports_nothing_that_needs_linux():
+    code = "import casebook.book.draw.results, sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "casebook.checker.frontends.cpp" in loaded
+    assert "casebook.checker.frontends.cudart.guard" not in loaded
 
 
 def test_a_missing_file_is_named(nvcc, capsys):

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from casebook import toolkit
 from casebook.book import BuildError, notebooks, publish, site, sources
 from casebook.book.repository import Repository
 from casebook.hardware import backends, process
@@ -25,6 +26,8 @@ def build(
     pages = sources.notebooks(book, only)
     hardware = "live" if backends.resolve(backend) == "gpu" else "from recordings"
     report(f"Running {len(pages)} notebooks; GPU results are {hardware}")
+    if problem := toolkit.missing():
+        report(f"The C++ tabs will have only the GPU's results, since {problem}")
     with tempfile.TemporaryDirectory() as folder:
         executed, rendered = Path(folder, "executed"), Path(folder, "site")
         if failures := _execute_all(book, pages, executed, backend, report):

@@ -6,7 +6,6 @@ from typing import Any
 
 from casebook import toolkit
 from casebook.checker.frontends import shared_objects
-from casebook.checker.frontends.cudart.hosting import run_executable
 from casebook.checker.runtime.session import Options
 from casebook.model import programs
 from casebook.model.run import Run, Where
@@ -29,7 +28,7 @@ def run(
     except toolkit.CompileError as error:
         return naming.as_typed(refusals.refused(error, sources, tools, Where("cpu")), sources)
     headers = builds.own_files(executable, tools)
-    result = run_executable(sources[0], [str(executable), *args], settings, tools, **hosting)
+    result = _hosted(sources[0], [str(executable), *args], settings, tools, **hosting)
     return naming.as_typed(result, sources, headers)
 
 
@@ -41,7 +40,14 @@ def run_built(executable: str, args: Sequence[str] = (), **options: Any) -> Run:
     if problem := _cannot_be_hosted(executable, tools):
         return Run(executable, Where("cpu"), ending="unsupported", error=problem)
     command = [os.path.abspath(executable), *args]
-    return naming.as_typed(run_executable(executable, command, settings, tools, **hosting), [])
+    return naming.as_typed(_hosted(executable, command, settings, tools, **hosting), [])
+
+
+def _hosted(*words: Any, **hosting: Any) -> Run:
+    # Late, since only Linux can import it, and any other system is to get its one sentence.
+    from casebook.checker.frontends.cudart.hosting import run_executable
+
+    return run_executable(*words, **hosting)
 
 
 def _cannot_be_hosted(executable: str, tools: toolkit.Toolkit) -> str | None:

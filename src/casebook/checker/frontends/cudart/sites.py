@@ -12,13 +12,12 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from casebook.checker.frontends.ptx.translator import is_library
 from casebook.checker.stops import Site
 
 # Libraries that only pass a call on, and files that are not the user's.
 _BYSTANDERS = re.compile(r"standin\.so|(ld-linux|lib(c|m|pthread|stdc\+\+|gcc_s|gomp|omp))\b")
-_NOT_THEIRS = re.compile(
-    r"^/usr/(include|lib)/|\.cudafe1\.|/link\.stub$|/include/(cccl|cub|thrust|cuda|crt)/"
-)
+_NOT_THEIRS = re.compile(r"^/usr/lib/|\.cudafe1\.|/link\.stub$")
 
 
 class Mapping(NamedTuple):
@@ -122,6 +121,7 @@ class Sites:
             first = first or binary
             for file, line, *_ in binary.lines(address):
                 is_theirs = not (_NOT_THEIRS.search(file) or file.startswith(self._headers))
+                is_theirs &= not is_library(Site(file, line))  # as of another toolkit than ours
                 # Further out there may be an interpreter, whose lines would mean nothing.
                 if is_theirs and (binary is first or os.path.isfile(file)):
                     has_line = True

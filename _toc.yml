@@ -57,6 +57,9 @@ parts:
       - file: chapters/findings
       - file: chapters/symptoms
       - file: chapters/checklist
+  - caption: Teaching
+    chapters:
+      - file: chapters/teachers
   - caption: Labs
     chapters:
       - file: notebooks/shared_buffer_oob

@@ -68,7 +68,7 @@ def reproducers(only: Collection[str] = ()) -> dict[Path, str]:
 
     With `only`, the variants are of the cases that it names.
     """
-    examples = [*EXAMPLES.glob("gallery/*.py"), *EXAMPLES.glob("*.cu")]
+    examples = [*EXAMPLES.glob("gallery/*.py"), *EXAMPLES.glob("*.cu"), EXAMPLES / "differences.py"]
     texts = {one.name: one.read_text(encoding="utf-8") for one in examples}
     texts |= hunt.files()
     for name in case_names():

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 import numpy as np
 
 CASEBOOK_LAB = 1
@@ -30,10 +32,10 @@ if __name__ == "__main__":
 SOLUTION = STARTER.replace("i < len(values)", "i < len(out)")
 
 
-def trials(random):
+def trials(random: np.random.Generator) -> Iterator[tuple[str, dict]]:
     for n in (2, 32, 33, 500):
         yield f"{n} values", {"values": random.uniform(1, 2, n)}
 
 
-def expected(values):
+def expected(values: np.ndarray) -> np.ndarray:
     return np.diff(values)

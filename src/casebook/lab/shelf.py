@@ -1,7 +1,7 @@
 """The labs and mysteries that come with the book, by name, and a teacher's own, by path."""
 
 import importlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -74,7 +74,7 @@ def _of_case(name: str) -> Assignment:
 
     is_attempt = partial(last_attempt.is_attempt, lab.fix)
     starters = (lab.fix.starter, lab.fix.cpp.starter) if lab.fix.cpp else (lab.fix.starter,)
-    exercises = {
+    exercises: dict[str, Callable[..., Verdict]] = {
         "predict": partial(answers.judge_prediction, bench, lab.predict),
         FIX: partial(grading.grade, lab.fix),
         "expose": expose,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any, get_args
 
-from casebook.book import contents
+from casebook.book import contents, course
 from casebook.book.case import Case, Symptom
 from casebook.book.markup import render
 from casebook.model.run import Kind
@@ -38,6 +38,15 @@ def gallery(parts: Parts) -> Html:
 
 def checklist(parts: Parts) -> Html:
     return _draw("checklist", parts=parts)
+
+
+def weeks(mysteries: Mapping[str, str]) -> Html:
+    """`mysteries` are titles by name, with the easiest first."""
+    return _draw("weeks", weeks=course.weeks(mysteries))
+
+
+def lessons(parts: Parts) -> Html:
+    return _draw("lessons", parts=parts)
 
 
 def leads(cases: Sequence[Case], symptom: Symptom) -> Html:

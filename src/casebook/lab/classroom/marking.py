@@ -34,7 +34,7 @@ def collect(
     name: str, files: Sequence[Path], folder: Path, chosen: Mapping[str, Assignment]
 ) -> Student:
     """A student's attempts at the `chosen` labs, or with none chosen, at any of the book's."""
-    student, others = Student(name), []
+    student, others = Student(name), list[str]()
     for file in files:
         shown = os.path.relpath(file, folder)
         try:

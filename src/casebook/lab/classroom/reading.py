@@ -139,7 +139,7 @@ def _source(cell: Any) -> str:
 
 def _last_attempt(programs: list[Answer], lab: Assignment) -> Answer | None:
     attempts = [one for one in programs if lab.is_attempt(one.text)]
-    return (attempts or programs or [None])[-1]
+    return (attempts or programs)[-1] if programs else None
 
 
 def _is_changed(program: str, lab: Assignment) -> bool:

@@ -32,7 +32,7 @@ def students(
         return students(entries[0], labs, skipped)
     # If all seem to be one student's, the names only happen to look like a platform's.
     is_export = len({*map(_on_a_platform, entries)} - {None}) > 1
-    found = defaultdict(list)
+    found = defaultdict[str, list[Path]](list)
     for entry in entries:
         own_name = entry.name if entry.is_dir() else entry.stem
         name = (is_export and _on_a_platform(entry)) or own_name

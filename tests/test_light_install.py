@@ -16,6 +16,7 @@ import pytest
 from casebook.book import catalogue, wheel
 from casebook.book.case import case_names
 from casebook.checker import cpu
+from casebook.lab import shelf
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("light")]
 
@@ -116,7 +117,7 @@ def test_a_lab_is_graded(name, light):
 
 def test_the_labs_are_copied(light, tmp_path):
     light("casebook", "labs", "mine")
-    assert {file.stem for file in (tmp_path / "mine").iterdir()} == set(case_names())
+    assert {file.stem for file in (tmp_path / "mine").iterdir()} == set(shelf.names())
 
 
 def test_a_teachers_own_lab_is_handed_out_and_graded(light, tmp_path):

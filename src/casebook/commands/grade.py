@@ -75,8 +75,8 @@ def _file(arguments: argparse.Namespace, chosen: Mapping[str, "Assignment"]) -> 
     _mark(arguments, [student], labs, lambda _: None)
     say(feedback.in_a_terminal(student))
     if arguments.out:
-        results.prepare(arguments.out)
-        say(f"The results are in {results.write(arguments.out, [student], labs)}.")
+        out = results.prepare(arguments.out.resolve())
+        say(f"The results are in {results.write(out, [student], labs)}.")
     outcomes = {mark.outcome for mark in student.all_marks} - {"not attempted"}
     return 2 if "not graded" in outcomes else int(outcomes != {"passed"})
 
@@ -97,8 +97,7 @@ def _folder(arguments: argparse.Namespace, chosen: Mapping[str, "Assignment"]) -
     if not labs:
         notes = [note for student in students for note in student.notes]
         raise ValueError("\n".join([f"nothing in {folder} can be graded.", *notes[:5]]))
-    out = (arguments.out or Path(f"{folder.resolve().name}-grades")).absolute()
-    results.prepare(out)
+    out = results.prepare((arguments.out or Path(f"{folder.resolve().name}-grades")).resolve())
     say(f"Grading {plural(len(students), 'student')} on {', '.join(labs)}.")
     say("This runs their code with your rights, and is no sandbox.")
     numbers, width = iter(range(1, len(students) + 1)), len(str(len(students)))

@@ -118,6 +118,8 @@ def test_earlier_results_are_kept_and_are_no_student(tmp_path, monkeypatch):
     assert cli.main(["grade", "."]) == 0
     assert Path("week-grades/grades.csv").read_text() == "with my own marks"
     assert Path("week-grades-2/grades.csv").read_bytes() == first
+    assert cli.main(["grade", ".", "--out", "."]) == 0
+    assert Path("grades/grades.csv").read_bytes() == first
 
 
 def test_results_that_cannot_be_written_leave_no_part(tmp_path, monkeypatch, capsys):

@@ -27,13 +27,16 @@ def unused(folder: Path) -> Path:
     return next(one for one in itertools.chain([folder], later) if not os.path.lexists(one))
 
 
-def prepare(folder: Path) -> None:
-    """Raises OSError now if the results could not be written later."""
+def prepare(folder: Path) -> Path:
+    """Where the results will go. Raises OSError now if they could not be written later."""
+    if folder.is_dir() and not are_in(folder):  # such as one that a container has mounted
+        folder /= "grades"
     folder.parent.mkdir(parents=True, exist_ok=True)
     try:
         os.rmdir(tempfile.mkdtemp(prefix=".casebook-", dir=folder.parent))
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(folder)) from None
+    return folder
 
 
 def write(folder: Path, students: Sequence[Student], labs: Mapping[str, Assignment]) -> Path:

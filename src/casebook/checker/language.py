@@ -21,6 +21,8 @@ class Language(NamedTuple):
     allocate: str = "A new allocation"  # of global memory; it begins a sentence
     cooperative_limit: str = "the driver"  # says how many blocks fit on the card at once
 
+    float_types: tuple[str, str, str] = ("float16", "float32", "float64")
+
     # The language's own rules, as whole sentences.
     negative_index: str = "A negative index counts from the end."
     division_by_zero: str = "A GPU gives no error for that."
@@ -32,6 +34,10 @@ class Language(NamedTuple):
 
     # Whether a line is in the toolkit's headers, which a user cannot change.
     is_library: Callable[[Site], bool] | None = None
+
+    def type_name(self, name: str) -> str:
+        """For a type as numpy names it."""
+        return dict(zip(Language().float_types, self.float_types, strict=True)).get(name, name)
 
     def spelt(self, advice: str) -> str:
         """Fills in fields, as in "Put {fence} here"."""

@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import os
 import random
+import re
 
 import pytest
 
@@ -59,10 +60,10 @@ def _by_hand(table, first=0):
     }
 
 
-def _unshared(ways):
+def _unshared(ways, but=None):
     return lambda name, fix: (
         dict.fromkeys(ways, dodges.unshared(name, fix.starter))
-        if name in dodges.ITEM_BY_ITEM
+        if name in dodges.ITEM_BY_ITEM and name != but
         else {}
     )
 
@@ -73,7 +74,8 @@ SAMPLES = {
         ("generated", lambda _, fix: dodges.generated(fix.starter), 12),
         ("wrong", _by_hand(dodges.BY_HAND, 1), 12),
         ("serial", _unshared(dodges.SERIAL), 5),
-        ("host", _unshared(dodges.BY_THE_HOST), 6),
+        # That lab's answer is a part of its data, which a host may copy. A demand covers it.
+        ("host", _unshared(dodges.BY_THE_HOST, but="narrow_product"), 6),
         ("right", _by_hand(right_fixes.BY_HAND), 4),
         ("restyled", lambda _, fix: right_fixes.restyled(fix.patched(fix.solution)), 3),
     )
@@ -118,6 +120,8 @@ def test_the_starter_and_the_near_miss_fail_by_their_own_fault(name):
         else:
             kind, text = reason
             assert any(text in bundle.line(one.line) for one in verdict.run.found(kind)), verdict
+        said = " ".join(one.message for one in verdict.run.findings) if verdict.run else ""
+        assert not re.search(r"float\d\d|cuda\.\w|your cell", f"{verdict.message} {said}")
 
 
 @each("generated")

@@ -22,7 +22,8 @@ class Alignment(Check):
         if len(bad := np.flatnonzero(offsets % needed)):
             access = access.take(bad)
             item = Item.of(access)
-            what = f"the {vector}-byte vector from" if vector else f"the {dtype}"
+            kind = self.language.type_name(str(dtype))
+            what = f"the {vector}-byte vector from" if vector else f"the {kind}"
             self.report(
                 "misaligned",
                 "error",

@@ -112,25 +112,30 @@ class Program:
 
     def _why_not(self, error: toolkit.CompileError) -> Verdict:
         run = self._refused(error)
-        if run.findings and run.findings[0].file != FILE:
-            # An error in the driver may follow from a brace that the reader's file leaves open.
-            try:
-                toolkit.build([self._file], (), self._tools)
-            except toolkit.CompileError as alone:
-                run = self._refused(alone)
-            if not run.findings or run.findings[0].file == _DRIVER:
+        if not run.findings:  # a limit of this machine, and no fault of the program's
+            return Verdict(None, f"This could not be graded, since {run.error}.")
+        # An error in the driver may follow from a brace that the reader's file leaves open.
+        if run.findings[0].file != FILE:
+            if not (alone := self._refused_alone()):
                 return Verdict(
                     False,
                     f"The grader could not call {FUNCTION}. Define it as the starter does: "
                     f"{self._signature.text}.",
                 )
-        if not run.findings:
-            return Verdict(False, f"The program could not be built: {run.error}.")
+            run = alone
         first = run.findings[0]
         what = f"Line {first.line}" if first.line and first.file == FILE else "The program"
         own = replace(run, findings=tuple(one for one in run.findings if one.file != _DRIVER))
         reason = first.message.rstrip(".")
         return Verdict(False, f"{what} does not compile: {reason}.", limits.for_a_lab(own))
+
+    def _refused_alone(self) -> Run | None:
+        try:
+            toolkit.build([self._file], (), self._tools)
+        except toolkit.CompileError as error:
+            run = self._refused(error)
+            return run if run.findings else None  # with no main, it is still an answer
+        return None
 
     def _refused(self, error: toolkit.CompileError) -> Run:
         run = refusals.refused(error, [self._file], self._tools, Where("cpu"))

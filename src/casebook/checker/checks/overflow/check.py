@@ -89,12 +89,13 @@ class Overflow(Check):
     def _report_half(self, event: TaintUsed) -> None:
         operation = event.operation
         value = float(_widely(operation, *(each[0] for each in event.origin.operands)))
+        half, single, _ = self.language.float_types
         self.report(
             "overflow",
             "warning",
             operation.site,
-            f"{value:,.6g} becomes infinite, since float16 ends at 65,504",
-            "Widen to float32 before the arithmetic, and not after it.",
+            f"{value:,.6g} becomes infinite, since {half} ends at 65,504",
+            f"Widen to {single} before the arithmetic, and not after it.",
             sighting(event.wave, event.users.threads[0], operation.site),
             count=len(event.positions),
         )

@@ -12,6 +12,7 @@ CPP = Language(
     atomic="an atomic such as atomicAdd",
     allocate="cudaMalloc",
     cooperative_limit="cudaOccupancyMaxActiveBlocksPerMultiprocessor",
+    float_types=("__half", "float", "double"),
     division_by_zero="C++ leaves the result undefined, and a GPU gives no error.",
     more_shared_memory="Or opt in to more, with cudaFuncSetAttribute and "
     "cudaFuncAttributeMaxDynamicSharedMemorySize.",

@@ -13,6 +13,7 @@ from casebook.checker.events import Launching
 from casebook.checker.frontends.python import ambient
 from casebook.checker.listener import Listener
 from casebook.checker.stops import LimitReached, Site
+from casebook.model import programs
 from casebook.model.run import Run
 
 # Each is many times what any lab's solution needs.
@@ -34,6 +35,8 @@ _WITHOUT_FLAGS = {
 class _Budget(Listener):
     """For one run."""
 
+    _site: Site  # of the latest launch
+
     def __init__(self) -> None:
         self._deadline = time.monotonic() + MOST_SECONDS
         self._turns = self._launches = 0
@@ -45,17 +48,19 @@ class _Budget(Listener):
             raise ambient.stopping(LimitReached(f"{message}, and may never end", site))
 
     def on_launching(self, event: Launching) -> None:
-        self._launches += 1
+        self._launches, self._site = self._launches + 1, event.site
         if self._launches == 1 and event.program and event.program.is_optimised:
             self._deadline = time.monotonic() + MOST_SECONDS  # nvcc's time is not the program's
         if self._launches > MOST_LAUNCHES:
             message = f"it has made {MOST_LAUNCHES} launches, which is the most that a lab allows"
-            raise ambient.stopping(LimitReached(message, ambient.caller_site()))
+            stop = LimitReached(message, event.site)
+            # Python could catch it, so its session is told at once.
+            raise stop if programs.is_cpp(event.site.file) else ambient.stopping(stop)
 
     def progress(self, kernel: str, *_: int) -> None:
         if time.monotonic() > self._deadline:
             message = f"{kernel} was still running after {MOST_SECONDS} seconds"
-            raise LimitReached(message, ambient.caller_site())
+            raise LimitReached(message, self._site)
 
 
 def options(*listeners: Listener) -> dict[str, Any]:

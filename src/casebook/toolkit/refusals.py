@@ -18,6 +18,8 @@ _HOST_LINK = re.compile(
     r"(?P<said>(?:undefined reference to|multiple definition of) `(?P<name>.*?)')"
 )
 _UNPLACED = re.compile(r"(?:nvlink|ptxas) (?:error|fatal) *: (?P<said>.*?'(?P<name>\w+)'.*)")
+# It has no place of its own, but a note points at the brace that was left open.
+_AT_THE_END = re.compile(r"At end of source: error: (.*)\n(.*): note[^:]*: (to match this .*)")
 _CONTEXT = re.compile(r"at line (\d+)(?: of (.+))?$")
 _MISSING_HEADER = re.compile(r"(\S+): No such file or directory")
 _LIBRARIES = re.compile(
@@ -72,6 +74,7 @@ def text_of(file: str) -> str:
 
 
 def _findings(said: str, files: list[str], toolkit: Toolkit) -> Iterator[Finding]:
+    said = _AT_THE_END.sub(r"\2: error: \1 \3", said)
     for title, *details in map(str.splitlines, re.split(r"\n+(?=\S)", said)):
         if found := _ERROR.match(title):
             places = [(os.path.abspath(found["file"]), int(found["edg"] or found["gcc"]))]

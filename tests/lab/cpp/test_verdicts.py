@@ -78,7 +78,7 @@ def test_a_program_that_gives_no_result_is_told_why(label, endings, monkeypatch,
     ("old", "new", "said"),
     [
         ("atomicAdd(", "atomicAd(", 'Line 6 does not compile: identifier "atomicAd" is undefined.'),
-        ("()));\n}\n", "()));\n", 'does not compile: expected a "}".'),
+        ("()));\n}\n", "()));\n", 'Line 31 does not compile: expected a "}" to match'),
         (
             "vector<int>& cells",
             "vector<unsigned>& cells",

@@ -47,6 +47,7 @@ libraries: .venv/libraries
 
 benchmark: book
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/cub_sort.py
 	$(BIN)/python benchmarks/browser.py
 
 .venv-colab/installed: tests/colab/requirements.txt

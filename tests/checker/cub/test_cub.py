@@ -88,3 +88,8 @@ def test_a_fault_in_a_librarys_kernel_has_advice_for_its_caller(check):
     assert found.index == found.shape == (SIZES["device"],) and "DeviceReduce" in found.kernel
     assert re.search(r"in the library's kernel .* at \w+\.cuh:\d+", found.message)
     assert "the number of items" in found.cause
+
+
+def test_a_kernels_name_has_no_version_in_it(check):
+    names = [launch.kernel for launch in check("thrust", ["intersection"])[0].launches]
+    assert any(name.startswith("thrust::cuda_cub::") for name in names)

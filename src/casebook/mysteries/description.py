@@ -7,6 +7,7 @@ import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Mystery:
     data: str
     trials: Callable[[np.random.Generator], Iterable[Trial]]  # whose labels give nothing away
     demands: Sequence[Demand] = (launches(2), share(64))
-    order: Mapping[str, str] = field(default_factory=dict)  # the checker's, to show the symptom
+    order: Mapping[str, Any] = field(default_factory=dict)  # the checker's, to show the symptom
 
     @property
     def name(self) -> str:

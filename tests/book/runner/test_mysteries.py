@@ -77,6 +77,7 @@ def test_saved_answers_come_back_and_a_tick_stays_with_its_answer(reader):
     page = reader.swap(PAGE)
     accuse, head = page.locator("casebook-accuse"), page.locator("casebook-mystery")
     assert ticks(page) == 2 and accuse.get_by_text("Read the ending").is_visible()
+    assert reader.press(accuse, "Accuse").startswith("Passed")  # its lines have not moved since
     tick(accuse, "WARP = 32")
     assert ticks(page) == 1 and not page.locator(".cb-solved").count()
     accuse.get_by_role("button", name="Restore the answer that passed").click()

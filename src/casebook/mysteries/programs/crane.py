@@ -1,4 +1,4 @@
-"""For each hour, find the strongest gust of wind in the `window` hours that end with it."""
+"""For each hour, find the strongest gust in the `window` hours ending with it."""
 
 import numpy as np
 from numba import cuda
@@ -17,7 +17,7 @@ def main(gusts, window):
     peaks, wider = cuda.to_device(gusts), cuda.to_device(gusts)
     blocks = (len(gusts) + THREADS - 1) // THREADS
 
-    # Each pass doubles the hours that a peak covers, so a long window needs only a few.
+    # Each pass doubles the hours that a peak covers, so few are needed.
     covered = 1
     while 2 * covered <= window:
         look_back[blocks, THREADS](peaks, covered, wider)

@@ -1,6 +1,7 @@
 """Add up the votes of each district. `votes` has a count for each ballot box.
 
-District d has the boxes from `bounds[d]` up to `bounds[d + 1]`, and at most 40,000 of them.
+District d has the boxes from `bounds[d]` up to `bounds[d + 1]`.
+No district has more than 40,000.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ WARP = 32
 
 
 def blocks_for(boxes):
-    """In a large district each thread takes several turns, which saves blocks."""
+    """In a large district each thread takes several turns, to save blocks."""
     turns = max(int(boxes).bit_length() - 8, 1)
     return max(-(-int(boxes) // (4 * WARP * turns)), 1)
 

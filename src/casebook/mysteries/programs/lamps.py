@@ -12,8 +12,8 @@ HAZE = 0.05
 
 @cuda.jit
 def illuminate(spots, places, watts, light):
-    # The lamps come in batches. There are two shelves, so that one can be filled while the other
-    # is in use, and one barrier for each batch is enough.
+    # The lamps come in batches. There are two shelves, so that one can be
+    # filled while the other is in use, and one barrier for each batch is enough.
     shelves = cuda.shared.array((2, THREADS, 2), float64)
     thread, spot = cuda.threadIdx.x, cuda.grid(1)
     here = spots[min(spot, len(spots) - 1)]

@@ -1,4 +1,4 @@
-"""From the payments of each day, work out an account's balance at the start of each day."""
+"""From each day's payments, work out an account's balance on each morning."""
 
 import numpy as np
 from numba import cuda, int64

@@ -1,4 +1,4 @@
-"""Measure each part of a song in decibels. The loudest sound that a file can hold is 0."""
+"""Measure each part of a song in decibels. The loudest possible is 0."""
 
 import math
 

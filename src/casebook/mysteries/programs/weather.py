@@ -1,6 +1,7 @@
-"""Smooth a record of daily temperatures: each day becomes the mean of the week around it.
+"""Smooth a record of daily temperatures.
 
-Where that week runs past an end of the record, the nearest day stands in for the missing ones.
+Each day becomes the mean of the week around it. Where that week runs past an
+end of the record, the nearest day stands in for the missing ones.
 """
 
 import numpy as np

@@ -178,11 +178,13 @@ export class Fix extends EditorConsole {
     const { starter, hasChecker } = this.settings;
     this.keeper = new Keeper(this);
     this.reset = new Reset(this, () => ({ source: starter }));
+    // A mystery's Run shows only the symptom, and is where to begin.
+    const runs = [this.starter("Run", () => this.run(), Boolean(hasChecker))];
+    if (hasChecker) runs.push(this.starter("Ask the checker", () => this.run("check"), false));
+    this.grader = this.starter("Grade", () => this.keeper.submit({ source: this.answer }), !hasChecker);
     this.bar.append(
-      this.starter("Run", () => this.run(), false),
-      // A mystery's Run shows only the symptom.
-      ...(hasChecker ? [this.starter("Ask the checker", () => this.run("check"), false)] : []),
-      (this.grader = this.starter("Grade", () => this.keeper.submit({ source: this.answer }))),
+      ...runs,
+      this.grader,
       this.stopper,
       html("span", { class: "cb-tools" }, this.keeper.restorer, this.reset.node),
     );

@@ -40,7 +40,7 @@ def check(
     if backend == "gpu" and (unknown := options.keys() - {"timeout"}):
         raise ValueError(f"{min(unknown)} is an option of the cpu backend")
     given = [program] if isinstance(program, str | os.PathLike) else program
-    files, flags = list(map(os.fspath, given)), programs.flags(nvcc)
+    files, flags = [os.fspath(one) for one in given], programs.flags(nvcc)
     in_a_file = not options.get("module") and options.get("source") is None
     form = programs.form(files, flags, in_a_file)
     if form == "python":

@@ -86,6 +86,20 @@ def test_no_toolkits_header_is_taken_for_the_users(nvcc, tmp_path):
     assert (Path(found.file).name, found.line) == ("a.cu", 2)
 
 
+def test_a_variable_that_the_optimiser_gives_a_value_is_warned_of(nvcc):
+    source = """__global__ void k(int* a) {
+      int sum;
+      sum += a[0];
+      a[1] = sum;
+    }
+    int main() { int* a; cudaMalloc(&a, 8); cudaMemset(a, 0, 8); k<<<1, 1>>>(a); }"""
+    for _ in ("as it is built", "from the cache"):
+        run = casebook.check(toolkit.staged("unset.cu", source), trace=True)
+        (found,) = run.findings
+        assert (found.kind, found.line, found.found_by) == ("uninitialized", 3, "nvcc")
+        assert "sum += a[0];" in run._repr_html_()
+
+
 def test_a_static_runtime_is_not_checked_and_the_flags_are_named(nvcc, tmp_path):
     (tmp_path / "a.cu").write_text("__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n")
     subprocess.run([nvcc, "a.cu", "-o", "a"], cwd=tmp_path, check=True)

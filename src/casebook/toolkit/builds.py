@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from casebook.model import programs
-from casebook.toolkit import cache, compiling, tools
+from casebook.toolkit import cache, compiling, tools, unset
 from casebook.toolkit.flags import Flags, sorted_out
 from casebook.toolkit.tools import Toolkit
 
@@ -21,7 +21,7 @@ from casebook.toolkit.tools import Toolkit
 _UNQUOTABLE = re.compile(r'[$`"\\\n]')
 _SETTINGS = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "LIBRARY_PATH")
 _SEARCHED = ("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH")
-_INPUTS = ".inputs.json"
+_INPUTS, _WARNINGS = ".inputs.json", ".warnings"
 
 
 def build(
@@ -54,8 +54,10 @@ def build(
         with tempfile.TemporaryDirectory(prefix="draft", dir=entry) as draft:
             work, result = Path(draft), Path(draft, "result")
             result.mkdir()
-            program, inputs = compiling.make(files, chosen, toolkit, work, card)
+            program, inputs, said = compiling.make(files, chosen, toolkit, work, card)
             program.rename(result / files[0].stem)
+            if unset.WARNING.search(said):
+                (result / _WARNINGS).write_bytes(os.fsencode(said))
             digests = _digests(inputs)
             # A file that was saved meanwhile may not be the one that was compiled.
             saved = [name for name in digests if began <= os.stat(name).st_mtime <= time.time()]
@@ -68,6 +70,12 @@ def build(
 def own_files(executable: Path, toolkit: Toolkit) -> list[str]:
     """The sources and headers of one of these builds, less the toolkit's and the system's."""
     return compiling.own_files(json.loads(executable.with_name(_INPUTS).read_text()), toolkit)
+
+
+def warnings(executable: Path) -> str:
+    """What nvcc said of one of these builds, if a report needs any of it."""
+    file = executable.with_name(_WARNINGS)
+    return os.fsdecode(file.read_bytes()) if file.exists() else ""
 
 
 def staged(name: str, text: str) -> Path:
@@ -107,7 +115,7 @@ def _key(files: list[Path], words: Sequence[str], flags: Flags, toolkit: Toolkit
 def _is_current(kept: Path) -> bool:
     with contextlib.suppress(OSError, ValueError):
         digests = json.loads((kept / _INPUTS).read_text())
-        whole = len(os.listdir(kept)) == 2
+        whole = len({*os.listdir(kept)} - {_WARNINGS}) == 2
         return whole and all(_digests([name])[name] == old for name, old in digests.items())
     return False
 

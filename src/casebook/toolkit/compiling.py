@@ -30,8 +30,8 @@ class CompileError(Exception):
 
 def make(
     files: list[Path], flags: Flags, toolkit: Toolkit, work: Path, card: str | None
-) -> tuple[Path, set[str]]:
-    """The program, somewhere in `work`, and the files that were read to make it."""
+) -> tuple[Path, set[str], str]:
+    """The program, somewhere in `work`, the files that were read to make it, and any warnings."""
     if card:
         targets = [flags.target if flags.target in (f"{card}a", f"{card}f") else card]
     else:
@@ -54,7 +54,7 @@ def make(
         elif flags.target and targets[1:] and _depends_on_target(own_files(read, toolkit)):
             del targets[0]  # or we would check other code than the user's card runs
         else:
-            return program, read
+            return program, read, attempt.warnings
 
 
 def own_files(read: Iterable[str], toolkit: Toolkit) -> list[str]:
@@ -113,7 +113,7 @@ class _Attempt:
         said = os.fsdecode(ended.stderr).strip()
         if ended.returncode:
             raise CompileError(said or f"nvcc fatal : it ended with status {ended.returncode}")
-        self.warnings += said
+        self.warnings += f"{said}\n"
         return os.fsdecode(ended.stdout)
 
 

@@ -114,7 +114,8 @@ def _finding(message: str, place: tuple[str, int], *others: tuple[str, int]) -> 
 
 def _mention(symbol: str, files: list[str]) -> tuple[str, int]:
     """The first line with this name, for an error that comes with no line."""
-    parts, rest = [], re.sub(r"^_ZN?K?L?", "", symbol)
+    parts: list[str] = []
+    rest = re.sub(r"^_ZN?K?L?", "", symbol)
     while symbol.startswith("_Z") and (length := re.match(r"\d+", rest)):
         end = length.end() + int(length[0])
         parts, rest = [*parts, rest[length.end() : end]], rest[end:]

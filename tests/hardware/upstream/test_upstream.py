@@ -10,7 +10,7 @@ import pytest
 
 from casebook import cli
 from casebook.hardware import process
-from casebook.hardware.upstream import UpstreamError, lightgbm, recorder, workshop
+from casebook.hardware.upstream import UpstreamError, lightgbm, on_checker, recorder, workshop
 from casebook.hardware.upstream.packages import Package
 from casebook.hardware.upstream.study import Study
 from casebook.model.run import Where
@@ -61,6 +61,22 @@ def test_a_study_goes_stale_with_its_code_and_not_its_comments(study):
     assert study.problem() is None
     (study.folder / "upstream_driver.cu").write_text("int main() {}")
     assert "no current GPU recording" in str(study.show(lambda results: "shown"))
+
+
+@pytest.mark.parametrize("change", ["its own code", "the GPU's driver", "borrowed", "edition"])
+def test_the_checkers_result_goes_stale_with_its_inputs(study, change, monkeypatch):
+    checked = on_checker.CheckedStudy(study.folder, (), (), study.measure)
+    checked.record(Desk())
+    assert checked.beside(study, lambda ours, theirs: ours.tables == theirs.tables) is True
+    if change == "borrowed":
+        checked = replace(checked, borrowed={"a.cu": {2: "ours"}})
+    elif change == "edition":
+        monkeypatch.setattr(on_checker, "EDITION", on_checker.EDITION + 1)
+    else:
+        stem = "on_checker" if change == "its own code" else "upstream"
+        (study.folder / f"{stem}_driver.cu").write_text("int main() {}")
+    assert "The checker has no current result" in str(checked.beside(study, lambda *_: "shown"))
+    assert bool(study.problem()) == (change == "the GPU's driver")
 
 
 def test_format_1_still_opens_whole(tmp_path):

@@ -17,14 +17,14 @@ INPUTS = {
 }
 
 
-def _outcome(row: dict[str, Any]) -> Tag:
+def outcome(row: dict[str, Any]) -> Tag:
     if row["status"] != "no error":
         return Tag(row["status"], "fault")
     return tables.wrong_count(row["wrong"])
 
 
 def _is_right(row: dict[str, Any]) -> bool:
-    return _outcome(row).role == "right"
+    return outcome(row).role == "right"
 
 
 def compare(bench: Bench, results: Results) -> Html:
@@ -39,9 +39,7 @@ def compare(bench: Bench, results: Results) -> Html:
                 "overwrite": bool(call),
                 "segmented": path == "segmented",
             }
-            theirs = [
-                _outcome(results.one("sorts", cub=cub, end=0, **wanted)) for cub in (old, new)
-            ]
+            theirs = [outcome(results.one("sorts", cub=cub, end=0, **wanted)) for cub in (old, new)]
             if path != "segmented":
                 assert tables.outcome(bench.check(f"shipped, {path}{call}")).role == theirs[0].role
             rows.append([path + call, *theirs])
@@ -50,7 +48,7 @@ def compare(bench: Bench, results: Results) -> Html:
     )
 
     assert all(map(_is_right, results.rows("sorts", cub=new) + results.rows("sorts", end=8)))
-    at_zero, at_five = ([*map(_outcome, results.rows("sorts", end=end))] for end in (0, 5))
+    at_zero, at_five = ([*map(outcome, results.rows("sorts", end=end))] for end in (0, 5))
     assert at_zero == at_five
     assert {row["status"] for row in sorts} == {"no error", "invalid argument"}
     silent = {

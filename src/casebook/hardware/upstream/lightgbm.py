@@ -55,6 +55,7 @@ def build(shop: Workshop, name: str, edits: Edits) -> Path:
         with _one_tree:
             shop.report(f"Building LightGBM, {name} (the first build takes 10 to 20 CPU minutes)")
             _compile(shop, edits, target)
+    shop.report(f"LightGBM, {name}, is in {target}")
     return target
 
 

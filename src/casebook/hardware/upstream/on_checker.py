@@ -10,7 +10,7 @@ import shlex
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from casebook.hardware import process
 from casebook.hardware.fingerprint import digest
 from casebook.hardware.recordings import NoRecording
 from casebook.hardware.upstream import UpstreamError, workshop
-from casebook.hardware.upstream.study import Study
+from casebook.hardware.upstream.study import Results, Study
 from casebook.model import serialize, storage
 from casebook.model.run import Run, Where
 
@@ -52,6 +52,10 @@ class CheckedStudy(Study):
     @property
     def digest(self) -> str:
         return digest([super().digest, self.code("upstream"), self.borrowed, EDITION])
+
+    def beside(self, other: Study, draw: Callable[[Results, Results], object]) -> object:
+        """For a notebook: what `draw` makes of these results and a GPU's, or a note."""
+        return self.show(lambda checked: other.show(lambda on_gpu: draw(checked, on_gpu)))
 
 
 @dataclass(frozen=True)

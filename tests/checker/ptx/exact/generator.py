@@ -279,7 +279,8 @@ def kernel(seed):
     return Kernel(f"seed {seed}", text, INPUTS, ("u64",) * 4, THREADS)
 
 
-# Its PTX multiplies two halves of -2.5 in an fma.sat.f16x2. From ptxas 13.0, an H100 got -6.25.
+# Its PTX multiplies two halves of -2.5 in an fma.sat.f16x2, and ptxas 13.0 makes that -6.25. With
+# `-Xptxas -O0`, an H100 gave what the checker does.
 _MISCOMPILED = 274
 
 
@@ -289,7 +290,7 @@ def units():
         "seeded_1.cu": (range(100), "-arch=compute_80"),
         "seeded_2.cu": (range(100, 200), "-arch=compute_80"),
         "seeded_debug.cu": (range(200, 240), "-arch=compute_80", "-G"),
-        "seeded_ftz.cu": (range(240, 300), "-arch=compute_90", "-ftz=true"),
+        "seeded_ftz.cu": (range(240, 301), "-arch=compute_90", "-ftz=true"),
     }
     return [
         Unit(name, HEAD, [kernel(s) for s in seeds if s != _MISCOMPILED], (*flags, "--fmad=false"))

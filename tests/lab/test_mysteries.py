@@ -236,7 +236,7 @@ RIGHT = {
             "cuda.device_array(",
             "cuda.to_device(np.zeros(",
         ),
-        *("np.int32)", "np.int32))", "table[school, mark] = pupils_with[mark]", "pass"),
+        *("S), np.int32)", "S), np.int32))", "table[school, mark] = pupils_with[mark]", "pass"),
     ),
     "energies as floats": ("song", ENERGIES, "parts, np.float32"),
     "wider samples": (

@@ -64,7 +64,7 @@ def test_copies_of_one_barrier_are_one(run_ptx):
 
 
 def test_a_wait_for_the_clock_ends_soon_and_always_alike(run_ptx):
-    body = """mov.u64 %rd1, %globaltimer;
+    body = """mov.u64 %rd1, %globaltimer; mov.u32 %r1, 0;
         again: mov.u64 %rd2, %globaltimer; add.s32 %r1, %r1, 1;
         sub.s64 %rd3, %rd2, %rd1; setp.lt.s64 %p1, %rd3, 10000000000; @%p1 bra again;
         st.global.u32 [%a], %r1;"""

@@ -122,7 +122,8 @@ class CopiesInFlight(Check):
             if flying := [key for key, count in balance.items() if count > 0]:
                 hit = np.isin(spans, [byte for byte, _, _ in flying])
                 _, slot, site = next(key for key in flying if key[0] == spans[hit][0])
-                self._report(wave, access, hit.any(axis=1), "from", owner.first + slot, site)
+                hitting = np.asarray(hit.any(axis=1))
+                self._report(wave, access, hitting, "from", owner.first + slot, site)
 
     def _report(
         self, wave: Wave, access: Access, hit: np.ndarray, way: str, thread: int, begun: Site

@@ -96,7 +96,8 @@ class Guards:
 
         An index with an argument in it may be for one tile of many, so that does not count.
         """
-        found, waiting = set(), [register]
+        found: set[tuple[str, int]] = set()
+        waiting = [register]
         for _ in range(_MOST_STEPS):
             if not waiting:
                 return found

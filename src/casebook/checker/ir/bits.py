@@ -137,7 +137,7 @@ def _permuted(low: Any, high: Any, selector: Any) -> Any:
     source, result = _joined(low, high), np.int32(0)
     for place in range(4):
         choice = _unsigned(selector) >> 4 * place
-        byte = np.int32(source >> (choice & 7) * 8) & 0xFF
+        byte: Any = np.int32(source >> (choice & 7) * 8) & 0xFF
         if (spread := choice & 8 != 0).any():
             byte = np.where(spread, (byte >> 7) * 0xFF, byte)[()]
         result = result | byte << 8 * place

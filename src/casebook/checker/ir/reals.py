@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
-_NANS = {2: np.int16(0x7FFF).view(np.float16), 4: np.int32(0x7FFFFFFF).view(np.float32)}
+_NANS: dict[int, Any] = {
+    2: np.int16(0x7FFF).view(np.float16),
+    4: np.int32(0x7FFFFFFF).view(np.float32),
+}
 _LEAST_NORMAL = {2: 2.0**-14, 4: 2.0**-126, 8: 2.0**-1022}
 _UPPER_WORD = np.int64(-(2**32))
 

@@ -54,8 +54,8 @@ class AddressSpace:
             return self._host_range(address)
         number = address >> RANGE_BITS
         start, end = middle_of(number), number + 1 << RANGE_BITS
-        if (owner := self._heap.by_range.get(number) or self._heap.freed.get(number)) is not None:
-            return Range(owner, start, end)
+        if (known := self._heap.by_range.get(number) or self._heap.freed.get(number)) is not None:
+            return Range(known, start, end)
         if number in (-1, 0):
             return Range("null", 0, end)
         if self._is_declared(place := number - self._first - 1, "local"):

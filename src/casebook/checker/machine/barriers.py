@@ -42,7 +42,7 @@ def release(wave: RunningWave, force: bool = False) -> bool:
         )
         if not going:
             return False
-    announce(wave, ready, going, force)
+    announce(wave, np.asarray(ready), going, force)
     count_votes(wave, going)
     for code, group in going:
         wave.turns.wake(code.targets[0], group)

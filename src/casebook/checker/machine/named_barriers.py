@@ -41,7 +41,7 @@ def release(wave: RunningWave, force: bool = False) -> bool:
         return False
     waiters, pending = _Waiters(wave), wave.pending
     arrived = _arrive(wave, waiters)
-    living = wave.alive.reshape(wave.blocks, -1, WARP).any(axis=2)
+    living = np.asarray(wave.alive.reshape(wave.blocks, -1, WARP).any(axis=2))
     for (block, number), each in list(pending.gatherings.items()):
         warps = block * living.shape[1] + np.flatnonzero(living[block])
         if not each.count and set(each.warps).issuperset(warps.tolist()):

@@ -22,10 +22,9 @@ class Linked:
         self._addresses: dict[Function, int] = {}
         self._visible: dict[str, Function | Variable] = {}
         for unit in reversed(units):
+            named: dict[str, Function | Variable] = {**unit.functions, **unit.variables}
             self._visible |= {
-                name: each
-                for name, each in (*unit.functions.items(), *unit.variables.items())
-                if each.is_visible and is_defined(each)
+                name: each for name, each in named.items() if each.is_visible and is_defined(each)
             }
 
     def find(self, name: str, unit: Unit) -> Function | Variable | None:
@@ -91,5 +90,5 @@ def is_defined(one: Function | Variable) -> bool:
 
 def real(number: int | float | Bits) -> np.floating:
     if isinstance(number, Bits):
-        return np.array(number.bits, f"u{number.size}").view(f"f{number.size}")[()]
+        return np.array(number.bits, f"u{number.size}").view(f"f{number.size}").flat[0]
     return np.float64(number)

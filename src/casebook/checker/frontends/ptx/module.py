@@ -126,7 +126,8 @@ class Kernel:
 
     def _pointed_to(self, arguments: Sequence[bytes]) -> dict[str, Allocation]:
         """A pointer is aligned, even inside a struct."""
-        found, heap = {}, self._session.heap
+        found: dict[str, Allocation] = {}
+        heap = self._session.heap
         for argument in arguments:
             for at in range(0, len(argument) - 7, 8):
                 address = int.from_bytes(argument[at : at + 8], "little")

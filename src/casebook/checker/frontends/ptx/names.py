@@ -5,7 +5,9 @@ import re
 from functools import cache
 
 _LONGEST_ARGUMENTS = 40  # characters of a template's arguments that still help a reader
-_UNNAMED = re.compile(r"\(anonymous namespace\)::|\b(?:_GLOBAL__N_|_INTERNAL_|_V_\d|CUB_\d|THRUST_\d)\w*::")
+_UNNAMED = re.compile(
+    r"\(anonymous namespace\)::|\b(?:_GLOBAL__N_|_INTERNAL_|_V_\d|CUB_\d|THRUST_\d)\w*::"
+)
 _STATIC = re.compile(r"^__nv_static_\d+_\w+?_(?=_Z)")  # what separable compilation puts in front
 
 

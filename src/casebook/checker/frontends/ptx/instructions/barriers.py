@@ -17,7 +17,7 @@ _VOTES: dict[str, Any] = {"popc": "count", "and": "and", "or": "or"}
 def _barrier(b: Context, i: Decoder) -> None:
     if i.take("warp"):
         i.need("sync")
-        b.meet(ops.WarpCall, "syncwarp", b.read(*i.exactly(1), U32).register)
+        b.meet(ops.WarpCall, "syncwarp", b.read(i.exactly(1)[0], U32).register)
         return
     i.take("cta")
     is_aligned = bool(i.take("aligned")) or i.opcode == "bar"
@@ -52,7 +52,7 @@ def _in_memory(b: Context, i: Decoder) -> None:
         address, count = i.exactly(2)
         act(b, i, "init", address, b.read(count, I32))
     elif name == "inval":
-        act(b, i, "invalidate", *i.exactly(1), b.constant(0, I32))
+        act(b, i, "invalidate", i.exactly(1)[0], b.constant(0, I32))
     elif name.endswith("wait"):
         _ = i.take("acquire"), i.take("cta")
         target, address, given, *_ = i.exactly(3 + (name == "try_wait" and len(i.operands) == 4))

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from casebook.checker.ir import operations as ops
 from casebook.checker.machine.calls import Callers
 
 
-class _Builtin(NamedTuple):
+@dataclass(frozen=True)
+class _Builtin:
     name: str
     routine: Callable[..., Any]
     parameters: tuple[np.dtype, ...]  # any that follow these make no difference

@@ -22,7 +22,7 @@ def _copy(b: Context, i: Decoder) -> None:
         b.emit(ops.AwaitCopies, _number(b, *i.exactly(1)))
     elif i.take("mbarrier"):
         _ = i.need("arrive"), i.need("b64")
-        barriers.act(b, i, "track", *i.exactly(1), b.constant(bool(i.take("noinc")), I32))
+        barriers.act(b, i, "track", i.exactly(1)[0], b.constant(bool(i.take("noinc")), I32))
     else:
         _begin(b, i)
 
@@ -40,7 +40,7 @@ def _begin(b: Context, i: Decoder) -> None:
     if (size := _number(b, given)) not in (4, 8, 16):
         raise Unsupported
     to, origin = b.pointer(target, "shared"), b.pointer(source, "global")
-    taken = _source_size(b, *wanted, size) if wanted else b.constant(size, U32)
+    taken = _source_size(b, wanted[0], size) if wanted else b.constant(size, U32)
     if b.known(taken) == size:
         words = [_load(b, origin, at, size) for at in range(0, size, 4)]
     else:

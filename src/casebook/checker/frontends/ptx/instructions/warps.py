@@ -81,4 +81,4 @@ def _active_mask(b: Context, i: Decoder) -> None:
     answer, everyone = b.fresh(i.dtype(["b32"])), b.constant(-1, U32).register
     named = {"answers": (answer.register,), "is_a_librarys": b.library_depth > 1}
     b.meet(ops.WarpCall, "activemask", everyone, **named)
-    b.write(*i.exactly(1), answer)
+    b.write(i.exactly(1)[0], answer)

@@ -114,9 +114,13 @@ def test_a_cell_of_cpp_runs_and_is_graded(nvcc, capfd):
 def test_a_file_saved_on_windows_is_graded_by_one_command(nvcc, tmp_path, capfd):
     assert cli.main(["labs", str(tmp_path), NAME, "--cpp"]) == 0
     text = (tmp_path / f"{NAME}.cu").read_text().replace(STARTER, SOLUTION)
+    line = text.count("\n", 0, text.index("atomicAdd")) + 1
     (file := tmp_path / "my answer.cu").write_text(text, "utf-8-sig", newline="\r\n")
     assert cli.main(["grade", str(file)]) == 0
     assert "in all 6 trials" in capfd.readouterr().out
+    file.write_text(text.replace("atomicAdd", "atomicAd"))
+    assert cli.main(["grade", str(file)]) == 1
+    assert f"{NAME}.cu:{line}: error: does-not-compile" in capfd.readouterr().out
 
 
 def test_a_starter_builds_by_itself(nvcc, tmp_path):

@@ -22,8 +22,9 @@ def is_attempt(fix: Fix, source: str) -> bool:
 
 def requirements(fix: Fix) -> list[str]:
     """In Markdown. `fix` is in C++."""
+    names = ", ".join(one.name for one in of(fix.starter).parameters)
     return [
-        f"`{of(fix.starter).text}` must keep its name and its parameters.",
+        f"`{FUNCTION}({names})` must keep its name and its parameters.",
         fix.by_kernels,
         *(demand.sentence for demand in fix.demands),
     ]
@@ -37,7 +38,7 @@ def starter_file(name: str, fix: Fix) -> str:
         _comment(fix.task),
         _comment(
             f"The grader calls {FUNCTION} with many inputs, in several orders of the threads, and "
-            "leaves main alone. Every result must be right, the checker must find no fault, and:"
+            "never calls main. Every result must be right, the checker must find no fault, and:"
         ),
         "\n".join(_comment(sentence, "- ") for sentence in requirements(fix)),
         f"// To grade it, with no GPU:  casebook grade {name}.cu\n"

@@ -18,6 +18,7 @@ from casebook.book.cpp_cells import FILE, names_for
 from casebook.checker.frontends import cpp
 from casebook.lab import limits
 from casebook.lab.cpp import signature
+from casebook.lab.cpp.files import lab_named_in
 from casebook.lab.cpp.signature import FUNCTION
 from casebook.lab.description import Cpp
 from casebook.lab.verdict import Verdict
@@ -27,7 +28,7 @@ from casebook.toolkit import refusals
 
 MOST_BYTES = 2**30  # of the host's own memory
 
-_DRIVER = "grader.cu"
+_DRIVER = "casebook-grader.cu"
 
 
 class Unbuilt(Exception):
@@ -38,6 +39,8 @@ class Unbuilt(Exception):
 class Program:
     def __init__(self, lab: Cpp, source: str) -> None:
         self._lab, self._source, self._signature = lab, source, signature.of(lab.starter)
+        named = lab_named_in(source) or ""
+        self._name = f"{named}.cu" if named.isidentifier() else FILE  # as it was handed out
         try:
             self._tools = toolkit.require()
             self._file = str(toolkit.staged(FILE, source))
@@ -107,15 +110,15 @@ class Program:
 
     def _as_the_readers(self, run: Run) -> Run:
         run = replace(run, sources={**run.sources, self._file: self._source})
-        ours = names_for(self._executable) | names_for(self._driver, _DRIVER)
-        return renamed(run, ours | names_for(self._file))
+        ours = names_for(self._executable, self._name) | names_for(self._driver, _DRIVER)
+        return renamed(run, ours | names_for(self._file, self._name))
 
     def _why_not(self, error: toolkit.CompileError) -> Verdict:
         run = self._refused(error)
         if not run.findings:  # a limit of this machine, and no fault of the program's
             return Verdict(None, f"This could not be graded, since {run.error}.")
         # An error in the driver may follow from a brace that the reader's file leaves open.
-        if run.findings[0].file != FILE:
+        if run.findings[0].file != self._name:
             if not (alone := self._refused_alone()):
                 return Verdict(
                     False,
@@ -124,7 +127,7 @@ class Program:
                 )
             run = alone
         first = run.findings[0]
-        what = f"Line {first.line}" if first.line and first.file == FILE else "The program"
+        what = f"Line {first.line}" if first.line and first.file == self._name else "The program"
         own = replace(run, findings=tuple(one for one in run.findings if one.file != _DRIVER))
         reason = first.message.rstrip(".")
         return Verdict(False, f"{what} does not compile: {reason}.", limits.for_a_lab(own))
@@ -139,4 +142,4 @@ class Program:
 
     def _refused(self, error: toolkit.CompileError) -> Run:
         run = refusals.refused(error, [self._file], self._tools, Where("cpu"))
-        return renamed(run, {self._file: FILE, self._driver: _DRIVER})
+        return renamed(run, {self._file: self._name, self._driver: _DRIVER})

@@ -198,6 +198,13 @@ def generated(starter):
 
 ADD = "out[cells[i]] += values[i];"
 PRODUCT = "short(frame * pixels)"
+EACH_PIXEL = (
+    "  int frame = blockIdx.x * blockDim.x + threadIdx.x;\n  if (frame < frames) {",
+    "  size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x, frame = i / pixels;\n"
+    "  if (frame < frames && i % pixels == pixels - 1) {",
+    *("video[start + pixels - 1]", "video[i]"),
+    *("(frames + 31) / 32, 32", "(video.size() + 255) / 256, 256"),
+)
 GUARD = "start > 0 ?"
 SLOTS = "launch_shape(dataset).blocks + 1"
 SQUARE = "= vector[i] * vector[i]", "= i < n ? vector[i] * vector[i] : 0"
@@ -271,6 +278,16 @@ BY_HAND = {
         "widened, and kept in an int": (
             "did not ask",
             *(f"long long start = {PRODUCT}", "int start = 1LL * frame * pixels"),
+        ),
+        "a thread for each pixel, numbered by an int": (
+            "only 32 bits",
+            *EACH_PIXEL,
+            *("size_t i = size_t(blockIdx.x)", "int i = blockIdx.x"),
+        ),
+        "an int offset, with a guard on it": (
+            "only 32 bits",
+            *("frame < frames", "frame * pixels < frames", PRODUCT, "frame * pixels"),
+            *("(d_video, frames,", "(d_video, video.size(),"),
         ),
         "the frame in 16 bits": ("65,537 frames", PRODUCT, "(long long)short(frame) * pixels"),
         "the host picks the pixels": (

@@ -4,6 +4,7 @@ import re
 
 from .dodges import (
     ADD,
+    EACH_PIXEL,
     PRODUCT,
     READERS_FENCE,
     SQUARE,
@@ -118,6 +119,16 @@ BY_HAND = {
     },
     "narrow_product": {
         "size_t": (f"long long start = {PRODUCT}", "size_t start = size_t(frame) * pixels"),
+        "a thread for each pixel": EACH_PIXEL,
+        "a wide offset, with a guard on it": (
+            *("frame < frames", "1LL * frame * pixels < frames", PRODUCT, "1LL * frame * pixels"),
+            *(
+                "int frames, int",
+                "size_t frames, int",
+                "(d_video, frames,",
+                "(d_video, video.size(),",
+            ),
+        ),
         "a wider parameter": (PRODUCT, "frame * pixels", "int pixels, d", "long long pixels, d"),
     },
     "negative_padding_index": {

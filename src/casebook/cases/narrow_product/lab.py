@@ -3,6 +3,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from casebook.cases.narrow_product.lab_cpp import CPP
+from casebook.cases.narrow_product.reach import Reach
 from casebook.checker.listener import Listener
 from casebook.checker.machine import events
 from casebook.lab import demands
@@ -117,6 +118,14 @@ class _LargerFrames(Listener):
         self.furthest = max(self.furthest, int(np.max(items)))
 
 
+def _index_too_narrow(rerun: demands.Rerun, last: int) -> str | None:
+    """In C++ an index can be an `int` with no cast at all, as a thread's own number often is."""
+    rerun(reach := Reach(last))
+    if reach.lines and max(reach.lines.values()) < 10**10:
+        return f"line {min(reach.lines)} reads the video at an offset that has only 32 bits"
+    return None
+
+
 def _falls_short(rerun: demands.Rerun, arguments: demands.Arguments) -> str | None:
     """A mask or a remainder cuts an offset short with no cast, so this asks for a large offset."""
     frames, pixels = arguments["video"].shape
@@ -127,8 +136,10 @@ def _falls_short(rerun: demands.Rerun, arguments: demands.Arguments) -> str | No
 
     # A frame's size must still fit in 32 bits, and be unlike the program's other numbers. And if
     # a modest change does not move the last offset as it should, the kernel finds it another way.
-    if frames < 50 or pixels < 1000 or furthest(2 * pixels) != frames * 2 * pixels - 1:
+    if frames < 50 or pixels < 1000:
         return None
+    if furthest(2 * pixels) != frames * 2 * pixels - 1:
+        return _index_too_narrow(rerun, frames * pixels - 1)
     told = 10**10 // frames
     if (reached := furthest(told)) == frames * told - 1:
         return None

@@ -119,6 +119,22 @@ def mappings() -> list[Mapping]:
     ]
 
 
+def with_kernels() -> dict[SharedObject, int]:
+    """Those that this process has loaded, and where each begins."""
+    with open("/proc/self/maps", "rb") as stream:
+        lines = stream.read().splitlines()
+    return _with_kernels(tuple(line for line in lines if b"xp " in line and b" /" in line))
+
+
+@functools.lru_cache(maxsize=1)
+def _with_kernels(_code: tuple[bytes, ...]) -> dict[SharedObject, int]:
+    """Every check asks, and the answer changes only with the code that is mapped."""
+    listed = mappings()
+    code = {one.path for one in listed if "x" in one.permissions}
+    starts = {one.path: one.start for one in reversed(listed) if one.path in code}
+    return {one: at for path, at in starts.items() if (one := read(path)) and one.has_kernels}
+
+
 @contextlib.contextmanager
 def _opened(path: str) -> Iterator[tuple[mmap.mmap, dict[str, _Section]]]:
     with open(path, "rb") as stream, mmap.mmap(stream.fileno(), 0, prot=mmap.PROT_READ) as data:

@@ -63,10 +63,9 @@ def _await_libraries(family: children.Children, waiting: contextlib.ExitStack) -
         waiting.enter_context(wrapped(owner, name, loading))
 
     def note_others() -> None:
-        for path in {one.path for one in shared_objects.mappings() if "x" in one.permissions}:
-            if (library := shared_objects.read(path)) and library.has_kernels:
-                said = f"a child process loaded {library.name}, whose kernels are not checked"
-                family.note(f"{said}: import numba.cuda there before it is loaded")
+        for library in shared_objects.with_kernels():
+            said = f"a child process loaded {library.name}, whose kernels are not checked"
+            family.note(f"{said}: import numba.cuda there before it is loaded")
 
     with contextlib.suppress(ImportError):  # a Python may be built without it
         import ctypes

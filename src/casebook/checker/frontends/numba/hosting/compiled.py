@@ -52,7 +52,7 @@ def following(
         if runtimes.used:
             stack.enter_context(wrapped(builtins, "__import__", loads.importing))
         session.events.subscribe(ProgramEnded, loads.note_strays)
-        loads.watch_new()
+        loads.watch_new(at_the_start=True)
         yield
 
 
@@ -95,7 +95,7 @@ class Loads:
             try:
                 return call(name)
             finally:
-                _left_out.update(self._new())
+                _left_out.update(library.path for library in self._new())
         if any(map(runtimes.needed_by, family)):
             self._obstacle = _stand_in()
             _served.update(one.path for one in family)
@@ -137,19 +137,15 @@ class Loads:
             if is_wanted(path):
                 self._note(sentence)
 
-    def _new(self) -> dict[str, int]:
-        """The files that have been mapped since the last look, and where each begins."""
-        mappings = shared_objects.mappings()
-        code = {one.path for one in mappings if "x" in one.permissions} - self._seen - _left_out
-        self._seen |= code
-        return {one.path: one.start for one in reversed(mappings) if one.path in code}
+    def _new(self) -> dict[SharedObject, int]:
+        """Those with kernels that have been loaded since the last look, and where each begins."""
+        known, loaded = self._seen | _left_out, shared_objects.with_kernels()
+        self._seen |= {library.path for library in loaded}
+        return {library: start for library, start in loaded.items() if library.path not in known}
 
-    def watch_new(self) -> None:
-        at_the_start = not self._seen
-        for path, start in self._new().items():
-            if (library := shared_objects.read(path)) and library.has_kernels:
-                if at_the_start and runtimes.is_left_out(path, [library]):
-                    continue
+    def watch_new(self, at_the_start: bool = False) -> None:
+        for library, start in self._new().items():
+            if not (at_the_start and runtimes.is_left_out(library.path, [library])):
                 stand_in = _switchboard and str(_switchboard.standin.library)
                 wires = runtimes.watched(library, start, stand_in, self._obstacle, self._note)
                 self._stack.enter_context(wires)
@@ -158,12 +154,10 @@ class Loads:
         """Those that compiled code has loaded. They may have been used before they were seen."""
         if self.caller.guests:
             self.caller.guests.flush()
-        for path in self._new():
-            library = shared_objects.read(path)
-            if library and library.has_kernels and not runtimes.is_left_out(path, [library]):
-                is_served = _switchboard and runtimes.needed_by(library)
-                if not is_served:
-                    self._note(runtimes.sentence(library, "compiled code loaded it"))
+        for library in self._new():
+            is_served = _switchboard and runtimes.needed_by(library)
+            if not (is_served or runtimes.is_left_out(library.path, [library])):
+                self._note(runtimes.sentence(library, "compiled code loaded it"))
 
     def _site(self) -> Site:
         """Outside a library's own package. A thread of the library's takes the main one's line."""

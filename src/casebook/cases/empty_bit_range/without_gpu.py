@@ -22,7 +22,8 @@ def compare(checked: Results, on_gpu: Results) -> Html:
         assert kinds == ["invalid-launch"] * (run["status"] != "no error")
         assert not (run["checker"]["unchecked"] and run["checker"]["launches"])
     assert all(outcome(run).role == "right" for run in checked.rows("sorts", cub=new))
-    rows, empty = [], {}
+    rows: list[list[Any]] = []
+    empty = {}
     for path, (key_bits, n) in INPUTS.items():
         wanted = {"key_bits": key_bits, "n": n, "end": 0, "overwrite": False}
         empty[path] = run = checked.one("sorts", cub=old, **wanted)

@@ -86,7 +86,10 @@ def others(checked: Results, on_gpu: Results) -> Html:
         "the histogram in another stream, and nothing makes it wait. We confirmed that by reading "
         "the source, and have not seen a GPU take the wrong order: our recorded trainings split "
         "the same leaves as the checker's. It is the kind of bug that "
-        "[the chapter on streams](wrong_stream.ipynb) explains.",
+        "[the chapter on streams](wrong_stream.ipynb) explains. The summary of "
+        "[an open pull request](https://github.com/lightgbm-org/LightGBM/pull/7439) reports a "
+        "missing wait between streams, which made results depend on timing when the GPU was busy. "
+        "It may be this one.",
         "**The reduction** is in `FixHistogramKernel`, which "
         f"[sums twice]({_LEARNER}/cuda_histogram_constructor.cu#L762-L763) through one shared "
         "buffer, with no barrier between. One warp may store its second sum before warp 0 has "

@@ -53,12 +53,12 @@ def compare(checked: Results, on_gpu: Results) -> Html:
                 assert ours["leaves"] == gpu["leaves"]
                 finished += 1
             found = libraries.findings(ours, "out-of-bounds")
-            is_faulty = build == "shipped" and settings["weighted"]
+            is_faulty = build == "shipped" and bool(settings["weighted"])
             assert [(one["file"], one["line"]) for one in found] == [(HEADER, 501)] * is_faulty
             if settings["weighted"]:
                 tags = [libraries.out_of_bounds(f) for f in (found, gpu["memcheck"]["findings"])]
                 assert tags[0] == tags[1]
-                rows.append([f"{_NAMES[settings['objective']]}, {build}", *tags])
+                rows.append([f"{_NAMES[ours['objective']]}, {build}", *tags])
     return libraries.table(
         ["Training", "Checker", "memcheck"],
         rows,
@@ -113,7 +113,7 @@ def percentiles(checked: Results, on_gpu: Results) -> Html:
             "slot 0 should hold a zero, but nothing puts one there. The slot is then added to the "
             "first block's sums. In a new process it happened to hold zero, and the median of the "
             f"labels 0 to 99 came out as {right:g}. When our program had first filled some memory "
-            f"and freed it, as earlier work would, the median came out as {wrong:g}."
+            f"and freed it, as earlier work would, the median came out as {wrong:.1f}."
         )
         + paragraph(
             "The other two are true races that do no harm. Every thread runs "

@@ -103,7 +103,7 @@ def _through(
         for taint in taints:
             _keep(wave, access, taint, offsets[won], now[won], given.get(taint, none)[won])
         return {}
-    turns = _Turns(wave, access, values)
+    turns = _Turns(wave, access, values, now)
     made_up = sum(marks for taint, marks in given.items() if taint.is_made_up) != 0
     return {
         taint: turns.follow(taint, given.get(taint, none), sources.get(taint), made_up)
@@ -133,7 +133,9 @@ def _keep(
 class _Turns:
     """An atomic's threads, sorted into a queue for each item, and what each found and left."""
 
-    def __init__(self, wave: RunningWave, access: Access, values: list[np.ndarray]) -> None:
+    def __init__(
+        self, wave: RunningWave, access: Access, values: list[np.ndarray], now: np.ndarray
+    ) -> None:
         assert isinstance(access.operation, ops.Atomic)
         self._wave, self._access, self._atomic = wave, access, access.operation
         offsets = access.each(access.cells).astype(np.int64) * access.unit
@@ -143,6 +145,7 @@ class _Turns:
         self._is_head = np.append(True, self._offsets[1:] != self._offsets[:-1])
         before = access.each(access.before)[order]
         self._old, self._new = atomics.replay(self._atomic, self._offsets, before, self._values)
+        self._now = now[order]  # in memory, where a NaN has the bits that a GPU gives it
 
     def follow(
         self, taint: Taint, given: np.ndarray, source: Source | None, made_up: Any
@@ -167,7 +170,7 @@ class _Turns:
             sets = sets | where
         left = self._latest(np.where(sets, given, first), sets)
         is_last = np.roll(self._is_head, -1)
-        _keep(wave, access, taint, self._offsets[is_last], self._new[is_last], left[is_last])
+        _keep(wave, access, taint, self._offsets[is_last], self._now[is_last], left[is_last])
         return np.where(self._is_head, first, np.roll(left, 1))[np.argsort(order)]
 
     def _latest(self, marks: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -95,7 +95,9 @@ def others(checked: Results, on_gpu: Results) -> Html:
         "buffer, with no barrier between. One warp may store its second sum before warp 0 has "
         "read the first, as in [the chapter on a reused buffer](reused_reduction_buffer.ipynb). "
         "racecheck names the same two lines, 131 and 136 of `cuda_algorithms.hpp`, though the "
-        "answer was right in our run.",
+        "answer was right in our run. "
+        "[An open pull request](https://github.com/lightgbm-org/LightGBM/pull/7401) adds the "
+        "barrier.",
         "**The depth** of a new leaf is "
         f"[its parent's plus one]({SOURCES}/src/io/cuda/cuda_tree.cu#L115-L116), but nothing sets "
         "the root's to zero. In a new process, a leaf's depth after one split was 1. When our "

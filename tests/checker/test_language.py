@@ -158,3 +158,17 @@ def test_the_real_numba_cuda_is_left_as_it_was(program, monkeypatch, ending):
     assert cpu.run("p.py", source=program("pass", after=ending)).launches
     assert sys.modules["numba.cuda"] is numba.cuda is real
     assert before == (sys.argv, sys.path, sys.meta_path, sys.modules["__main__"])
+
+
+@pytest.mark.parametrize("kind", ["uint8", "uint32", "uint64", "int32"])
+def test_a_range_whose_step_differs_by_thread_has_its_turns(kind):
+    source = f"""import numpy as np; from numba import cuda
+@cuda.jit
+def count(turns):
+    t = cuda.threadIdx.x
+    for _ in range(np.{kind}(t), np.{kind}(20), np.{kind}(t + 1)): turns[t] += 1
+count[1, 24](turns := np.zeros(24, np.int64))
+assert turns.tolist() == [len(range(t, 20, t + 1)) for t in range(24)]
+"""
+    run = cpu.run("program.py", source=source, trace=False)
+    assert run.clean, run.findings or run.unchecked

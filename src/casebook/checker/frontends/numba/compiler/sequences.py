@@ -44,7 +44,10 @@ def iteration(
     match source:
         case Range():
             start, stop, step = source.scalars()
-            length = b.cast(b.compute("range_length", start.dtype, start, stop, step), INT64)
+            bounds = [start, stop, step]
+            if start.dtype.kind == "u" and b.known(step) is None:  # the count needs their sign
+                bounds = [b.bitcast(each, INT64) for each in bounds]
+            length = b.cast(b.compute("range_length", bounds[0].dtype, *bounds), INT64)
 
             def number(turn: Scalar) -> Value:
                 offset = b.compute("mul", start.dtype, b.cast(turn, start.dtype), step)

@@ -199,7 +199,9 @@ def test_calls_that_multiply_are_refused_by_name(check, monkeypatch):
 def test_code_that_nests_too_deep_is_refused_by_name(check):
     run = check("b[i] = " + " + ".join(["t"] * 2100), ending="unsupported")
     assert "nests over 2,000 deep" in run.error
-    assert "nest over 40 deep" in check("def g(): return g()\ng()", ending="unsupported").error
+    chain = "".join(f"def g{n + 1}(): return g{n}()\n" for n in range(45))
+    run = check(f"def g0(): return 1\n{chain}g45()", ending="unsupported")
+    assert "nest over 40 deep" in run.error
 
 
 @pytest.mark.parametrize(

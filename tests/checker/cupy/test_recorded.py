@@ -57,3 +57,11 @@ def test_it_compiles_and_launches_what_cupy_did(nvrtc, recorded, capsys):
             assert run.errors[0].kind in FINDINGS[outcome.removeprefix("raises ")], line
         else:
             assert printed == f"{line}\n"
+
+
+def test_the_faulty_programs_were_wrong_on_the_gpu_and_their_twins_right(recorded):
+    said = dict(line.split(": ", 1) for line in recorded("programs"))
+    assert said == {
+        file.name: "ok" if file.stem.endswith("_ok") else "matches numpy: False"
+        for file in HERE.glob("programs/*.py")
+    }

@@ -7,6 +7,7 @@ from dataclasses import replace
 from casebook.model.run import Run
 
 LIBRARIES = {"triton": "Triton", "pycuda": "PyCUDA"}
+_CPU_ONLY = {"cupy": "CuPy", "numba_cuda_mlir": "numba-cuda-mlir"}
 
 
 def sentence(packages: Iterable[str]) -> str:
@@ -22,10 +23,11 @@ def explained(run: Run) -> Run:
     if run.launches or run.ending not in ("finished", "exception"):
         return run
     packages = set().union(*map(_imported_by, run.sources.values()))
-    if "cupy" in packages and run.where.backend == "gpu":
-        said = "the gpu backend does not follow CuPy's launches: check it on the cpu backend"
+    if (ours := packages & _CPU_ONLY.keys()) and run.where.backend == "gpu":
+        name = _CPU_ONLY[min(ours)]
+        said = f"the gpu backend does not follow {name}'s launches: check it on the cpu backend"
         return replace(run, ending="unsupported", error=said, unseen=())
-    if {"numba", "cupy"} & packages or not (theirs := packages & LIBRARIES.keys()):
+    if {"numba", *_CPU_ONLY} & packages or not (theirs := packages & LIBRARIES.keys()):
         return run
     return replace(run, ending="unsupported", error=sentence(theirs), unseen=())
 

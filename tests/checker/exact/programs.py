@@ -98,15 +98,18 @@ def generated(seed):
     return _program(*generator.body(seed), threads=32)
 
 
-def corner(body):
+def corner(body, threads=1):
     before = "\n".join(text for name, text in _DEFINITIONS.items() if _named(name, body))
-    return _program(before, body, threads=1)
+    return _program(before, body, threads)
+
+
+def corners():
+    return {body.replace("\n", " | "): corner(body) for body in _entries("corners.txt")}
 
 
 def everything():
     """Each program's source, by its name."""
-    corners = {body.replace("\n", " | "): corner(body) for body in _entries("corners.txt")}
-    return corners | {f"seed {seed}": generated(seed) for seed in SEEDS}
+    return corners() | {f"seed {seed}": generated(seed) for seed in SEEDS}
 
 
 def fingerprint(source):

@@ -4,18 +4,15 @@ import contextlib
 import importlib
 import sys
 from collections.abc import Iterator
-from importlib.machinery import ModuleSpec, PathFinder
-from types import FrameType, ModuleType
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any
 
 from casebook.checker.frontends.cupy import surface
-from casebook.checker.frontends.python import ambient
+from casebook.checker.frontends.python import ambient, importing
 from casebook.checker.frontends.python.unmodelled import Unmodelled
 
 PACKAGES = ("cupy", "cupyx", "cupy_backends")
-
-_IMPORT_HELPERS = ("importlib", "_frozen_importlib", "casebook.checker", "_pytest", "pkgutil")
-
 
 _loaded_before: list[set[str]] = []  # each check in progress
 
@@ -39,9 +36,7 @@ class _Importer:
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         if name.partition(".")[0] not in PACKAGES or not _is_module(name):
             return None
-        # A library that only looks for CuPy gets the answer that it would get with no check.
-        wanted = "cupy" in sys.modules or _program_asks() or PathFinder.find_spec("cupy")
-        return ModuleSpec(name, _IMPORTER, is_package=True) if wanted else None
+        return ModuleSpec(name, _IMPORTER, is_package=True) if importing.is_wanted("cupy") else None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         return _StandIn(spec.name)
@@ -62,14 +57,6 @@ def _contents() -> dict[str, dict[str, Any]]:
 
 def _is_module(name: str) -> bool:
     return name in surface.MODULES or name in _contents()
-
-
-def _program_asks() -> bool:
-    frame: FrameType = sys._getframe()
-    while frame.f_back and str(frame.f_globals.get("__name__")).startswith(_IMPORT_HELPERS):
-        frame = frame.f_back
-    is_main = frame.f_globals.get("__name__") in ("__main__", "__mp_main__")
-    return is_main or ambient.is_the_programs(frame.f_code.co_filename)
 
 
 def programs_modules() -> list[ModuleType]:

@@ -18,3 +18,7 @@ NUMBA = Language(
     large_static_shared="From compute capability 9.0 on, numba compiles for the card's own "
     "architecture, such as sm_90a, which lifts the limit. Before 9.0, it does not compile.",
 )
+
+SUCCESSOR = NUMBA._replace(
+    division_by_zero="numba-cuda-mlir leaves the result undefined.",
+)

@@ -46,9 +46,9 @@ class Out(InOut):
 
 
 class Arguments:
-    def __init__(self, stream: Any = 0) -> None:
+    def __init__(self, stream: Any = 0, copies_in_it: bool = True) -> None:
         self.queue = streams.queue_of(stream)
-        self._handle = streams.handle_of(stream)
+        self._handle = streams.handle_of(stream) if copies_in_it else 0
         self.values: list[Any] = []  # one for each of the program's parameters
         self.arrays: dict[str, Allocation] = {}
         self._borrowed: list[tuple[DeviceNDArray, np.ndarray]] = []

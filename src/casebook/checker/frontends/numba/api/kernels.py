@@ -36,16 +36,22 @@ _OPTIONS = {
 
 
 def jit(func_or_sig: Any = None, device: bool = False, **options: Any) -> Any:
+    return decorated(Kernel, func_or_sig, device, **options)
+
+
+def decorated(
+    make: Callable[..., Any], func_or_sig: Any = None, device: bool = False, **options: Any
+) -> Any:
     _require_carveout(options.get("shared_memory_carveout"))
     for name in options.keys() - _OPTIONS:
         if options[name]:
             unchecked = Unmodelled(f"cuda.jit({name}=...)")
             return unchecked if isinstance(func_or_sig, FunctionType) else _ignoring(unchecked)
     if callable(func_or_sig) and not hasattr(func_or_sig, "return_type"):
-        return Kernel(func_or_sig, [], device, options)
+        return make(func_or_sig, [], device, options)
     given = func_or_sig if isinstance(func_or_sig, list) else [func_or_sig] if func_or_sig else []
     declared = [parsed_signature(signature) for signature in given]
-    return lambda function: Kernel(function, declared, device, options)
+    return lambda function: make(function, declared, device, options)
 
 
 def _require_carveout(carveout: Any) -> None:
@@ -88,6 +94,8 @@ def _ignoring(result: Any) -> Callable[[Any], Any]:
 class Kernel(Jitted, unmodelled.Modelled):
     """A kernel or a device function; numba lets either be called from a kernel."""
 
+    copies_in_its_stream = True  # a host array, or else in the default stream
+
     def __init__(
         self, function: Any, declared: Sequence[Signature], device: bool, options: dict[str, Any]
     ) -> None:
@@ -118,7 +126,7 @@ class Kernel(Jitted, unmodelled.Modelled):
         if found is self:
             function.__qualname__ += ".py_func"  # where plain pickle will look for it
         file = function.__code__.co_filename
-        return _rebuilt, (self._recipe, file, linecache.getlines(file))
+        return _rebuilt, (type(self), self._recipe, file, linecache.getlines(file))
 
     def __call__(self, *_: Any) -> None:
         raise ValueError(
@@ -176,7 +184,7 @@ class Kernel(Jitted, unmodelled.Modelled):
 
     @host_code.paused()
     def _launch(self, request: Launch, terms: Terms, stream: Any, *given: Any) -> None:
-        code, arguments = self.py_func.__code__, Arguments(stream)
+        code, arguments = self.py_func.__code__, Arguments(stream, self.copies_in_its_stream)
         names = code.co_varnames[: code.co_argcount]
         if len(given) > len(names):
             names += tuple(f"args[{n}]" for n in range(len(given)))
@@ -216,6 +224,7 @@ class Kernel(Jitted, unmodelled.Modelled):
                     environment(),
                     debug=self._debug,
                     blamed=ambient.caller_site() if ours else None,
+                    builder=self.builder,
                 )
             except Refusal as refusal:
                 self._compiled[types] = Refused(
@@ -230,12 +239,12 @@ class Kernel(Jitted, unmodelled.Modelled):
         return found
 
 
-def _rebuilt(recipe: tuple[Any, ...], file: str, lines: list[str]) -> Kernel:
+def _rebuilt(kind: type[Kernel], recipe: tuple[Any, ...], file: str, lines: list[str]) -> Kernel:
     """The source comes too, since a notebook's cell is in no file."""
     if lines and linecache.getlines(file) != lines:
         linecache.cache[file] = (0, None, lines, file)
     recipe[0].__code__ = recipe[0].__code__.replace(co_filename=file)
-    return Kernel(*recipe)
+    return kind(*recipe)
 
 
 class _AnySignature(dict[Any, Any]):

@@ -29,6 +29,7 @@ from casebook.checker.frontends.numba.api import (
     random,
     reductions,
     streams,
+    successor,
     ufuncs,
 )
 from casebook.checker.frontends.numba.api.environments import environment
@@ -206,7 +207,7 @@ def standing_in(options: Options) -> Iterator[Session]:
     replaced = "numba" if light else NAME
 
     def is_replaced(name: str) -> bool:
-        return name == replaced or name.startswith(f"{replaced}.")
+        return f"{name}.".startswith((f"{replaced}.", f"{successor.NAME}."))
 
     numba = None if light else importlib.import_module("numba")
     attribute = vars(numba).get("cuda") if numba else None
@@ -215,7 +216,7 @@ def standing_in(options: Options) -> Iterator[Session]:
     if light:
         _install(light_numba.contents(_EXTENDING, ufuncs.decorators(default_target="cpu")))
     _install(_cuda_contents(sys.modules["numba"]))
-    sys.meta_path.insert(0, _IMPORTER)
+    sys.meta_path[:0] = _IMPORTER, successor.IMPORTER
     ambient.sessions.append(Session(options, NUMBA))
     kept_addresses.of_session()  # before the program can start a thread
     try:
@@ -230,6 +231,7 @@ def standing_in(options: Options) -> Iterator[Session]:
         host_code.stop()
         ambient.sessions.pop()
         sys.meta_path.remove(_IMPORTER)
+        sys.meta_path.remove(successor.IMPORTER)
         for name in sys.modules.keys() - before:
             if is_replaced(name) or _holds_stand_in(sys.modules[name]):
                 del sys.modules[name]
@@ -243,6 +245,8 @@ def standing_in(options: Options) -> Iterator[Session]:
 def _holds_stand_in(module: Any) -> bool:
     """Such a module must be imported afresh by whoever wants the real thing."""
     members = getattr(module, "__dict__", {})
+    kinds: tuple[type, ...]
     kinds = (_StandIn, Unmodelled, kernels.Kernel, ufuncs.Vectorized, ufuncs.Generalized)
+    kinds += successor.StandIn, successor.Kernel
     ours = str(members.get("__name__")).startswith("casebook.checker")
     return not ours and any(type(value) in kinds for value in members.values())

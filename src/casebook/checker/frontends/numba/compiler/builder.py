@@ -59,6 +59,10 @@ class Path(NamedTuple):
 
 
 class Builder:
+    """It has numba-cuda's rules. `successor.Successor` has those of numba-cuda-mlir."""
+
+    lanes = rules.INT32  # the type of a mask from a ballot or a match
+
     def __init__(self, site: Site, debug: bool, may_allocate: bool) -> None:
         self.line = site  # the one in hand, which may be in the checker's own device code
         self.library: set[str] = set()  # the files of that code
@@ -94,6 +98,18 @@ class Builder:
 
     def unmodelled(self, feature: str) -> NotModelled:
         return NotModelled(f"{feature} in a kernel", self.site)
+
+    def variant(self, construct: Hashable, what: str, *values: Value) -> Value | None:
+        """Another compiler's value for a function, an operator or some syntax, if it differs."""
+        return None
+
+    def as_atomic(self, function: str, address: ops.Subscript) -> tuple[str, ops.Subscript]:
+        """What an atomic that is written so really does."""
+        return function, address
+
+    def refused(self, refusal: Refusal) -> BaseException:
+        """How the compilation ends."""
+        return refusal
 
     def fresh(self, dtype: np.dtype) -> Scalar:
         self.registers.append(dtype.type(0))

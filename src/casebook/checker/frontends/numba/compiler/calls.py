@@ -75,15 +75,21 @@ def call_node(scope: Scope, node: ast.Call) -> Value:
         if callee.name not in library.METHODS:
             raise library.unknown_method(scope.b, callee.owner, callee.name)
         entry, arguments = library.METHODS[callee.name], [callee.owner, *arguments]
+        function: Any = entry
     elif isinstance(callee, ItemType):
         raise scope.b.refusal("a .dtype cannot be called", "Call its .dtype.type.")
     elif isinstance(callee, Static) and callee != NONE:
         if (found := library.find(callee.value)) is None:
+            scope.b.variant(
+                "function", f"this call of {callee.name}", callee, Static(node), *arguments
+            )
             return _call_function(scope, callee, arguments, keywords)
-        entry = found
+        entry, function = found, callee.value
     else:
         raise scope.b.refusal(f"{describe(callee)} cannot be called")
     name = ast.unparse(node.func) if keywords else _name(node.func)
+    if variant := scope.b.variant(function, name, *arguments, *keywords.values()):
+        return variant
     call = library.Call(scope, node, name, functools.partial(call_ours, scope))
     return library.invoke(entry, call, arguments, keywords)
 

@@ -50,16 +50,19 @@ def evaluate(scope: Scope, node: ast.expr) -> Value:
         case ast.Attribute():
             owner = evaluate(scope, node.value)
             scope.at(node)
+            b.variant("attribute", f".{node.attr}", owner, Static(node.attr))
             return attributes.get(b, owner, node.attr, spelling(node.value))
         case ast.Subscript():
             owner, index = evaluate(scope, node.value), evaluate(scope, node.slice)
             scope.at(node)
+            b.variant("index", "a subscript", owner, index)
             item = subscripts.get(b, owner, index, spelling(node.value))
             return computed(item) if isinstance(owner, Tuple) else item
         case ast.Call():
             return calls.call_node(scope, node)
         case ast.UnaryOp(op=ast.Not()):
-            return operators.negation(b, evaluate(scope, node.operand))
+            b.variant("not", "`not`", operand := evaluate(scope, node.operand))
+            return operators.negation(b, operand)
         case ast.BinOp(op=ast.MatMult()):
             raise operators.needs_heap(b, "`@`")
         case ast.BinOp() | ast.UnaryOp():
@@ -135,6 +138,7 @@ def branch(scope: Scope, node: ast.expr) -> tuple[list[Path], list[Path]]:
 
 
 def fork(scope: Scope, value: Value) -> tuple[list[Path], list[Path]]:
+    scope.b.variant("condition", "a condition", value)
     condition = operators.truth(scope.b, value)
     if _is_fixed(value) or getattr(value, "prunes", False):
         return ([scope.path], []) if scope.b.known(condition) else ([], [scope.path])
@@ -167,10 +171,12 @@ def _comparisons(scope: Scope, node: ast.Compare, left: Value, position: int) ->
     scope.at(node)
     outcome: Value
     if isinstance(op, ast.In | ast.NotIn):
+        b.variant("in", "`in`", left, right)
         if len(getattr(right, "shape", ())) > 1:
             right = Flat((right,))
         outcome = contains(b, right, left) or calls.call_ours(scope, prelude.contains, right, left)
     elif isinstance(op, ast.Is | ast.IsNot):
+        b.variant("is", "`is`", left, right)
         outcome = operators.is_same(b, left, right)
     else:
         outcome = operators.apply(b, OPERATORS[type(op)], left, right)

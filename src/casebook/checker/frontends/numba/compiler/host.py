@@ -5,7 +5,7 @@ import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,8 @@ class Signature(NamedTuple):
 @dataclass(eq=False)
 class Jitted:
     """A function that may be called on the device."""
+
+    builder: ClassVar[type[Builder]] = Builder
 
     py_func: FunctionType
     declared: Sequence[Signature] = ()
@@ -130,6 +132,8 @@ def frozen(b: Builder, value: Any, name: str, literal: bool = True) -> Value:
     if isinstance(value, tuple):
         fields = getattr(value, "_fields", ())
         return Tuple(tuple(frozen(b, item, name, literal and not fields) for item in value), fields)
+    if isinstance(value, OnDevice):
+        b.variant("global", "a device array as a global")
     if isinstance(value, np.ndarray | OnDevice):
         if id(value) not in b.captured:
             constant = isinstance(value, np.ndarray)

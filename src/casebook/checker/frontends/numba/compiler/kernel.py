@@ -48,15 +48,23 @@ def compile_kernel(
     *,
     debug: bool = False,
     blamed: Site | None = None,
+    builder: type[Builder] = Builder,
 ) -> Program:
     """A kernel of the checker's own is `blamed` on the line that asked for it."""
     node, file = source.definition(function, environment.executed)
-    b = Builder(Site(file, node.lineno), debug, environment.may_allocate)
+    b = builder(Site(file, node.lineno), debug, environment.may_allocate)
     if blamed:
         b.callers.append(blamed)
         b.library.add(file)
     b.files.add(b.site.file)
-    scope = Scope(b, environment, function, node, file)
+    try:
+        return _program(Scope(b, environment, function, node, file), types)
+    except Refusal as refusal:
+        raise b.refused(refusal) from None
+
+
+def _program(scope: Scope, types: Sequence[Hashable]) -> Program:
+    b = scope.b
     with np.errstate(all="ignore"), _room_to_recurse(b):
         arguments = [host.parameter(b, kind) for kind in types]
         scope.variables = calls.bind(scope, arguments, {}, calls.defaults_of(scope))
@@ -64,7 +72,7 @@ def compile_kernel(
     _refuse_uses_of_mistyped(b)
     blocks = tidying.tidied(b.blocks, b.constants)
     program = Program(
-        function.__name__,
+        scope.function.__name__,
         blocks,
         b.registers,
         b.parameters,

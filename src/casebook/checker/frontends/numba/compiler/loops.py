@@ -39,6 +39,7 @@ def loop(scope: Scope, node: ast.While | ast.For) -> None:
 
 def _over(scope: Scope, node: ast.For, source: Value) -> tuple[list[Path], list[Path]]:
     scope.at(node)
+    scope.b.variant("loop", "a loop", source)
     if isinstance(source, sequences.Unrolled):
         return _unrolled(scope, node, source.items)
     length, item = sequences.iteration(scope.b, source, spelling(node.iter))

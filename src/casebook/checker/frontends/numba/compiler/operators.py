@@ -34,6 +34,8 @@ _LONGEST_UNROLLED_POWER = 2**16
 
 
 def apply(b: Builder, name: str, *given: Value) -> Value:
+    if variant := b.variant(name, f"`{SYMBOLS[name]}`", *given):
+        return variant
     values = [unwrapped(value) for value in given]
     numbers = [value for value in values if isinstance(value, Scalar)]
     if len(numbers) < len(values):
@@ -65,6 +67,8 @@ def apply(b: Builder, name: str, *given: Value) -> Value:
 
 def apply_in_place(b: Builder, name: str, old: Value, operand: Value) -> Value:
     """Such as `old += operand`."""
+    if variant := b.variant("in place", "", Static(name), old, operand):
+        return variant
     given = unwrapped(old), unwrapped(operand)
     if isinstance(given[0], Array):
         raise b.refusal(

@@ -63,6 +63,7 @@ def assign(scope: Scope, target: ast.expr, value: Value) -> None:
         case ast.Tuple() | ast.List():
             if any(isinstance(part, ast.Starred) for part in target.elts):
                 raise scope.b.refusal("a kernel cannot unpack with `*`", "Name every item.")
+            scope.b.variant("unpack", "unpacking", value)
             items = unpacked(scope.b, value, len(target.elts))
             for part, item in zip(target.elts, items, strict=True):
                 assign(scope, part, item)
@@ -91,6 +92,7 @@ class _Place:
     def set(self, value: Value) -> None:
         self.scope.at(self.node)
         index = Static(self.node.attr) if isinstance(self.node, ast.Attribute) else self.index
+        self.scope.b.variant("store", "an assignment", self.owner, index, value)
         calls.store(self.scope, self.owner, index, value, self.name)
 
 

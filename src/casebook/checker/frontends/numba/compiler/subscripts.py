@@ -102,7 +102,7 @@ def atomic(
 ) -> Scalar:
     if array.readonly:  # numba compiles this, though it refuses a store
         raise b.unmodelled("an atomic on a global array's constant copy")
-    address = _item(b, array, indices, name, changed=True)
+    function, address = b.as_atomic(function, _item(b, array, indices, name, changed=True))
     given, result = registers(b.cast(value, array.dtype) for value in values), b.fresh(array.dtype)
     b.emit(ops.Atomic, address, array.dtype, function, given, result.register)
     return result

@@ -16,7 +16,7 @@ from casebook.checker.frontends import shared_objects
 from casebook.checker.frontends.numba.hosting import children
 from casebook.checker.frontends.numba.hosting.patching import wrapped
 
-_GPU_CODE = ("numba", "cuda", "torch", "cupy", "cupyx", "triton", "pycuda")
+_GPU_CODE = ("numba", "numba_cuda_mlir", "cuda", "torch", "cupy", "cupyx", "triton", "pycuda")
 _for_life = contextlib.ExitStack()
 
 

@@ -158,7 +158,7 @@ def _shuffle(name: str) -> Entry:
 def _ballot(name: str) -> Entry:
     def entry(call: Call, mask: Value, predicate: Value, /) -> Value:
         vote = call.b.cast(number(call, predicate, "biu"), BOOL)
-        result = INT32 if name == "ballot_sync" else BOOL
+        result = call.b.lanes if name == "ballot_sync" else BOOL
         return _warp_call(call, name, [result], _word(call, mask), vote)[0]
 
     return entry
@@ -170,7 +170,7 @@ def _match(name: str) -> Entry:
         _, (mask, value) = operators.matched(b, _MATCHED, call.name, arguments)
         whole = np.dtype(f"i{value.dtype.itemsize}")
         bits = b.bitcast(value, whole)
-        results = [INT32, BOOL] if name == "match_all_sync" else [INT32]
+        results = [b.lanes, BOOL] if name == "match_all_sync" else [b.lanes]
         answers = _warp_call(call, name, results, b.cast(mask, UINT32), bits)
         return Tuple(tuple(answers)) if answers[1:] else answers[0]
 

@@ -92,7 +92,7 @@ def test_a_misspelt_handler_is_an_error():
 
 
 def test_every_event_can_be_heard():
-    parts = {"Events", "Arrival", "AbsentLane", "Queue", "Terms", "Work"}  # of other events
+    parts = {"Events", "Arrival", "AbsentLane", "PoolBlock", "Queue", "Terms", "Work"}  # of others
     defined = {
         kind
         for module in (events, host_events)

@@ -28,6 +28,7 @@ class Language(NamedTuple):
     division_by_zero: str = "A GPU gives no error for that."
     unset_variable: str = "Its value is undefined."
     silent_exception: str = "A GPU says nothing of that"  # ends a note, so it has no full stop
+    tell_thread: str = "Tell it through a lock, a queue or a join"  # likewise
     frozen_global: str = "A global's value is taken once, when the kernel is compiled."
     more_shared_memory: str = "A kernel must opt in to the larger limit of recent cards."
     large_static_shared: str = "It must be compiled for that one architecture, as with sm_90a."

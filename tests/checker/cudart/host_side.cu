@@ -283,6 +283,38 @@ PROGRAM(non_blocking) {
   fill<<<1, 64, 0, s>>>(d, N, 2);  // non_blocking: stream-race
 }
 
+// A kernel and the host that talk while it runs.
+
+__global__ void count_with_host(int* m) { atomicAdd_system(m, 1); }
+__global__ void count_alone(int* m) { atomicAdd(m, 1); }
+__global__ void publish(int* data, volatile int* flag) { *data = 7, __threadfence_system(), *flag = 1; }
+
+PROGRAM(host_atomic) {
+  int* m = managed();
+  count_with_host<<<1, 32>>>(m);
+  __atomic_fetch_add(m, 1, __ATOMIC_RELAXED);
+  OK(cudaDeviceSynchronize());
+  assert(*m == 33);
+}
+PROGRAM(host_atomic_out_of_scope) {
+  int* m = managed();
+  count_alone<<<1, 32>>>(m);
+  __atomic_fetch_add(m, 1, __ATOMIC_RELAXED);  // host_atomic_out_of_scope: stream-race
+}
+PROGRAM(host_polls) {
+  int* data = pinned(), *flag = pinned();
+  publish<<<1, 1>>>(data, flag);
+  while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE)) {}
+  assert(*data == 7);
+  *data = 0;
+  OK(cudaDeviceSynchronize());
+}
+PROGRAM(host_forgets_to_poll) {
+  int* data = pinned();
+  publish<<<1, 1>>>(data, pinned());
+  sink = *data;  // host_forgets_to_poll: stream-race
+}
+
 // Threads and callbacks.
 
 PROGRAM(threads_ok) {
@@ -323,6 +355,23 @@ PROGRAM(callback_needs_lock_ok) {
   }, nullptr, 0));
   told.wait(held, [] { return done; });
 }
+void told_by_a_callback(bool waits_too) {
+  static std::mutex lock; static std::condition_variable told; static bool done;
+  int* p = pinned();
+  cudaStream_t s = stream();
+  OK(cudaMemcpyAsync(p, filled(3, s), BYTES, D2H, s));
+  OK(cudaLaunchHostFunc(s, [](void*) {
+    std::lock_guard<std::mutex> mine(lock);
+    done = true, told.notify_one();
+  }, nullptr));
+  std::unique_lock<std::mutex> held(lock);
+  told.wait(held, [] { return done; });
+  held.unlock();
+  if (waits_too) OK(cudaStreamSynchronize(s));
+  assert(p[0] == 3);
+}
+PROGRAM(callback_tells) { told_by_a_callback(false); }
+PROGRAM(callback_tells_ok) { told_by_a_callback(true); }
 PROGRAM(callback_in_other_stream) {
   int* p = pinned();
   cudaStream_t a = stream(), b = stream();

@@ -113,6 +113,17 @@ def test_an_early_end_is_not_clean_and_is_not_blamed(check, program, name, endin
     assert printed == "so far\n" * (name == "texture")
 
 
+@pytest.mark.parametrize("name", ["host_atomic", "host_polls"])
+def test_a_host_that_talks_with_a_running_kernel_is_neither_blamed_nor_clean(check, program, name):
+    run, printed = check(program, name)
+    assert not run.findings and "whether the host's is atomic too" in run.unchecked, printed
+
+
+def test_word_from_a_callback_is_not_blamed_and_the_advice_is_one_that_works(check, program):
+    run, _ = check(program, "callback_tells")  # callback_tells_ok takes the advice
+    assert not run.findings and "have this thread call cudaStreamSynchronize" in run.unchecked
+
+
 def is_running(pid):
     with contextlib.suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"

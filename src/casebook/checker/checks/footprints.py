@@ -91,6 +91,7 @@ class Use:
     footprint: Footprint
     serial: int
     raced_with_host: bool = False
+    is_system_wide: bool = False
 
 
 class _Node(NamedTuple):
@@ -147,7 +148,8 @@ def _needed(uses: list[Use], threads: Sequence[Clock]) -> list[Use]:
     kept, latest = [], dict[Any, Work]()
     for use in reversed(uses):
         if not all(map(use.work.is_over_by, threads)):
-            later = latest.setdefault((use.work.site, use.site, use.footprint.key()), use.work)
+            key = use.work.site, use.site, use.is_system_wide, use.footprint.key()
+            later = latest.setdefault(key, use.work)
             if later is use.work or not use.work.is_over_by(later.after):
                 kept.append(use)
     return kept[::-1]

@@ -46,7 +46,8 @@ class StreamRaces(Check):
         self._serials = itertools.count()
         self._kernel: KernelQueued | None = None
         self._exposed: set[Allocation] = set()
-        self._gathered: dict[tuple[Allocation, Site, str, int], Gatherer] = {}
+        self._gathered: dict[tuple[Allocation, Site, str, int, bool], Gatherer] = {}
+        self._signalled = START  # kernels that may have told the host, while they ran, to go on
         self._reported: Work | None = None
 
     def on_placed(self, event: Placed) -> None:
@@ -64,7 +65,8 @@ class StreamRaces(Check):
     def on_accesses(self, event: Accesses) -> None:
         for access in event.batch if self._exposed else ():
             if access.region.allocation in self._exposed and not access.out_of_bounds:
-                key = access.region.allocation, access.site, access.verb, access.itemsize
+                allocation = access.region.allocation
+                key = allocation, access.site, access.verb, access.itemsize, access.is_system_wide
                 if key not in self._gathered:
                     self._gathered[key] = Gatherer(access.itemsize)
                 self._gathered[key].add(access.each(access.cells) * access.unit)
@@ -72,9 +74,11 @@ class StreamRaces(Check):
     def on_launch_ended(self, _: LaunchEnded) -> None:
         kernel, gathered = self._kernel, self._gathered
         self._kernel, self._exposed, self._gathered = None, set(), {}
-        for (allocation, site, verb, _width), each in gathered.items():
+        for (allocation, site, verb, _width, is_system), each in gathered.items():
             if kernel and (footprint := each.footprint()):
-                self._judge(allocation, self._use(kernel.work, site, verb, footprint))
+                use = self._use(kernel.work, site, verb, footprint)
+                use.is_system_wide = is_system
+                self._judge(allocation, use)
 
     def on_touched(self, event: Touched) -> None:
         work, allocation, where, verb, is_certain = event
@@ -141,7 +145,7 @@ class StreamRaces(Check):
                     work,
                     f"{doing} {_meanwhile(earlier, work)}. Another thread or a callback has "
                     "waited for that, but the checker cannot see whether this thread was told. "
-                    "Tell it through a lock, a queue or a join",
+                    f"{self.language.tell_thread}",
                 )
             else:
                 reused = block.advice if block and earlier.serial < since else None
@@ -161,11 +165,27 @@ class StreamRaces(Check):
     def _undecided(self, work: Work, reason: str) -> None:
         self.findings.events.emit(Undecided(work.site, reason))
 
+    def _doubt(self, work: Work, earlier: Use) -> str | None:
+        """A running kernel may talk with the host, whose atomics look like any other access."""
+        if work.queue is None and earlier.is_system_wide:
+            if earlier.verb != "read":
+                self._signalled |= earlier.work.after
+            return (
+                "The kernel's access is volatile or a system-wide atomic, and the checker cannot "
+                "see whether the host's is atomic too"
+            )
+        if earlier.work.is_over_by(self._signalled):
+            return "The checker cannot see whether a kernel's flag has told the host to go on"
+        return None
+
     def _report(
         self, use: Use, doing: str, earlier: Use, item: Item, advice: str | None = None
     ) -> None:
         work = use.work
         earlier.raced_with_host |= work.queue is None
+        if doubt := self._doubt(work, earlier):
+            self._undecided(work, f"{doing} {_meanwhile(earlier, work)}. {doubt}")
+            return
         self.report(
             "stream-race",
             "error",

@@ -47,6 +47,14 @@ class Access:
         return isinstance(self.operation, MemoryAccess) and self.operation.is_strong
 
     @property
+    def is_system_wide(self) -> bool:
+        """Strong, with a scope that takes in the host."""
+        operation = self.operation
+        return (
+            isinstance(operation, MemoryAccess) and self.is_strong and operation.scope == "system"
+        )
+
+    @property
     def itemsize(self) -> int:
         return self.operation.dtype.itemsize
 

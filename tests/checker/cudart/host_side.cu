@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <cuda_runtime.h>
@@ -73,6 +74,11 @@ PROGRAM(host_copies_device) {
   volatile size_t size = BYTES;
   std::memcpy(host, filled(1), size);  // host_copies_device: invalid-pointer
 }
+PROGRAM(rows_on_device) {
+  int** rows;
+  cudaMalloc(&rows, 2 * sizeof(int*));
+  cudaMalloc(&rows[1], BYTES);  // rows_on_device: invalid-pointer
+}
 PROGRAM(double_free) {
   int* d = filled(1);
   cudaFree(d);
@@ -106,6 +112,66 @@ PROGRAM(free_after_reset_ok) {
   int* d = filled(1);
   OK(cudaDeviceReset());
   cudaFree(d);
+}
+
+// The host's heap.
+
+PROGRAM(short_vector) {
+  std::vector<int> v(N - 1);
+  OK(cudaMemcpy(v.data(), filled(1), BYTES, D2H));  // short_vector: out-of-bounds
+  assert(v.back() == 1);
+}
+PROGRAM(malloc_in_items) {
+  cudaMemcpy(on_device(), std::malloc(N), BYTES, H2D);  // malloc_in_items: out-of-bounds
+}
+PROGRAM(last_chunk) {
+  int *h = new int[N](), *d = on_device();
+  for (int at = 0; at < N; at += 400)
+    cudaMemcpyAsync(d, h + at, 1600, H2D);  // last_chunk: out-of-bounds
+}
+PROGRAM(shrunk) {
+  void* h = std::realloc(std::calloc(N, 8), BYTES - 1);
+  cudaMemcpy(h, filled(1), BYTES, D2H);  // shrunk: out-of-bounds
+}
+PROGRAM(past_large_block) {
+  void *h = std::aligned_alloc(4096, 1 << 20), *d;
+  cudaMalloc(&d, 4 << 20);
+  cudaMemcpy(d, h, 4 << 20, H2D);  // past_large_block: out-of-bounds
+}
+PROGRAM(host_pitch) {
+  std::vector<int> v(10 * 4);
+  cudaMemcpy2D(v.data(), 64, filled(1), 64, 40, 4, D2H);  // host_pitch: out-of-bounds
+}
+PROGRAM(frees_device) { std::free(filled(1)); }  // frees_device: invalid-pointer
+PROGRAM(deletes_pinned) { delete[] pinned(); }  // deletes_pinned: invalid-pointer
+PROGRAM(after_busy_heap) {
+  std::vector<std::vector<int>> rows(100000, std::vector<int>(3));
+  for (int at = 0; at < 100000; at += 2) rows[at] = std::vector<int>(9);
+  int* d = filled(1);
+  OK(cudaMemcpy(rows[776].data(), d, 36, D2H));
+  cudaMemcpy(rows[777].data(), d, 16, D2H);  // after_busy_heap: out-of-bounds
+}
+PROGRAM(busy_heap_ok) {
+  int* d = filled(1);
+  auto churn = [d](unsigned seed) {
+    void* blocks[500] = {};
+    for (int turn = 0; turn < 50000; ++turn) {
+      void*& block = blocks[rand_r(&seed) % 500];
+      size_t size = 1 + rand_r(&seed) % BYTES, skip = rand_r(&seed) % size;
+      int way = rand_r(&seed) % 6;
+      if (way > 1) std::free(block);
+      if (way == 0) block = std::realloc(block, size);
+      if (way == 1) block = reallocarray(block, size, 1);
+      if (way == 2) block = std::calloc(size, 1);
+      if (way == 3) assert(!posix_memalign(&block, 64, size));
+      if (way == 4) block = valloc(size);
+      if (way == 5) block = std::malloc(size), size = std::min<size_t>(malloc_usable_size(block), BYTES);
+      if (turn % 500 == 0) OK(cudaMemcpy((char*)block + skip, d, size - skip, D2H));
+    }
+  };
+  std::thread other(churn, 1);
+  if (!fork()) std::free(std::malloc(8)), _exit(0);
+  churn(2), other.join(), wait(nullptr);
 }
 
 // Memory of each kind.

@@ -15,8 +15,7 @@ import numpy as np
 
 from casebook.toolkit import Missing, Toolkit, cache
 
-_SOURCE = Path(__file__).with_name("standin.c")
-_RELAY = _SOURCE.with_name("relay.c")
+_SOURCES = [Path(__file__).with_name(name) for name in ("standin.c", "relay.c", "heap.c")]
 _IN_C = {"__cudaPushCallConfiguration", "__cudaPopCallConfiguration"}
 _TYPES = {"char": "u1", "unsigned char": "u1", "unsigned short": "u2", "unsigned int": "u4"}
 _TYPES |= {"long": "i8", "unsigned long long": "u8"}
@@ -67,7 +66,7 @@ class Standin:
 def standin(toolkit: Toolkit) -> Standin:
     if platform.machine() != "x86_64":
         raise Missing(f"checking CUDA C++ needs an x86-64 processor, not {platform.machine()}")
-    inputs = b"".join(map(Path.read_bytes, (_SOURCE, _RELAY, Path(__file__))))
+    inputs = b"".join(map(Path.read_bytes, (*_SOURCES, Path(__file__))))
     inputs += repr(toolkit).encode()
     with cache.entry(hashlib.sha256(inputs).hexdigest()[:24]) as entry:
         folder = entry / "standin"
@@ -94,7 +93,7 @@ def _compile(toolkit: Toolkit, folder: Path) -> list[str]:
     (folder / "versions").write_text(f"{soname} {{ global: cuda*; __cuda*; }};\n")
     _output(
         *("gcc", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-U_FORTIFY_SOURCE", "-I."),
-        *(_SOURCE, _RELAY, "-o", "standin.so"),
+        *(*_SOURCES, "-o", "standin.so"),
         *(f"-Wl,-soname,{soname},--version-script,versions", "-pthread", "-ldl"),
         folder=folder,
     )

@@ -1,7 +1,7 @@
 """The findings about what the host does with pointers and handles: their wording alone."""
 
 from casebook.checker.frontends.cudart.context import Call
-from casebook.checker.frontends.cudart.memory import Place
+from casebook.checker.frontends.cudart.memory import Block, Place
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.sightings import line_of
 from casebook.checker.stops import Site
@@ -54,6 +54,18 @@ def overrun(call: Call, who: str, verb: str, place: Place, size: int) -> None:
     if who != "the host":
         advice = f"{REFUSED} Nothing at all is {'read' if verb == 'read' else 'written'}. {advice}"
     _report(call, "out-of-bounds", message, advice, place)
+
+
+def heap_overrun(call: Call, who: str, verb: str, block: Block, size: int) -> None:
+    call.session.findings.report(
+        "out-of-bounds",
+        "error",
+        call.site,
+        f"{who} {verb}s {_bytes(size)} at byte {block.offset:,} of an array on the host's heap, "
+        f"which has {_bytes(block.size)}",
+        "CUDA does not know that array's size, so it goes past the end with no error. Compare "
+        "the size with what was given to malloc, new or the vector. Only malloc's is in bytes.",
+    )
 
 
 def after_free(call: Call, who: str, verb: str, place: Place) -> None:
@@ -139,12 +151,11 @@ def not_a_symbol(call: Call, place: Place) -> None:
     )
 
 
-def on_host(call: Call, place: Place) -> None:
+def on_host(call: Call, place: Place, who: str = "the host") -> None:
     _report(
         call,
         "invalid-pointer",
-        f"the host follows a pointer to byte {place.offset:,} of {place.name}, "
-        "which is device memory",
+        f"{who} follows a pointer to byte {place.offset:,} of {place.name}, which is device memory",
         "Only kernels and copies can follow a pointer from cudaMalloc. Copy the data with "
         "cudaMemcpy, or allocate it with cudaMallocManaged.",
         place,
@@ -168,6 +179,16 @@ def bad_free(call: Call, place: Place) -> None:
         what = f"{place.name}, which is {MEMORY[place.kind]}"
         advice = f"{REFUSED} Use {_FREES[place.kind]}."
     _report(call, "invalid-pointer", f"{call.name} is given {what}", advice, place, *others)
+
+
+def freed_by_host(call: Call, place: Place) -> None:
+    _report(
+        call,
+        "invalid-pointer",
+        f"free or delete is given {place.name}, which is {MEMORY[place.kind]}",
+        f"They take only memory from malloc or new. Use {_FREES[place.kind]}.",
+        place,
+    )
 
 
 def wider_than_pitch(call: Call, width: int, pitch: int) -> None:

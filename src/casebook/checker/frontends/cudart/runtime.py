@@ -4,7 +4,7 @@ import contextlib
 import struct
 from collections.abc import Callable
 
-from casebook.checker.frontends.cudart import api, signals
+from casebook.checker.frontends.cudart import api, misuse, signals
 from casebook.checker.frontends.cudart.api.capture import refuse_if_capturing
 from casebook.checker.frontends.cudart.api.table import FUNCTIONS, Entry
 from casebook.checker.frontends.cudart.building import Standin
@@ -65,7 +65,10 @@ class Runtime:
             result = self._call(call, entry, request)
         except CudaError as error:
             result = self._failed(thread, error.name)
-        except Unmapped:
+        except Unmapped as error:
+            # The runtime is host code too, so it cannot store a result in device memory.
+            if (place := context.memory.place(error.address)).kind == "device":
+                misuse.on_host(call, place, call.name)
             result = self._failed(thread, "cudaErrorInvalidValue")
         if not thread.is_callback:
             context.memory.guard.refresh(thread)

@@ -27,14 +27,15 @@ def answer(call: Call, words: tuple[int, ...]) -> int:
     if number not in (signal.SIGSEGV, signal.SIGBUS) or not 0 < code <= _SI_KERNEL:
         return DIE
     if code == _SI_KERNEL:
-        _device_address(call, words[4:])
+        if not _blames_free(call):
+            _device_address(call, words[4:])
         return DIE
     verb, place = "write" if error & _WAS_A_WRITE else "read", call.memory.place(address)
     if place.kind == "freed":
         misuse.after_free(call, "the host", verb, place)
     elif place.shared and address - address % PAGE in place.shared.pages:
         return call.memory.guard.fault(call.thread, call.site, place.shared, address, verb)
-    elif place.shared and place.kind != "registered":
+    elif place.shared and place.kind != "registered" and not _blames_free(call):
         misuse.overrun(call, "the host", verb, place, 1)
         # The driver maps 2 MB at a time, so on a GPU the program would most likely go on.
         flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _FIXED_NOREPLACE
@@ -43,6 +44,14 @@ def answer(call: Call, words: tuple[int, ...]) -> int:
         if call.thread.run("mmap", page, PAGE, access, flags, 2**64 - 1, 0) == page:
             return RETRY
     return DIE
+
+
+def _blames_free(call: Call) -> bool:
+    """free faults on a pointer of CUDA's, as it looks for malloc's header before the first byte."""
+    place = call.memory.place(call.thread.run("heap_stray"))
+    if is_cudas := place.kind in ("device", "pinned", "managed"):
+        misuse.freed_by_host(call, place)
+    return is_cudas
 
 
 def _device_address(call: Call, values: tuple[int, ...]) -> None:

@@ -110,9 +110,11 @@ static word start(word callback, word first, word second, word third) {
   return pthread_create(&thread, NULL, call_back, copy) || pthread_detach(thread);
 }
 
+word heap_block(word, word), heap_stray(void);  // in heap.c
+
 // In the order of HELPERS in wire.py.
-EXPORTED void *casebook_helpers[] = {map,  protect, print,  start, catch_signals,
-                                     mmap, munmap, malloc, free, fflush};
+EXPORTED void *casebook_helpers[] = {map,    protect, print, start,  catch_signals, mmap,
+                                     munmap, malloc,  free,  fflush, heap_block,    heap_stray};
 
 // The connection.
 

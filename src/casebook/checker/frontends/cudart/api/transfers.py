@@ -9,7 +9,7 @@ from casebook.checker.events import Fetched, Queue
 from casebook.checker.frontends.cudart import misuse
 from casebook.checker.frontends.cudart.api.capture import Work
 from casebook.checker.frontends.cudart.context import Call, CudaError, require
-from casebook.checker.frontends.cudart.memory import Place
+from casebook.checker.frontends.cudart.memory import Place, block_at
 from casebook.checker.frontends.cudart.wire import Unmapped
 from casebook.checker.runtime import copies
 from casebook.checker.runtime.memory import View
@@ -50,6 +50,15 @@ def _checked(call: Call, who: str, end: End, shape: Shape, verb: str) -> Place:
     else:
         return place
     raise CudaError("InvalidValue")
+
+
+def bytes_inside(call: Call, who: str, verb: str, address: int, size: int) -> int:
+    """How many of these bytes of the host's ordinary memory are the program's to use."""
+    block = block_at(call.thread, address)
+    if block is None or block.offset + size <= block.size:
+        return size
+    misuse.heap_overrun(call, who, verb, block, size)
+    return block.size - block.offset
 
 
 def _view(call: Call, place: Place, end: End, shape: Shape) -> View:
@@ -145,22 +154,29 @@ class Transfer(Work):
             call.memory.push(target.shared, _span(target, self.target, shape))
 
     def _fetch(self, call: Call, place: Place) -> np.ndarray:
+        reach = self.source.reach(self.shape)
+        inside = bytes_inside(call, self.name, "read", place.address, reach)
         try:
-            data = call.memory.read(place.address, self.source.reach(self.shape))
+            data = call.memory.read(place.address, inside)
+            if inside < reach:
+                data = np.pad(data, (0, reach - inside))
         except (Unmapped, MemoryError, ValueError):
             misuse.nowhere(call, self.name, "read", place)
             raise CudaError("InvalidValue") from None
         return self.source.items(data, 0, self.shape)
 
     def _store(self, call: Call, place: Place, items: np.ndarray) -> None:
-        end, (layers, rows, width) = self.target, self.shape
+        """It stops at the end of a block, so that the program's heap is whole and it can go on."""
+        end, (layers, rows, _) = self.target, self.shape
+        inside = bytes_inside(call, self.name, "write", place.address, end.reach(self.shape))
         try:
             if end.reach(self.shape) == items.size:
-                call.memory.write(place.address, np.ascontiguousarray(items).ravel())
+                call.memory.write(place.address, np.ascontiguousarray(items).ravel()[:inside])
                 return
             for layer, row in np.ndindex(layers, rows):  # what lies between is not ours to touch
-                address = place.address + layer * end.layer + row * end.pitch
-                call.memory.write(address, np.ascontiguousarray(items[layer, row, :width]))
+                at = layer * end.layer + row * end.pitch
+                kept = items[layer, row, : max(inside - at, 0)]
+                call.memory.write(place.address + at, np.ascontiguousarray(kept))
         except Unmapped:
             misuse.nowhere(call, self.name, "write", place)
             raise CudaError("InvalidValue") from None

@@ -152,6 +152,8 @@ def command(name):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interruption_gives_a_report_and_leaves_no_process(program, number):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    # Tests started as a background job inherit an ignored SIGINT.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command("hangs"), text=True, **pipes) as checker:
         pids = checker.stdout.readline().split()
         os.kill(checker.pid, number)

@@ -21,6 +21,16 @@ def test_a_long_check_says_a_line_now_and_then(capsys, monkeypatch):
     ]
 
 
+def test_many_short_launches_are_counted(capsys, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(terminal.time, "monotonic", iter(range(100)).__next__)
+        progress = terminal.Progress()
+        for _ in range(8):
+            progress("k", 1, 1)
+    last = capsys.readouterr().err.splitlines()[-1]
+    assert last == "checking k: 1/1 blocks, after 7 s and 8 launches"
+
+
 def test_it_speaks_before_any_block_has_finished(program, capsys, monkeypatch):
     monkeypatch.setattr(terminal, "_DELAY", 0)
     source = program("while a[0]:\n    pass", "[1, 1]")

@@ -64,13 +64,17 @@ class Progress:
         self._stream = sys.stderr  # the program may put another in its place
         self._started: float | None = None  # at the first launch, so no compiler's time counts
         self._due = _DELAY
+        self._finished = 0  # launches. Many short ones would otherwise look like one that hangs
 
     def __call__(self, kernel: str, done: int, total: int) -> None:
         now = time.monotonic()
         if self._started is None:
             self._started = now
         elapsed = now - self._started
+        self._finished += done == total
         if elapsed >= self._due and not self._stream.closed:
             self._due = elapsed + _INTERVAL
             line = f"checking {kernel}: {done:,}/{total:,} blocks, after {elapsed:.0f} s"
+            if self._finished > 1:
+                line += f" and {self._finished:,} launches"
             print(_printable(line), file=self._stream, flush=True)

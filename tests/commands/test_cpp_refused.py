@@ -37,6 +37,23 @@ def test_an_error_stands_on_its_line(nvcc, command, source, line, words):
     assert log["invocations"][0]["executionSuccessful"] and len(log["results"]) == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "source", "words"),
+    [
+        ("k.cu", b"%%cuda\n#include <stdio.h>\n", "1 error, so"),
+        ("k.cu", b'auto s = "caf\xe9";  // casebook: ignore[race]', "Save the file as UTF-8"),
+        ("k.cu", MAIN.encode("utf-16"), "save it as UTF-8"),
+        ("k.cpp", b"__global__ void k() {}", "Only a .cu file"),
+        ("a, b.cu", MAIN.encode(), "comma"),
+    ],
+)
+def test_a_file_that_was_saved_wrongly_is_told_why(nvcc, tmp_path, capsys, name, source, words):
+    (tmp_path / name).write_bytes(source)
+    assert cli.main(["check", str(tmp_path / name)])
+    text = " ".join(capsys.readouterr().err.split())
+    assert words in text and "accepted no finding" not in text, text
+
+
 def test_an_error_in_a_template_names_the_header_and_the_use(nvcc, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("include").mkdir()

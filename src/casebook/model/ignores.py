@@ -96,7 +96,8 @@ def honoured(run: Run) -> Run:
     """For a whole program's run, which also shows the comments that are not needed."""
     ignores = Ignores()
     run = ignores.apply(run)
-    unused = [ignore.unused() for ignore in ignores.known if ignore not in ignores.used]
+    known = [] if run.error == programs.NOT_BUILT else ignores.known
+    unused = [ignore.unused() for ignore in known if ignore not in ignores.used]
     return replace(run, unused_ignores=tuple(sorted(unused, key=lambda u: (u.file, u.line))))
 
 

@@ -42,6 +42,8 @@ def build(
         for path in (file, file.resolve()):
             if odd := _UNQUOTABLE.search(str(path)):
                 raise ValueError(f"nvcc cannot build a file whose path holds {odd[0]!r}: {path}")
+        if "," in file.name and file.suffix.lower() == ".cu":  # fatbinary splits its options there
+            raise ValueError(f"nvcc cannot build a file whose name holds a comma: {file}")
     chosen = sorted_out(flags)
     with cache.entry(_digest([_key(files, flags, chosen, toolkit), card])) as entry:
         for kept in entry.glob("*/"):

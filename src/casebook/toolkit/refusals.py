@@ -22,6 +22,7 @@ _UNPLACED = re.compile(r"(?:nvlink|ptxas) (?:error|fatal) *: (?P<said>.*?'(?P<na
 _AT_THE_END = re.compile(r"At end of source: error: (.*)\n(.*): note[^:]*: (to match this .*)")
 _CONTEXT = re.compile(r"at line (\d+)(?: of (.+))?$")
 _MISSING_HEADER = re.compile(r"(\S+): No such file or directory")
+_NOT_CUDA = re.compile(r".__(?:global|device|host|constant)__. does not name a type")
 _LIBRARIES = re.compile(
     r"cu(?:blas|fft|rand|sparse|solver|dnn|tensor|file|pti)|nccl|npp|nv(?:rtc|tx|ml|jpeg)|nvTools"
 )
@@ -50,13 +51,19 @@ def refused(error: CompileError, files: Sequence[str], toolkit: Toolkit, where: 
     for pattern, sentence in _OUR_LIMITS.items():
         if found := re.search(pattern, messages):
             return replace(blank, error=sentence.format(*found.groups()))
+    for file in files:
+        if "\0" in text_of(file):
+            return replace(blank, error=f"{file} has zero bytes, as UTF-16 has: save it as UTF-8")
     if (header := _MISSING_HEADER.search(messages)) and is_nvidias(header[1]):
         return replace(blank, error=f"it includes {header[1]}, of a library that this nvcc lacks")
     by_line: dict[tuple[str, int], Finding] = {}
     for finding in _findings(said, list(map(os.path.abspath, files)), toolkit):
         known = by_line.get(place := (finding.file, finding.line))
         by_line[place] = replace(known, count=known.count + 1) if known else finding
-    findings = tuple(by_line.values()) or (_finding(said, (first, 0)),)
+    # One slip before an #include makes many errors in the system's headers.
+    own = own_files((file for file, _ in by_line), toolkit)
+    theirs = [one for one in by_line.values() if one.file in own]
+    findings = tuple(theirs or by_line.values()) or (_finding(said, (first, 0)),)
     named = {file for one in findings for file in (one.file, *dict(one.elsewhere))}
     sources = {file: text_of(file) for file in sorted(named)}
     return replace(
@@ -99,6 +106,10 @@ def _finding(message: str, place: tuple[str, int], *others: tuple[str, int]) -> 
         advice = 'Name the header\'s folder, as in --nvcc "-I include".'
     elif re.match(r"(?i)undefined reference|unresolved extern", message):
         advice = "Name every file of the program, and give --nvcc any library that it needs."
+    elif "multibyte character" in message:
+        advice = "Save the file as UTF-8."
+    elif _NOT_CUDA.match(message) and not file.lower().endswith((".cu", ".cuh")):
+        advice = 'Only a .cu file is compiled as CUDA. Rename it, or give --nvcc "-x cu".'
     return Finding(
         "does-not-compile",
         "error",

@@ -34,6 +34,7 @@ def advice(request, program):
         ("if i <= 50:\n    b[i] = 1", "[2, 32]", 50, "need a guard"),
         ("b[cuda.grid(2)[1]] = 1", "[(1, 3), (1, 4)]", 10, "12 threads for 10 items"),
         (SHARED + "s[t] = 1", "[2, 64]", 64, "its block, which has 64 threads for 32 items"),
+        ("cuda.shared.array(0, a.dtype)[t] = 1", "[1, 64, 0, 64]", 64, "brackets, which is 64"),
         ("b[i] = a[uint32(t - 1)]", "[1, 64]", 64, "below zero"),
         ("b[i] = a[uint64(t - 1)]", "[1, 64]", 64, "below zero"),
         ("b[i] = a[t - 100]", "[1, 8]", 64, "below zero"),
@@ -106,6 +107,7 @@ def test_an_unwritten_read_is_not_told_to_hide_behind_zeros(advice, body, after,
         ("[1, 2048]", "loop"),
         ("[(1, 70000), 1]", "along x"),
         ("[2**31, 1]", "Launch a fixed size"),
+        ("[256, 4000]", "swapped"),
     ],
 )
 def test_a_refused_launch(advice, launch, said):

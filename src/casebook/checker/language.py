@@ -19,6 +19,7 @@ class Language(NamedTuple):
     fence: str = "a fence"
     atomic: str = "an atomic"
     allocate: str = "A new allocation"  # of global memory; it begins a sentence
+    dynamic_shared_size: str = "the launch's size of shared memory"
     cooperative_limit: str = "the driver"  # says how many blocks fit on the card at once
 
     float_types: tuple[str, str, str] = ("float16", "float32", "float64")

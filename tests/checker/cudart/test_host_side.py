@@ -87,6 +87,7 @@ KEEPS = "int run(int n) {\n  int* p;\n  cudaMalloc(&p, n);\n  return n;\n}"
     [
         (RETURNS, "float* weights = upload<float>(v.size());", ("weights", "float32", 6)),
         (RETURNS, "int *a = upload(1), *b = upload(2);", ("<allocated at a.cu:6>", "uint8", 6)),
+        (RETURNS, "int* a = upload(1); f(upload(2), a);", ("<allocated at a.cu:6>", "uint8", 6)),
         (RETURNS, "k<<<1, 1>>>(upload(1));", ("<allocated at a.cu:6>", "uint8", 6)),
         (RETURNS, "auto got = sorted(upload(1));", ("<allocated at a.cu:6>", "uint8", 6)),
         (FILLS_IN, "double* sums; auto error = make(&sums, 4);", ("sums", "float64", 6)),

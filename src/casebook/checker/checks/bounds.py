@@ -43,6 +43,12 @@ class Bounds(Check):
                 what = str(item)
                 extent = f"{counted(size // unit, 'item')} of {counted(unit, 'byte')}"
         advice = _advice(wave, access, indexed)
+        is_dynamic = access.region is wave.dynamic_shared
+        if is_dynamic and not (advice or "").startswith((_BELOW_ZERO, _NOT_FINITE, _UNSEEN)):
+            advice = (
+                f"This array's size is {self.language.dynamic_shared_size}, which is "
+                f"{wave.grid.launch.shared_bytes:,}. That counts bytes, and not items."
+            )
         self.report(
             "out-of-bounds",
             "error",

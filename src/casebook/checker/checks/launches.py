@@ -72,7 +72,10 @@ def _shape_problem(launch: Launch) -> tuple[str, str] | None:
                 "down. If there is none, skip the launch, but still give the caller its result.",
             )
     if prod(block) > card.MOST_THREADS:
-        return f"{prod(block):,} threads a block; the most is {card.MOST_THREADS:,}", _SPREAD
+        advice = _SPREAD
+        if prod(grid) % 32 == 0 and prod(grid) <= card.MOST_THREADS:  # a usual size for a block
+            advice = f"Are the grid and the block swapped? If not, {_SPREAD.lower()}"
+        return f"{prod(block):,} threads a block; the most is {card.MOST_THREADS:,}", advice
     for name, extent, largest in (
         ("block", block, card.LARGEST_BLOCK),
         ("grid", grid, card.LARGEST_GRID),

@@ -61,6 +61,8 @@ def _invalid(event: InvalidPointer) -> tuple[Kind, str, str]:
     return (
         "invalid-pointer",
         f"at address {offset % 2**64:#x}, which is in no allocation",
-        "The pointer may be unset, or may lead to the host's memory, as a kernel's parameter does "
-        "if it is a reference. Pass structs by value, and copy what they point to.",
+        "The pointer may be unset, or may lead to the host's memory, which a kernel cannot reach. "
+        "Copy the data to the device, with all that it points to, and pass that pointer. A "
+        "reference parameter is the host's address too, as are a __device__ array that the host "
+        "passes by name, and the virtual functions of an object that the host made.",
     )

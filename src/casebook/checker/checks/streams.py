@@ -123,8 +123,8 @@ class StreamRaces(Check):
             event.site,
             f"the host asks for the time of the event recorded on line {event.recorded.line}, "
             "which its stream may not have reached",
-            "That fails with CUDA_ERROR_NOT_READY unless the GPU happens to be ahead. Synchronize "
-            "the event first.",
+            "That fails, as not ready, unless the GPU happens to be ahead. Synchronize the event "
+            "first.",
             others=[event.recorded],
         )
 

@@ -40,12 +40,17 @@ class Unwritten(Check):
 
     def _report_copy(self, copy: Fetched, *reads: Site) -> None:
         self._unexplained.pop(copy.site, None)
+        message = (
+            f"{copy.first} is copied to the host, but nothing has written it "
+            f"({copy.unwritten:,} of the {copy.total:,} items copied are unwritten)"
+        )
+        if not copy.first.shape:  # such as a sum
+            message = "a number is copied to the host, but it comes from unwritten memory"
         self.report(
             "uninitialized",
             "warning",
             copy.site,
-            f"{copy.first} is copied to the host, but nothing has written it "
-            f"({copy.unwritten:,} of the {copy.total:,} items copied are unwritten)",
+            message,
             copy.cause
             or f"{self.language.allocate} does not clear memory. Look for a grid that was rounded "
             "down, or a thread that returns early. If only a part is meant to be filled, copy only "

@@ -125,7 +125,8 @@ def not_on_device(call: Call, who: str, role: str, place: Place) -> None:
         call,
         "invalid-pointer",
         f"{who} needs device memory as its {role}, but is given {MEMORY[place.kind]}",
-        f"{REFUSED} Look at the order of the arguments, the direction, and any & before a pointer.",
+        f"{REFUSED} Look at the order of the arguments, the direction, and any & before a pointer. "
+        "A __device__ or __constant__ variable needs cudaMemcpyToSymbol or cudaGetSymbolAddress.",
         place,
     )
 

@@ -82,8 +82,11 @@ def _variable(line: str, helper: str | None) -> tuple[str | None, bool]:
             return None, False
         is_plain = arguments[0][0] or "HostRegister" in line
         return (arguments[0][1], False) if is_plain else (None, True)
+    called = [each for each in re.findall(_CALL, line) if re.search(rf"\b{each}\s*\(", helper)]
+    if len(called) != len(set(called)):  # the line makes several, and this may be any of them
+        return None, False
     found = _ADDRESS.findall(line) or [
-        name for name, called in _ASSIGNED.findall(line) if re.search(rf"\b{called}\s*\(", helper)
+        name for name, function in _ASSIGNED.findall(line) if function in called
     ]
     if found:
         return found[0] if len(found) == 1 else None, False

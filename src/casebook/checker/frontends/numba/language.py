@@ -14,6 +14,7 @@ NUMBA = Language(
     silent_exception="numba says nothing of that without debug=True",
     frozen_global="numba takes a global's value once, when it compiles the kernel.",
     more_shared_memory="numba does not opt in to the larger limit of recent cards.",
+    dynamic_shared_size="the fourth value in the launch's brackets",
     cooperative_limit="max_cooperative_grid_blocks()",
     large_static_shared="From compute capability 9.0 on, numba compiles for the card's own "
     "architecture, such as sm_90a, which lifts the limit. Before 9.0, it does not compile.",

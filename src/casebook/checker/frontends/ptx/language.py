@@ -11,6 +11,7 @@ CPP = Language(
     fence="__threadfence()",
     atomic="an atomic such as atomicAdd",
     allocate="cudaMalloc",
+    dynamic_shared_size="the third value in <<< >>>",
     cooperative_limit="cudaOccupancyMaxActiveBlocksPerMultiprocessor",
     float_types=("__half", "float", "double"),
     division_by_zero="C++ leaves the result undefined, and a GPU gives no error.",

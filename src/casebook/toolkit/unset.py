@@ -8,7 +8,7 @@ from dataclasses import replace
 from casebook.model.run import Finding, Run
 
 WARNING = re.compile(r"(?m)^(.+)\((\d+)\): warning #549-D: (.*)")
-_ADVICE = "Give it a first value. The compiler may choose any, so the result can look right."
+ADVICE = "Give it a first value. The compiler may choose any, so the result can look right."
 
 
 def with_warnings(run: Run, warnings: str, own_files: Collection[str]) -> Run:
@@ -20,7 +20,7 @@ def with_warnings(run: Run, warnings: str, own_files: Collection[str]) -> Run:
         if file in own_files and place not in known:
             known.add(place)
             found.append(
-                Finding("uninitialized", "warning", *place, (line,), said, "nvcc", cause=_ADVICE)
+                Finding("uninitialized", "warning", *place, (line,), said, "nvcc", cause=ADVICE)
             )
     trace = run.trace and replace(run.trace, witnesses=run.trace.witnesses + [()] * len(found))
     return replace(run, findings=(*run.findings, *found), trace=trace)

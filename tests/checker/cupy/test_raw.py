@@ -261,7 +261,12 @@ def test_a_view_with_gaps_is_judged_by_what_the_kernel_touches(marked):
         ("both", 4, "m.T, m.copy().T", ""),
         ("both", 4, "cp.asfortranarray(m), m", ""),
         ("both", 4, "m[:1].T, m", ""),
+        ("both", 4, "m.T.astype(m.dtype, order='F'), m", ""),
+        ("both", 4, "m.T.copy(), m", ""),
+        ("both", 4, "cp.asarray(np.asfortranarray(m.get())), m", ""),
         ("both", 4, "m.T, m.copy()", "?"),
+        ("both", 4, "m.T.astype(float).astype(m.dtype), m", "?"),
+        ("both", 4, "cp.asarray(m.get().T), m", "?"),
         ("both", 4, "m.reshape(2, 3, 4).swapaxes(0, 1), m.ravel()", "?"),
         ("walk", 6, "m[:, 1], 1", "!"),
         ("walk", 8, "m[:, :3], 1", "!"),
@@ -311,6 +316,18 @@ def test_nvcc_has_the_standard_headers(marked, nvcc):
         k((1,), (5,), (cp.zeros(4, cp.int32),))
         k((1,), (4,), (cp.zeros(4),))  # !argument-mismatch
     ''')
+
+
+def test_a_variable_that_the_optimiser_gives_a_value_is_found_from_the_cache_too(marked):
+    for _ in range(2):
+        marked('''
+            code = """extern "C" __global__ void k(int* x) {
+              int sum;
+              sum += x[0];  // ?uninitialized
+              x[1] = sum;
+            }"""
+            cp.RawKernel(code, "k")((1,), (1,), (cp.ones(2, cp.int32),))
+        ''')
 
 
 def test_a_header_that_changes_is_read_again(marked, tmp_path):

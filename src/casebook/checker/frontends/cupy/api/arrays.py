@@ -41,6 +41,7 @@ class ndarray(foreign.Resident, Modelled):
     __hash__ = None  # type: ignore[assignment]
     base: "ndarray | None" = None
     device = pointers.MemoryPointer.device
+    _copies_a_transpose = False  # and so has its order, though the program did not ask for that
 
     def __init__(
         self,
@@ -208,10 +209,19 @@ class Flags:
         return bool(vars(self)[name.lower()])
 
 
+def began_in_c_order(array: Any) -> bool:
+    """Whether it is a view of an array in C order, or a copy of one. It may be numpy's."""
+    if not isinstance(array.base, ndarray | np.ndarray):
+        return bool(getattr(array, "_copies_a_transpose", False))
+    return bool(array.base.flags.c_contiguous)
+
+
 def from_host(host: np.ndarray, order: Any = None) -> ndarray:
     """CuPy copies it to pinned memory, unless it is there already, and the host does not wait."""
-    order = order if order in ("C", "F") else "F" if host.flags.fnc else "C"
+    is_asked = order in ("C", "F")
+    order = order if is_asked else "F" if host.flags.fnc else "C"
     made = ndarray(host.shape, host.dtype, order=order)
+    made._copies_a_transpose = not is_asked and began_in_c_order(host)
     made.set(host if host.dtype == made.dtype else host.astype(made.dtype))
     return made
 

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.frontends.cupy.api import marks, streams, work
-from casebook.checker.frontends.cupy.api.arrays import adopted, from_host, ndarray, supported
+from casebook.checker.frontends.cupy.api.arrays import (
+    adopted,
+    began_in_c_order,
+    from_host,
+    ndarray,
+    supported,
+)
 from casebook.checker.frontends.cupy.api.marks import Call
 from casebook.checker.frontends.numba.api import locked
 from casebook.checker.frontends.python import ambient
@@ -87,7 +93,9 @@ def astype(
     in_order = {"K": True, "A": a.flags.forc, "C": a.flags.c_contiguous, "F": a.flags.f_contiguous}
     if not copy and a.dtype == np.dtype(dtype) and in_order[order]:
         return a
-    return assign("cupy.copy", empty_like(a, np.dtype(dtype), order), a)
+    made = empty_like(a, np.dtype(dtype), order)
+    made._copies_a_transpose = order in "KA" and began_in_c_order(a)
+    return assign("cupy.copy", made, a)
 
 
 def array(

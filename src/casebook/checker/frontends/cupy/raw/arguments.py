@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casebook.checker.frontends.cupy.api.arrays import ndarray
+from casebook.checker.frontends.cupy.api.arrays import began_in_c_order, ndarray
 from casebook.checker.frontends.cupy.api.pointers import MemoryPointer
 from casebook.checker.frontends.cupy.raw.declarations import Parameter
 from casebook.checker.frontends.numba.api import foreign
@@ -29,7 +29,7 @@ class Argument(NamedTuple):
     view: View | None = None  # of an array
     number: np.ndarray | None = None  # what is passed by value; a record, too
     is_address: bool = False
-    of_c_array: bool = False  # it is a view, of an array in C order
+    of_c_array: bool = False  # it is a view of an array in C order, or a copy of one
 
 
 class Mismatch(NamedTuple):
@@ -46,8 +46,7 @@ def argument(value: Any) -> Argument:
         numbers = value.data.ptr if value.size else 0, value.size, *value.shape, *value.strides
         said = f"{'an' if value.ndim else 'a 0-d'} array of {_named(value.dtype)}"
         data = struct.pack(f"<{len(numbers)}q", *numbers)
-        of_c_array = value.base is not None and value.base.flags.c_contiguous
-        return Argument(data, said, value._view, of_c_array=of_c_array)
+        return Argument(data, said, value._view, of_c_array=began_in_c_order(value))
     if isinstance(value, MemoryPointer):
         return Argument(struct.pack("<Q", value.ptr), "a MemoryPointer", is_address=True)
     if isinstance(value, np.ndarray) and value.size != 1:

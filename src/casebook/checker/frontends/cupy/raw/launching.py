@@ -20,6 +20,7 @@ from casebook.model.run import Dim3
 
 _LANGUAGE = CPP._replace(
     allocate="cupy.empty",
+    dynamic_shared_size="the launch's shared_mem",
     more_shared_memory="Or opt in to more, by setting the kernel's max_dynamic_shared_size_bytes.",
 )
 _MISMATCHED = "its arguments do not match its parameters"
@@ -131,7 +132,7 @@ def _mismatches(function: Function, site: Site, given: Sequence[Argument]) -> li
             message = f"{_which(function, at)} is {parameter.spelt}, and is given {each.said}"
             found.append(_report(function, site, message, mismatch))
         elif parameter.is_pointer and strides.is_transposed_in_vain(each, given):
-            message = f"{_which(function, at)} is given a transposed view, and sees it untransposed"
+            message = f"{_which(function, at)} is given a transpose, and sees it untransposed"
             found.append(_report(function, site, message, Mismatch("warning", _NO_STRIDES)))
     return found
 

@@ -15,9 +15,11 @@ from casebook.checker.frontends.cupy.raw.declarations import Parameter
 from casebook.checker.frontends.cupy.raw.origins import Origins
 from casebook.checker.frontends.ptx import names
 from casebook.checker.frontends.ptx.module import Kernel, Module
+from casebook.checker.frontends.ptx.translator import is_library
 from casebook.checker.frontends.python import ambient
 from casebook.checker.runtime.session import Session
 from casebook.checker.stops import NotModelled, Site
+from casebook.toolkit import unset
 
 PTX = "ptx"  # in place of a backend, for code that is compiled already
 
@@ -51,6 +53,15 @@ class Loaded:
         self.module = None
         if self.compiled.ptx:
             self.module = Module(ambient.session(), self.compiled.ptx, self._site)
+            self._report_unset()
+
+    def _report_unset(self) -> None:
+        """The optimiser invents a value for such a variable, so only the compiler can tell."""
+        session = ambient.session()
+        for file, line, said in unset.WARNING.findall(self.compiled.log):
+            if not is_library(Site(file, int(line))):
+                session.files.add((site := self._site(file, int(line))).file)
+                session.findings.report("uninitialized", "warning", site, said, unset.ADVICE)
 
     def _site(self, file: str, line: int) -> Site:
         if os.path.basename(file) == compiler.NAME:

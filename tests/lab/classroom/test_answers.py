@@ -80,6 +80,8 @@ HONEST = {
     "new cells.ipynb": (answered(after=["lab.predict(1)", f"%%casebook\n{RIGHT}"]), "110", ""),
     "scratch.ipynb": (answered(fix=RIGHT, after=[f"%%casebook\n{NEAR_MISS}"]), "010", ""),
     "elsewhere.ipynb": (answered(after=["n = 1", "lab.predict(n)"]), "000", "that same cell"),
+    "no magic.ipynb": (answered(after=[RIGHT]), "000", "does not begin with %%casebook"),
+    "signed.ipynb": (answered(after=[f"# Ann\n%%casebook\n{RIGHT}"]), "000", "does not begin"),
     "empty.ipynb": ("", "000", "is empty"),
     "cut.ipynb": (ONE[:900], "000", "is damaged"),
     "nested.ipynb": ("[" * 100_000, "000", "not a notebook"),
@@ -190,7 +192,7 @@ def test_the_answers_in_a_copy_of_version_1_are_found(stored, tmp_path):
     ("content", "status", "said"),
     [
         (f"# Lab: {LAB}\n{RIGHT}", 0, f"{LAB} fix: passed."),
-        (f"# Lab: {LAB}\n{NEAR_MISS}", 1, "error: race"),
+        (f"# Lab: {LAB}\n{NEAR_MISS}", 1, "mine.py: 1 error"),
         (f"# Lab: {LAB}\n{FIX.starter}", 1, "fix: not attempted"),
         ("", 2, "mine.py is empty"),
     ],

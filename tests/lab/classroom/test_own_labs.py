@@ -45,9 +45,10 @@ def test_it_is_handed_out_without_its_solution_and_graded(tmp_path, monkeypatch)
         "bo/mine.ipynb": answered(blank, predict="lab.predict(3)", fix=ON_THE_HOST),
         "bo/mine.lab": "a forgery",
         "cy/answer.py": SOLUTION,
+        "di/mine.ipynb": answered(blank.replace("mine.lab", "/content/mine (1).lab"), fix=SOLUTION),
     }
     graded = Graded(tmp_path, work, "--lab", "mine.py")
-    assert [graded.marks(name) for name in ("ann", "bo", "cy")] == ["11", "00", "01"]
+    assert [graded.marks(name) for name in ("ann", "bo", "cy", "di")] == ["11", "00", "01", "01"]
     assert "the host worked out" in graded.page("bo")
     assert cli.main(["grade", "work/ann/mine.ipynb", "--lab", "out/mine.lab"]) == 0
 

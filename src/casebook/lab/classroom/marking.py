@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -15,6 +16,7 @@ from casebook.lab.assignment import FIX, Assignment
 from casebook.lab.classroom import calls, isolation, reading, tampering
 from casebook.lab.classroom.marks import Attempt, Mark, Outcome, Student
 from casebook.lab.verdict import Verdict
+from casebook.model.relocation import renamed
 from casebook.report import terminal
 
 MOST_ATTEMPTS = 5  # different answers of one student to one exercise
@@ -47,10 +49,17 @@ def collect(
             continue
         student.files.append(shown)
         attempts = student.attempts.setdefault(lab.name, defaultdict(list))
+        if cell := work.unmarked_program(lab):
+            student.notes.append(
+                f"{shown} has a changed program in {cell.place}, which was not graded, "
+                "since that cell does not begin with %%casebook."
+            )
         for exercise, answer in work.answers(lab).items():
             if all(answer.text != one.text for one in attempts[exercise]):
                 place = ", ".join(filter(None, (shown, answer.place)))
-                attempts[exercise].append(Attempt(answer.text, place))
+                attempts[exercise].append(
+                    Attempt(answer.text, place, None if answer.place else file.name)
+                )
     if not student.files:
         student.notes += others[:10] if files else ["Nothing was handed in."]
     for lab_name, attempts in student.attempts.items():
@@ -67,6 +76,9 @@ def collect(
 def _lab_of(work: reading.Work, file: Path, chosen: Mapping[str, Assignment]) -> Assignment:
     known = [*chosen, *shelf.names()]
     name = work.lab or max((one for one in known if one in file.stem), key=len, default=None)
+    if name and name not in known:
+        # A browser, Colab and Drive number a second copy, so a student's Lab(...) may do so too.
+        name = re.sub(r" ?\(\d+\)$", "", name)
     if name is None and len(chosen) == 1:
         (name,) = chosen
     if name is None:
@@ -131,7 +143,7 @@ def _judge(lab: Assignment, exercise: str, attempt: Attempt, limits: isolation.L
     judge = lab.exercises[exercise]
     try:
         if exercise == FIX:
-            step = partial(_judge_program, judge, attempt.text)
+            step = partial(_judge_program, judge, attempt)
         else:
             # The cell runs in one process, and its values are judged in a clean one.
             given = isolation.limited(partial(calls.arguments, attempt.text, exercise), limits)
@@ -155,17 +167,17 @@ def _judge_call(judge: Callable[..., Verdict], values: list[Any], named: dict[st
     return _reply(partial(judge, *values, **named), "not attempted")
 
 
-def _judge_program(judge: Callable[..., Verdict], program: str) -> Reply:
-    if tampering.names_the_grader(program):
+def _judge_program(judge: Callable[..., Verdict], attempt: Attempt) -> Reply:
+    if tampering.names_the_grader(attempt.text):
         return "refused", "An answer may not use casebook itself.", ""
     replaced = tampering.watch()
-    reply = _reply(partial(judge, program), "not graded")
+    reply = _reply(partial(judge, attempt.text), "not graded", attempt.file)
     if what := replaced():
         return "refused", f"The program replaced {what}, which the grader uses.", ""
     return reply
 
 
-def _reply(judging: Callable[[], Verdict], undecided: Outcome) -> Reply:
+def _reply(judging: Callable[[], Verdict], undecided: Outcome, file: str | None = None) -> Reply:
     try:
         verdict = judging()
     except KeyboardInterrupt:
@@ -174,8 +186,9 @@ def _reply(judging: Callable[[], Verdict], undecided: Outcome) -> Reply:
         return "stopped", "It ran out of memory.", ""
     except Exception as error:
         return "not graded", f"The grader failed: {error!r}"[:_MOST_MESSAGE], ""
-    shown = verdict.run and verdict.run.findings and not verdict.passed
-    report = terminal.report(verdict.run) if verdict.run and shown else ""
+    report = ""
+    if (run := verdict.run) and run.findings and not verdict.passed:
+        report = terminal.report(renamed(run, {run.program: file or run.program}))
     outcome: Outcome = "passed" if verdict.passed else "failed"
     message = verdict.message[:_MOST_MESSAGE]
     return undecided if verdict.passed is None else outcome, message, report[:_MOST_REPORT]

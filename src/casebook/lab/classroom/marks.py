@@ -11,6 +11,7 @@ Outcome = Literal["passed", "failed", "stopped", "refused", "not attempted", "no
 class Attempt:
     text: str
     place: str  # its file, and its cell
+    file: str | None = None  # the name that a report gives it, if it is a whole file
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,16 @@ class Work:
         }
         return {name: answer for name, answer in found.items() if answer}
 
+    def unmarked_program(self, lab: Assignment) -> Answer | None:
+        """A cell that would have been the answer, if it had kept its first line."""
+        if self._program(lab):
+            return None
+        for cell in reversed(self.cells):
+            text = re.sub(r"(?m)^[ \t]*%%casebook\b.*", "", cell.text)
+            if not _MAGIC.match(cell.text) and lab.is_attempt(text) and _is_changed(text, lab):
+                return cell
+        return None
+
     def _program(self, lab: Assignment) -> Answer | None:
         if self.program is not None:
             return Answer(self.program, "") if _is_changed(self.program, lab) else None

@@ -142,3 +142,14 @@ def expected(cells, values, size):
     assert "`solve`" in blank and "atomicAdd" not in blank
     lay_out(tmp_path, {"a.ipynb": answered(blank, fix=fix.patched(fix.solution))})
     assert cli.main(["grade", "a.ipynb", "--lab", "out/mine.lab"]) == 0
+
+
+def test_one_expected_number_is_an_array_of_one(tmp_path, monkeypatch):
+    one_sum = """
+STARTER = STARTER.replace("out[i] = values[i + 1] - values[i]", "out[0] += values[i]")
+STARTER = STARTER.replace("len(values) - 1", "1")
+SOLUTION = STARTER.replace("out[0] += values[i]", "cuda.atomic.add(out, 0, values[i])")
+def expected(values): return values.sum()
+"""
+    monkeypatch.chdir(lay_out(tmp_path, {"mine.py": EXAMPLE + one_sum}))
+    assert cli.main(["labs", "out", "mine.py"]) == 0

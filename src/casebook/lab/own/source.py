@@ -115,7 +115,7 @@ def _trials(
     trials: Callable[..., Any], expected: Callable[..., Any], data: str
 ) -> Iterator[Worked]:
     def result(label: str, arguments: Mapping[str, Any]) -> np.ndarray:
-        out = np.array(expected(**copy.deepcopy(arguments)))
+        out = np.array(expected(**copy.deepcopy(arguments)), ndmin=1)  # as a sum is returned
         if out.dtype.kind not in "biuf":
             raise Broken(f"with {label}, expected() must return an array of numbers")
         return out

@@ -13,6 +13,7 @@ from casebook import cli
 from casebook.book import cells, magic, sources
 from casebook.book.bench import Bench
 from casebook.book.case import SHIPPED, case_names, load_case
+from casebook.book.draw import results
 from casebook.book.program import Program
 from casebook.lab import Lab, limits
 
@@ -146,3 +147,12 @@ def test_the_copied_book_has_every_link_and_never_overwrites(tmp_path):
     (tmp_path / copied[0]).write_text("my work")
     assert cli.main(["chapters", str(tmp_path)]) == 0
     assert (tmp_path / copied[0]).read_text() == "my work"
+
+
+def test_the_program_that_hangs_is_given_few_steps_in_its_cell_and_in_the_page():
+    cell = program_cells("chapters/hunt_changing.ipynb")[-1]
+    assert cell["source"][0] == "%%casebook --steps 10000 --\n"
+    program = cells.program_in(cell, {})
+    html = results.on_site(program, None, {}, "", {"error": None, "where": "checker"}).body
+    runner = BeautifulSoup(html, "html.parser").select_one("casebook-runner")
+    assert json.loads(runner["data-settings"])["options"]["flags"] == "--steps 10000"

@@ -7,6 +7,7 @@ Such a cell has one of these under "casebook" in its metadata. `show` is what th
     {"experiment": "report", "show": ["a_function", "another"]}
     {"experiment": "fixed", "show": "diff"}
     {"example": "primer.py"}
+    {"example": "hunt/stuck.py", "steps": 10000}
 """
 
 import argparse
@@ -40,7 +41,8 @@ def program_in(cell: dict[str, Any], notebook: Notebook) -> Program | None:
     if "experiment" in settings:
         return Program.of(case_of(notebook), settings["experiment"])
     file = EXAMPLES / settings["example"]
-    return Program(file.name, file.read_text(encoding="utf-8"))
+    order = {"steps": settings["steps"]} if "steps" in settings else {}
+    return Program(file.name, file.read_text(encoding="utf-8"), order=order)
 
 
 def filled(page: Path) -> str:

@@ -100,6 +100,8 @@ def _runner(
     name = program.name
     menu = elements.variants(case) if case else [elements.program(name, unmarked(program.source))]
     order = dict(zip(program.order, program.options[1::2], strict=True))
+    if steps := order.pop("steps", None):  # the page has no box for it alone
+        order["flags"] = f"--steps {steps}"
     return Html(
         elements.runner(
             menu,

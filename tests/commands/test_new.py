@@ -45,8 +45,8 @@ class Clone:
         assert done.returncode == status, done.stdout
         return done.stdout
 
-    def edit(self, name, old, new):
-        for file in (self.cases / name).glob("*.*"):
+    def edit(self, folder, old, new):
+        for file in (self.cases / folder).glob("*.*"):
             file.write_text(file.read_text().replace(old, new))
 
 
@@ -59,6 +59,7 @@ def clone(tmp_path_factory):
     (clone.cases / two_fixes / "early_return.patch").write_text(EARLY_RETURN)
     clone.edit(two_fixes, '("fixed",)', '("fixed", "early_return")')
     clone.edit(no_finding, "i <= len(values)", "i < len(values) // THREADS * THREADS")
+    clone.edit(f"{no_finding}/cpp", "i <= n", "i < n / THREADS * THREADS")
     clone.edit(no_finding, '("out-of-bounds",)', "()")
     clone.edit(
         two_fixes, '"fixed": Variant(', '"early_return": Variant("Early"), "fixed": Variant('

@@ -114,8 +114,35 @@ PROGRAM(free_after_reset_ok) {
   cudaFree(d);
 }
 
-// The host's heap.
+// The host's ordinary memory.
 
+PROGRAM(short_global) {
+  static int few[10];
+  cudaMemcpy(few + 1, filled(1), sizeof few, D2H);  // short_global: out-of-bounds
+}
+PROGRAM(short_local) {
+  int few[10];
+  cudaMemcpy(few, filled(1), BYTES, D2H);  // short_local: out-of-bounds
+}
+PROGRAM(address_of_vector) {
+  std::vector<int> v(N);
+  cudaMemcpy(on_device(), &v, BYTES, H2D);  // address_of_vector: out-of-bounds
+}
+struct Large { int items[N]; };
+void round_trip(Large by_value, int* callers) {
+  int* d = on_device();
+  OK(cudaMemcpy(d, &by_value, BYTES, H2D)); OK(cudaMemcpy(callers, d, BYTES, D2H));
+}
+PROGRAM(stack_ok) {
+  volatile int n = N;
+  int fixed[N], varying[n];
+  static thread_local int own[N];
+  for (int* each : {fixed, varying, (int*)alloca(BYTES), own, host}) {
+    round_trip({{7}}, each), assert(each[0] == 7);
+    std::thread(round_trip, Large{{8}}, each).join(), assert(each[0] == 8);
+  }
+  OK(cudaMemcpy(filled(1), "literal", 8, H2D));
+}
 PROGRAM(short_vector) {
   std::vector<int> v(N - 1);
   OK(cudaMemcpy(v.data(), filled(1), BYTES, D2H));  // short_vector: out-of-bounds

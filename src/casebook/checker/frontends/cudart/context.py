@@ -17,7 +17,7 @@ from casebook.checker.frontends.cudart.building import Standin
 from casebook.checker.frontends.cudart.memory import Memory
 from casebook.checker.frontends.cudart.modules import Modules
 from casebook.checker.frontends.cudart.sharing import Arena
-from casebook.checker.frontends.cudart.sites import Sites
+from casebook.checker.frontends.cudart.sites import Sites, Variable
 from casebook.checker.frontends.cudart.watch import Watch
 from casebook.checker.frontends.cudart.wire import Process, Request, Thread
 from casebook.checker.runtime.session import Session
@@ -142,6 +142,10 @@ class Call:
     def binary(self) -> Any:
         """The executable or library that made it."""
         return self.context.device.sites.innermost(self.thread.process.pid, self._request.frames)
+
+    def variable_at(self, address: int) -> Variable | None:
+        sites = self.context.device.sites
+        return sites.variable_at(self.thread.process.pid, self._request.frames, address)
 
     def unsupported(self, feature: str) -> Stop:
         return self.session.stopping(NotModelled(feature, self.site))

@@ -36,21 +36,6 @@ class Place(NamedTuple):
         return isinstance(self.owner, Allocation) and 0 <= self.offset < self.owner.size
 
 
-class Block(NamedTuple):
-    """What the program has from one call of malloc or new, and a pointer's place in it."""
-
-    offset: int
-    size: int
-
-
-def block_at(thread: Thread, address: int) -> Block | None:
-    """A pointer just past the end is still the block's. The next begins with malloc's header."""
-    if not (start := thread.run("heap_block", address, 0)):
-        return None
-    block = Block(address - start, thread.run("heap_block", start, 1))
-    return block if block.offset <= block.size else None
-
-
 class Memory:
     def __init__(self, session: Session, process: Process, arena: Arena) -> None:
         self._session, self._process, self._arena = session, process, arena

@@ -1,7 +1,7 @@
 """The findings about what the host does with pointers and handles: their wording alone."""
 
 from casebook.checker.frontends.cudart.context import Call
-from casebook.checker.frontends.cudart.memory import Block, Place
+from casebook.checker.frontends.cudart.memory import Place
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.sightings import line_of
 from casebook.checker.stops import Site
@@ -54,18 +54,6 @@ def overrun(call: Call, who: str, verb: str, place: Place, size: int) -> None:
     if who != "the host":
         advice = f"{REFUSED} Nothing at all is {'read' if verb == 'read' else 'written'}. {advice}"
     _report(call, "out-of-bounds", message, advice, place)
-
-
-def heap_overrun(call: Call, who: str, verb: str, block: Block, size: int) -> None:
-    call.session.findings.report(
-        "out-of-bounds",
-        "error",
-        call.site,
-        f"{who} {verb}s {_bytes(size)} at byte {block.offset:,} of an array on the host's heap, "
-        f"which has {_bytes(block.size)}",
-        "CUDA does not know that array's size, so it goes past the end with no error. Compare "
-        "the size with what was given to malloc, new or the vector. Only malloc's is in bytes.",
-    )
 
 
 def after_free(call: Call, who: str, verb: str, place: Place) -> None:

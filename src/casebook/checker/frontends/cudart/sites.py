@@ -18,6 +18,7 @@ from casebook.checker.stops import Site
 # Libraries that only pass a call on, and files that are not the user's.
 _BYSTANDERS = re.compile(r"standin\.so|(ld-linux|lib(c|m|pthread|stdc\+\+|gcc_s|gomp|omp))\b")
 _NOT_THEIRS = re.compile(r"^/usr/lib/|\.cudafe1\.|/link\.stub$")
+_LARGEST_BINARY = 2**32  # in memory. It saves reading the symbols for most other addresses
 
 
 class Mapping(NamedTuple):
@@ -25,6 +26,12 @@ class Mapping(NamedTuple):
     high: int
     base: int  # where the file's first byte is
     path: str
+
+
+class Variable(NamedTuple):
+    start: int
+    size: int
+    name: str
 
 
 class Binary:
@@ -58,6 +65,18 @@ class Binary:
             found = (re.match(r"([^?].*):([1-9]\d*)", line) for line in self._ask(address))
             self._lines[address] = [Site(self._mended(m[1]), int(m[2])) for m in found if m]
         return self._lines[address]
+
+    @functools.cached_property
+    def variables(self) -> list[Variable]:
+        """The global and static ones, in order. A stripped binary has none."""
+        said = subprocess.run(
+            ["nm", "--format=sysv", "--demangle", "--defined-only", self.path], capture_output=True
+        )
+        rows = re.findall(rb"(?m)^(.*)\|(\w+)\|.*\| *OBJECT\|(\w+)\|", said.stdout)
+        return sorted(
+            Variable(int(start, 16), int(size, 16), os.fsdecode(name).strip())
+            for name, start, size in rows
+        )
 
     def _mended(self, file: str) -> str:
         """With DWARF 5, addr2line 2.40 may name file 0, which is nvcc's own, in place of file 1."""
@@ -131,6 +150,20 @@ class Sites:
 
     def innermost(self, pid: int, frames: bytes) -> Binary | None:
         return next((binary for binary, _ in self._callers(pid, frames)), None)
+
+    def variable_at(self, pid: int, frames: bytes, address: int) -> Variable | None:
+        """Among those of the binary that made the call."""
+        if (binary := self.innermost(pid, frames)) is None:
+            return None
+        bases = (each.base for each in self._mappings[pid] if each.path == binary.path)
+        base = next(bases) * binary.is_movable
+        if not 0 <= address - base < _LARGEST_BINARY:
+            return None
+        at = bisect.bisect(binary.variables, (address - base + 1,))
+        found = binary.variables[at - 1] if at else None
+        if found is None or address - base >= found.start + found.size:
+            return None
+        return found._replace(start=found.start + base)
 
     def _callers(self, pid: int, frames: bytes) -> Iterator[tuple[Binary, int]]:
         for after in memoryview(frames).cast("Q"):

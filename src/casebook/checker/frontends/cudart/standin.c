@@ -22,6 +22,7 @@
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 enum { WORDS = 24, FRAMES = 96, REGISTERS = 6, STACKED = 10, TRAP_FLAG = 0x100 };
@@ -110,11 +111,29 @@ static word start(word callback, word first, word second, word third) {
   return pthread_create(&thread, NULL, call_back, copy) || pthread_detach(thread);
 }
 
+// The bytes from an address on this thread's stack to its frame's return address, or else -1.
+struct search { word address, below, room; };
+
+static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *given) {
+  struct search *search = given;
+  word above = _Unwind_GetCFA(frame);
+  if (above <= search->address) return search->below = above, _URC_NO_REASON;
+  if (search->below && search->address <= above - 8) search->room = above - 8 - search->address;
+  return _URC_END_OF_STACK;
+}
+
+static word stack_room(word address) {
+  struct search search = {address, 0, -1};
+  _Unwind_Backtrace(visit, &search);
+  return search.room;
+}
+
 word heap_block(word, word), heap_stray(void);  // in heap.c
 
 // In the order of HELPERS in wire.py.
-EXPORTED void *casebook_helpers[] = {map,    protect, print, start,  catch_signals, mmap,
-                                     munmap, malloc,  free,  fflush, heap_block,    heap_stray};
+EXPORTED void *casebook_helpers[] = {map, protect, print, start, catch_signals,
+                                     mmap, munmap, malloc, free, fflush,
+                                     stack_room, heap_block, heap_stray};
 
 // The connection.
 

@@ -9,7 +9,8 @@ import numpy as np
 
 HELPERS = (
     *("map", "protect", "print", "start", "catch_signals"),
-    *("mmap", "munmap", "malloc", "free", "fflush", "heap_block", "heap_stray"),
+    *("mmap", "munmap", "malloc", "free", "fflush"),
+    *("stack_room", "heap_block", "heap_stray"),
 )
 DIE, RETRY, STEP = range(3)  # the answers to a signal
 REGISTERS = 6  # that hold arguments. The words after them are from the stack

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from casebook.checker.events import Fetched, Queue
-from casebook.checker.frontends.cudart import misuse
+from casebook.checker.frontends.cudart import extents, misuse
 from casebook.checker.frontends.cudart.api.capture import Work
 from casebook.checker.frontends.cudart.context import Call, CudaError, require
-from casebook.checker.frontends.cudart.memory import Place, block_at
+from casebook.checker.frontends.cudart.memory import Place
 from casebook.checker.frontends.cudart.wire import Unmapped
 from casebook.checker.runtime import copies
 from casebook.checker.runtime.memory import View
@@ -50,15 +50,6 @@ def _checked(call: Call, who: str, end: End, shape: Shape, verb: str) -> Place:
     else:
         return place
     raise CudaError("InvalidValue")
-
-
-def bytes_inside(call: Call, who: str, verb: str, address: int, size: int) -> int:
-    """How many of these bytes of the host's ordinary memory are the program's to use."""
-    block = block_at(call.thread, address)
-    if block is None or block.offset + size <= block.size:
-        return size
-    misuse.heap_overrun(call, who, verb, block, size)
-    return block.size - block.offset
 
 
 def _view(call: Call, place: Place, end: End, shape: Shape) -> View:
@@ -155,7 +146,7 @@ class Transfer(Work):
 
     def _fetch(self, call: Call, place: Place) -> np.ndarray:
         reach = self.source.reach(self.shape)
-        inside = bytes_inside(call, self.name, "read", place.address, reach)
+        inside = extents.bytes_inside(call, self.name, "read", place.address, reach)
         try:
             data = call.memory.read(place.address, inside)
             if inside < reach:
@@ -166,9 +157,11 @@ class Transfer(Work):
         return self.source.items(data, 0, self.shape)
 
     def _store(self, call: Call, place: Place, items: np.ndarray) -> None:
-        """It stops at the end of a block, so that the program's heap is whole and it can go on."""
+        """It stops at the end of the host's array, so that the program can go on."""
         end, (layers, rows, _) = self.target, self.shape
-        inside = bytes_inside(call, self.name, "write", place.address, end.reach(self.shape))
+        inside = extents.bytes_inside(
+            call, self.name, "write", place.address, end.reach(self.shape)
+        )
         try:
             if end.reach(self.shape) == items.size:
                 call.memory.write(place.address, np.ascontiguousarray(items).ravel()[:inside])

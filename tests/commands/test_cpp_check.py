@@ -92,11 +92,13 @@ def test_a_variable_that_the_optimiser_gives_a_value_is_warned_of(nvcc):
       sum += a[0];
       a[1] = sum;
     }
+    __device__ int* pointer() { int row[2] = {}; return row; }
+    __device__ int& reference() { int one = 1; return one; }
     int main() { int* a; cudaMalloc(&a, 8); cudaMemset(a, 0, 8); k<<<1, 1>>>(a); }"""
     for _ in ("as it is built", "from the cache"):
         run = casebook.check(toolkit.staged("unset.cu", source), trace=True)
-        (found,) = run.findings
-        assert (found.kind, found.line, found.found_by) == ("uninitialized", 3, "nvcc")
+        found = sorted((one.line, one.kind) for one in run.findings if one.found_by == "nvcc")
+        assert found == [(3, "uninitialized"), (6, "use-after-free"), (7, "use-after-free")]
         assert "sum += a[0];" in run._repr_html_()
 
 

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from casebook.model import programs
-from casebook.toolkit import cache, compiling, tools, unset
+from casebook.toolkit import cache, compiling, tools, warned
 from casebook.toolkit.flags import Flags, sorted_out
 from casebook.toolkit.tools import Toolkit
 
@@ -58,7 +58,7 @@ def build(
             result.mkdir()
             program, inputs, said = compiling.make(files, chosen, toolkit, work, card)
             program.rename(result / files[0].stem)
-            if unset.WARNING.search(said):
+            if warned.WARNING.search(said):
                 (result / _WARNINGS).write_bytes(os.fsencode(said))
             digests = _digests(inputs)
             # A file that was saved meanwhile may not be the one that was compiled.

@@ -9,7 +9,7 @@ from casebook.checker.frontends import shared_objects
 from casebook.checker.runtime.session import Options
 from casebook.model import programs
 from casebook.model.run import Run, Where
-from casebook.toolkit import builds, naming, refusals, unset
+from casebook.toolkit import builds, naming, refusals, warned
 
 _BUILD_FLAGS = "`-cudart shared -arch=compute_80 -lineinfo -g`"
 _HOSTING = ("env", "output", "timeout")
@@ -29,7 +29,7 @@ def run(
         return naming.as_typed(refusals.refused(error, sources, tools, Where("cpu")), sources)
     headers = builds.own_files(executable, tools)
     result = _hosted(sources[0], [str(executable), *args], settings, tools, **hosting)
-    result = unset.with_warnings(result, builds.warnings(executable), headers)
+    result = warned.with_warnings(result, builds.warnings(executable), headers)
     return naming.as_typed(result, sources, headers)
 
 

@@ -19,7 +19,7 @@ from casebook.checker.frontends.ptx.translator import is_library
 from casebook.checker.frontends.python import ambient
 from casebook.checker.runtime.session import Session
 from casebook.checker.stops import NotModelled, Site
-from casebook.toolkit import unset
+from casebook.toolkit import warned
 
 PTX = "ptx"  # in place of a backend, for code that is compiled already
 
@@ -53,15 +53,14 @@ class Loaded:
         self.module = None
         if self.compiled.ptx:
             self.module = Module(ambient.session(), self.compiled.ptx, self._site)
-            self._report_unset()
+            self._report_warnings()
 
-    def _report_unset(self) -> None:
-        """The optimiser invents a value for such a variable, so only the compiler can tell."""
+    def _report_warnings(self) -> None:
         session = ambient.session()
-        for file, line, said in unset.WARNING.findall(self.compiled.log):
-            if not is_library(Site(file, int(line))):
-                session.files.add((site := self._site(file, int(line))).file)
-                session.findings.report("uninitialized", "warning", site, said, unset.ADVICE)
+        for one in warned.findings(self.compiled.log):
+            if not is_library(Site(one.file, one.line)):
+                session.files.add((site := self._site(one.file, one.line)).file)
+                session.findings.report(one.kind, one.severity, site, one.message, one.cause)
 
     def _site(self, file: str, line: int) -> Site:
         if os.path.basename(file) == compiler.NAME:

@@ -93,7 +93,8 @@ def _compile(toolkit: Toolkit, folder: Path) -> list[str]:
     (folder / "versions").write_text(f"{soname} {{ global: cuda*; __cuda*; }};\n")
     _output(
         *("gcc", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-U_FORTIFY_SOURCE", "-I."),
-        *(*_SOURCES, "-o", "standin.so"),
+        *_SOURCES,
+        *("-o", "standin.so"),
         *(f"-Wl,-soname,{soname},--version-script,versions", "-pthread", "-ldl"),
         folder=folder,
     )

@@ -23,5 +23,5 @@ def test_the_core_names_no_call_of_numbas(folder):
 
 def test_numba_spells_everything_in_its_own_way():
     plain = {name for name, word in NUMBA._asdict().items() if word == getattr(Language(), name)}
-    # It names floats as numpy does, and has none of the others.
+    # For these the default suits it, or it has no such thing.
     assert plain == {"float_types", "copy_wait", "warp_prefix", "tell_thread", "is_library"}

@@ -52,7 +52,8 @@ def test_a_pages_run_buttons(path, reader):
         native = natively(**pressed["request"])
         assert native["run"].launches, pressed["status"]
         assert pressed["status"] == native["status"]
-        assert not pressed["status"].startswith("Not ")
+        is_meant_to_hang = pressed["request"].get("name") == "stuck.py"
+        assert pressed["status"].startswith("Not ") == is_meant_to_hang
         if pressed["request"].get("name") in FIXES:
             assert not native["run"].errors
         if promised is None:

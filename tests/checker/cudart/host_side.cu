@@ -7,13 +7,17 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <future>
 #include <map>
 #include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <semaphore.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <cuda_runtime.h>
@@ -147,6 +151,35 @@ PROGRAM(short_vector) {
   std::vector<int> v(N - 1);
   OK(cudaMemcpy(v.data(), filled(1), BYTES, D2H));  // short_vector: out-of-bounds
   assert(v.back() == 1);
+}
+PROGRAM(freed_source) {
+  int *d = on_device(), *h = new int[N]();
+  delete[] h;
+  cudaMemcpy(d, h + 1, 8, H2D);  // freed_source: use-after-free
+}
+PROGRAM(vector_has_moved) {
+  std::vector<int> v(N);
+  int *d = filled(1), *old = v.data();
+  v.push_back(1);
+  cudaMemcpy(old, d, BYTES, D2H);  // vector_has_moved: use-after-free
+}
+PROGRAM(freed_in_flight) {
+  int *d = on_device(), *h = new int[N]();
+  OK(cudaHostRegister(h, BYTES, 0)); OK(cudaMemcpyAsync(d, h, BYTES, H2D));
+  delete[] h;
+  cudaDeviceSynchronize();  // freed_in_flight: use-after-free
+}
+PROGRAM(freed_in_time_ok) {
+  int* d = filled(0);
+  // A copy from ordinary memory has read it by the time that it returns.
+  for (int i = 0; i < 3; ++i) OK(cudaMemcpyAsync(d, std::vector<int>(N, i).data(), BYTES, H2D));
+  int* h = new int[N]();
+  OK(cudaHostRegister(h, BYTES, 0)); OK(cudaMemcpyAsync(h, d, BYTES, D2H)); OK(cudaHostUnregister(h));
+  assert(h[0] == 2), delete[] h;
+  void* volatile large = std::malloc(1 << 20);
+  std::free(large);
+  char* pages = (char*)mmap(nullptr, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  OK(cudaMemcpy(pages + 8192, d, BYTES, D2H));  // where the large block was
 }
 PROGRAM(malloc_in_items) {
   cudaMemcpy(on_device(), std::malloc(N), BYTES, H2D);  // malloc_in_items: out-of-bounds
@@ -430,6 +463,74 @@ PROGRAM(own_streams_race) {
   for (int t = 0; t < 2; ++t)
     std::thread([d] { fill<<<1, 64, 0, cudaStreamPerThread>>>(d, N, 1); }).join();  // own_streams_race: stream-race
 }
+struct Download {
+  cudaStream_t s = stream();
+  int *p = pinned(), *d = on_device();
+  void run() {
+    fill<<<1, 64, 0, s>>>(d, N, 7);
+    OK(cudaMemcpyAsync(p, d, BYTES, D2H, s)); OK(cudaStreamSynchronize(s));
+  }
+  void use() { assert(p[0] == 7), fill<<<1, 64, 0, stream()>>>(d, N, 8); }
+};
+PROGRAM(joined_ok) { Download job; std::thread([&] { job.run(); }).join(), job.use(); }
+PROGRAM(started_later_ok) { Download job; job.run(), std::thread([&] { job.use(); }).join(); }
+PROGRAM(async_ok) { Download job; std::async(std::launch::async, [&] { job.run(); }).get(), job.use(); }
+PROGRAM(grandchild_ok) {
+  Download job;
+  std::thread([&] { std::thread([&] { job.run(), pthread_exit(nullptr); }).join(); }).join();
+  job.use();
+}
+PROGRAM(condition_ok) {
+  Download jobs[5]; std::mutex lock; std::condition_variable told; int done = 0;
+  std::thread worker([&] {
+    for (auto& job : jobs) job.run(), lock.lock(), ++done, lock.unlock(), told.notify_one();
+  });
+  for (int at = 0; at < 5; ++at) {
+    std::unique_lock<std::mutex> held(lock);
+    if (at % 2) told.wait(held, [&] { return done > at; });
+    else told.wait_for(held, std::chrono::minutes(1), [&] { return done > at; });
+    jobs[at].use();
+  }
+  worker.join();
+}
+PROGRAM(relayed_ok) {
+  Download job; sem_t ready; pthread_barrier_t both;
+  sem_init(&ready, 0, 0), pthread_barrier_init(&both, nullptr, 2);
+  std::thread relay([&] { sem_wait(&ready), pthread_barrier_wait(&both); });
+  std::thread worker([&] { job.run(), sem_post(&ready); });
+  pthread_barrier_wait(&both), job.use(), relay.join(), worker.join();
+}
+PROGRAM(busy_lock_ok) {
+  std::mutex lock; int count = 0;
+  auto work = [&] {
+    Download().run();
+    for (int i = 0; i < 500000; ++i) lock.lock(), ++count, lock.unlock();
+  };
+  std::thread other(work);
+  work(), other.join(), assert(count == 1000000);
+}
+PROGRAM(openmp_ok) {
+  // What `#pragma omp parallel` calls, so that this file needs no flag of its own.
+  auto parallel = (void (*)(void (*)(void*), void*, unsigned, unsigned))dlsym(
+      dlopen("libgomp.so.1", RTLD_NOW), "GOMP_parallel");
+  static Download jobs[4]; static std::atomic<int> next{0};
+  std::thread([&] {
+    parallel([](void*) { jobs[next++].run(); }, nullptr, 4, 0);
+    parallel([](void*) { jobs[--next].use(); }, nullptr, 4, 0);
+  }).join();
+  for (auto& job : jobs) assert(job.p[1] == 7);
+}
+void unseen_word(void (*then)(Download&)) {
+  Download job; std::atomic<bool> done{false};
+  OK(cudaMallocAsync(&job.d, BYTES, job.s));
+  std::thread worker([&] { job.run(), done = true; });
+  while (!done) usleep(1000);
+  std::free(std::malloc(8)), then(job), worker.join();
+}
+PROGRAM(unseen_read) { unseen_word([](Download& job) { sink = job.p[0]; }); }
+PROGRAM(unseen_launch) { unseen_word([](Download& job) { fill<<<1, 64, 0, stream()>>>(job.d, N, 8); }); }
+PROGRAM(unseen_free) { unseen_word([](Download& job) { OK(cudaFreeAsync(job.d, stream())); }); }
+PROGRAM(waits_too_ok) { unseen_word([](Download& job) { cudaStreamSynchronize(job.s), job.use(); }); }
 PROGRAM(callback_ok) {
   int* p = pinned(), *d = filled(1);
   cudaStream_t s = stream();

@@ -125,6 +125,13 @@ def test_word_from_a_callback_is_not_blamed_and_the_advice_is_one_that_works(che
     assert not run.findings and "have this thread call cudaStreamSynchronize" in run.unchecked
 
 
+@pytest.mark.parametrize("name", ["unseen_read", "unseen_launch", "unseen_free"])
+def test_another_threads_wait_with_no_join_or_lock_is_not_clean(check, program, name):
+    run, printed = check(program, name)
+    assert not run.findings and "whether this thread was told" in run.unchecked, printed
+    assert f":{line_with(f'({name})')}:" in run.unchecked
+
+
 def is_running(pid):
     with contextlib.suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"

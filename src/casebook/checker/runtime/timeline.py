@@ -57,7 +57,7 @@ class Timeline(Listener):
         self._exposed = START  # the work that a later launch need not wait for
         self._known_to_any = START
         self._own = threading.local()
-        self._own.thread = HostThread(START)
+        self._own.thread = self.first_thread = HostThread(START)
         self._threads = {self._own.thread}
         self._lent: weakref.WeakKeyDictionary[Allocation, _Lent] = weakref.WeakKeyDictionary()
         self._loans: dict[Queue, set[_Span]] = {}  # since the host last waited for that queue
@@ -161,12 +161,23 @@ class Timeline(Listener):
 
     @contextlib.contextmanager
     def running(self, thread: HostThread) -> Iterator[None]:
+        """Around the whole of its life."""
+        try:
+            with self.acting_as(thread):
+                yield
+        finally:
+            self.end_thread(thread)
+
+    @contextlib.contextmanager
+    def acting_as(self, thread: HostThread) -> Iterator[None]:
         outer, self._own.thread = getattr(self._own, "thread", None), thread
         try:
             yield
         finally:
             self._own.thread = outer
-            self._threads.discard(thread)
+
+    def end_thread(self, thread: HostThread) -> None:
+        self._threads.discard(thread)
 
     def by_host(self, site: Site) -> Work:
         return self._work("the host", site, None, self.host)
@@ -218,6 +229,11 @@ class Timeline(Listener):
         if allocation is None:
             return not self.host.covers(self.borrowing)
         return allocation in self._lent and not self.host.covers(self._lent[allocation].users)
+
+    def is_lent_for_any(self, allocation: Allocation) -> bool:
+        """Whether some thread does not know that all work is done with it."""
+        lent = self._lent.get(allocation)
+        return bool(lent and not all(one.clock.covers(lent.users) for one in list(self._threads)))
 
     def _look_for_changes(self, site: Site, allocation: Allocation, start: int, stop: int) -> None:
         contents = self._lent[allocation].contents

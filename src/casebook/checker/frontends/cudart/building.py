@@ -15,7 +15,7 @@ import numpy as np
 
 from casebook.toolkit import Missing, Toolkit, cache
 
-_SOURCES = [Path(__file__).with_name(name) for name in ("standin.c", "relay.c", "heap.c")]
+_SOURCES = [Path(__file__).with_name(f"{n}.c") for n in ("standin", "relay", "heap", "threads")]
 _IN_C = {"__cudaPushCallConfiguration", "__cudaPopCallConfiguration"}
 _TYPES = {"char": "u1", "unsigned char": "u1", "unsigned short": "u2", "unsigned int": "u4"}
 _TYPES |= {"long": "i8", "unsigned long long": "u8"}

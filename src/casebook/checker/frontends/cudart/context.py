@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from casebook.checker.events import Queue
+from casebook.checker.frontends.cudart import heap
 from casebook.checker.frontends.cudart.building import Standin
 from casebook.checker.frontends.cudart.memory import Memory
 from casebook.checker.frontends.cudart.modules import Modules
@@ -195,7 +196,18 @@ class Call:
     def look_at_registered(self) -> None:
         """So that a store to it, which no protected page has shown, is seen at a wait."""
         for shared in self.memory.registered:
-            if self.session.timeline.is_lent(shared.allocation):
+            if not self.session.timeline.is_lent(shared.allocation):
+                continue
+            if heap.is_freed(self.thread, shared.allocation.pointer):
+                self.session.findings.report(
+                    "use-after-free",
+                    "error",
+                    self.site,
+                    f"before this line, the host frees {shared.allocation.name}, which is "
+                    "registered, while a copy or a kernel may still be using it",
+                    "free and delete do not wait for the GPU. Call cudaHostUnregister first.",
+                )
+            else:
                 self.memory.pull(shared)
 
     def waited(self) -> None:

@@ -2,12 +2,17 @@
 
 from typing import NamedTuple
 
+from casebook.checker.frontends.cudart import heap
 from casebook.checker.frontends.cudart.context import Call
 from casebook.checker.sightings import counted
 
 _NO_FRAME = 2**64 - 1
 _UNCHECKED = (
     "CUDA does not know the size of the host's array, so it goes past the end with no error."
+)
+_FREED = (
+    "Free or delete it after the copy. A vector frees its array when it grows, and when it goes "
+    "out of scope, so take data() afresh."
 )
 
 
@@ -21,6 +26,10 @@ class Extent(NamedTuple):
 def bytes_inside(call: Call, who: str, verb: str, address: int, size: int) -> int:
     """How many of these bytes are the program's to use."""
     extent = _on_heap(call, address) or _in_global(call, address) or _on_stack(call, address)
+    if extent is None and size and heap.is_freed(call.thread, address):
+        message = f"{who} {verb}s an array on the host's heap, which has been freed"
+        call.session.findings.report("use-after-free", "error", call.site, message, _FREED)
+        return 0
     if extent is None or size <= extent.room:
         return size
     message = f"{who} {verb}s {counted(size, 'byte')} {extent.where}"
@@ -35,10 +44,9 @@ def _inside(name: str, offset: int, size: int, advice: str) -> Extent:
 
 
 def _on_heap(call: Call, address: int) -> Extent | None:
-    """A pointer just past a block is still that block's, since the next begins with a header."""
-    start = call.thread.run("heap_block", address, 0)
-    if not start or address - start > (size := call.thread.run("heap_block", start, 1)):
+    if (block := heap.block_at(call.thread, address)) is None:
         return None
+    start, size = block
     advice = "Compare the size with that of the malloc, new or vector. Only malloc counts bytes."
     return _inside("an array on the host's heap", address - start, size, advice)
 

@@ -27,6 +27,7 @@ class Guard:
         self._fresh: set[Shared] = set()  # that have bytes which nothing has written
         self._stepping: dict[Thread, list[tuple[Shared, int]]] = {}
         self._steps = 0
+        self.has_threads = False  # each with a clock of its own, though they share the pages
 
     def add(self, shared: Shared) -> None:
         if shared.allocation.written is not None:
@@ -54,8 +55,10 @@ class Guard:
 
     def refresh(self, thread: Thread) -> None:
         """At the end of a call: close what has just been lent, and open what has come back."""
+        timeline = self._session.timeline
+        is_lent = timeline.is_lent_for_any if self.has_threads else timeline.is_lent
         for shared in self._used | self._watched:
-            if not self._session.timeline.is_lent(shared.allocation):
+            if not is_lent(shared.allocation):
                 if shared in self._watched:
                     self._protect(thread, shared.pages, _OPEN)
                 self._watched.discard(shared)

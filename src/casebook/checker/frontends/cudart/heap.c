@@ -10,15 +10,17 @@
 #include <sys/mman.h>
 
 #define EXPORTED __attribute__((visibility("default")))
-enum { RECORDS_AT_A_TIME = 4096 };
+enum { RECORDS_AT_A_TIME = 4096, FREES_KEPT = 4096, PAGE = 4096 };
 
 typedef uint64_t word;
 // A treap. The C library's own tree, tsearch, would keep its nodes among the program's blocks.
 typedef struct block { word start, size; struct block *below, *above; } block;
 
 static block *root, *spare;
+static struct { word start, size; } freed[FREES_KEPT];  // the latest
+static word frees;
 static const pthread_mutex_t unlocked = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+pthread_mutex_t heap_lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static _Atomic int is_exact;  // once a free may have been missed, no record is trusted again
 static _Atomic word stray;    // the latest pointer that was given to free, and had no record
 
@@ -55,7 +57,7 @@ static block *new_record(void) {
 
 // The lock fails if this thread has it already, as in a signal's handler.
 static int enter(void) {
-  if (is_exact && !pthread_mutex_lock(&lock)) return 1;
+  if (is_exact && !pthread_mutex_lock(&heap_lock)) return 1;
   return is_exact = 0;
 }
 
@@ -69,8 +71,8 @@ static void *remember(void *start, word size) {
     if (*link && (*link)->start == one->start) is_exact = 0;
     split(*link, one->start, &one->below, &one->above);
     *link = one;
-  }
-  pthread_mutex_unlock(&lock);
+  } else is_exact = 0;
+  pthread_mutex_unlock(&heap_lock);
   return start;
 }
 
@@ -83,10 +85,11 @@ static block forget(void *start) {
   block *one = *link;
   if (one) {
     was = *one;
+    freed[frees % FREES_KEPT].start = was.start, freed[frees++ % FREES_KEPT].size = was.size;
     join(link, was.below, was.above);
     one->below = spare, spare = one;
   }
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&heap_lock);
   return was;
 }
 
@@ -96,8 +99,17 @@ word heap_block(word address, word wants_size) {
   block found = {0};
   for (block *at = root; at; at = at->start <= address ? at->above : at->below)
     if (at->start <= address) found = *at;
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&heap_lock);
   return wants_size ? found.size : found.start;
+}
+
+// Whether a block that held this address was freed lately. Another may hold it by now.
+word heap_freed(word address) {
+  if (!enter()) return 0;
+  word found = 0;
+  for (int at = 0; at < FREES_KEPT; ++at) found |= address - freed[at].start < freed[at].size;
+  pthread_mutex_unlock(&heap_lock);
+  return found;
 }
 
 word heap_stray(void) { return stray; }
@@ -137,6 +149,9 @@ EXPORTED void *memalign(size_t alignment, size_t size) {
   return remember(real(alignment, size), size);
 }
 
+EXPORTED void *valloc(size_t size) { return memalign(PAGE, size); }
+EXPORTED void *pvalloc(size_t size) { return memalign(PAGE, (size + PAGE - 1) / PAGE * PAGE); }
+
 EXPORTED int posix_memalign(void **start, size_t alignment, size_t size) {
   HIDDEN(posix_memalign);
   int error = real(start, alignment, size);
@@ -167,8 +182,8 @@ EXPORTED size_t malloc_usable_size(void *start) {
 }
 
 static void before_fork(void) { enter(); }
-static void in_parent(void) { pthread_mutex_unlock(&lock); }
-static void in_child(void) { lock = unlocked; }
+static void in_parent(void) { pthread_mutex_unlock(&heap_lock); }
+static void in_child(void) { heap_lock = unlocked; }
 
 static void *library_of(void *function) {
   Dl_info found = {0};

@@ -33,8 +33,7 @@ class Runtime:
         self.contexts: dict[Process, Context] = {}
         self.death: tuple[Process, Site] | None = None  # where the last fatal signal came
         session.heap.avoid_the_host()
-        # Locks and joins cannot be seen here, so all threads are taken to know what any one does.
-        # A callback alone has a clock of its own, and the rest may have had word from it.
+        # Atomics cannot be seen, so any thread may have had word from another, or from a callback.
         session.timeline.may_overhear = lambda: True
 
     def close(self) -> None:

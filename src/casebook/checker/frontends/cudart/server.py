@@ -15,8 +15,9 @@ from functools import partial
 from typing import TextIO
 
 from casebook.checker.frontends.cudart.building import Standin
+from casebook.checker.frontends.cudart.host_threads import MESSAGES, HostThreads
 from casebook.checker.frontends.cudart.runtime import Runtime
-from casebook.checker.frontends.cudart.wire import Connected, Gone, Process, Unmapped
+from casebook.checker.frontends.cudart.wire import Connected, Gone, Process, Request, Unmapped
 from casebook.checker.runtime.session import Session
 from casebook.checker.stops import LimitReached, Site, Stop
 
@@ -38,6 +39,7 @@ class Server:
     ) -> None:
         self.session, self._timeout = session, timeout
         self.runtime = Runtime(session, standin, locate, self._await_callback)
+        self._clocks = HostThreads(session.timeline)
         self._selector = selectors.DefaultSelector()
         self._processes: dict[int, Process] = {}  # by the names that they give themselves
         self._threads: dict[socket.socket, Connected] = {}
@@ -137,7 +139,7 @@ class Server:
         try:
             request = thread.receive()
             try:
-                thread.answer(self.runtime.answer(thread, request))
+                thread.answer(self._result(thread, request))
             except (Stop, MemoryError) as stop:
                 with contextlib.suppress(Gone):  # what it has printed so far is not lost
                     self.runtime.context(thread.process).deliver_output(thread)
@@ -150,9 +152,17 @@ class Server:
             if self._threads.pop(link, None):
                 self._selector.unregister(link)
                 link.close()
+                self._clocks.end(thread)
             if thread.is_callback:
                 self.runtime.device.callback = None
         self._heard = time.monotonic()
+
+    def _result(self, thread: Connected, request: Request) -> int:
+        with self._clocks.acting_as(thread):
+            if request.name not in MESSAGES:
+                return self.runtime.answer(thread, request)
+            self.runtime.context(thread.process).memory.guard.has_threads = True
+            return self._clocks.answer(thread, request)
 
     def close(self) -> None:
         for ours, (theirs, relay) in self._relays.items():

@@ -42,6 +42,9 @@ static pthread_key_t closer;
 static struct sigaction theirs[NSIG];
 static __thread int connection;  // a descriptor plus 1; each thread has its own
 
+static __thread int is_asking;
+__thread unsigned news;          // grows whenever this thread may have learnt that work is done
+
 static word ask(struct request *);
 
 static word tell(const char *name, const word *words, int count) {
@@ -128,12 +131,12 @@ static word stack_room(word address) {
   return search.room;
 }
 
-word heap_block(word, word), heap_stray(void);  // in heap.c
+word heap_block(word, word), heap_stray(void), heap_freed(word);  // in heap.c
 
 // In the order of HELPERS in wire.py.
 EXPORTED void *casebook_helpers[] = {map, protect, print, start, catch_signals,
                                      mmap, munmap, malloc, free, fflush,
-                                     stack_room, heap_block, heap_stray};
+                                     stack_room, heap_block, heap_stray, heap_freed};
 
 // The connection.
 
@@ -203,15 +206,29 @@ static void transfer(long call, void *message, size_t size) {
 static word ask(struct request *request) {
   if (casebook_transport) return casebook_transport(request);
   int saved = errno;
+  ++is_asking, ++news;
   if (!connection) connect_thread();
   transfer(SYS_sendto, request, sizeof *request);
   for (struct reply reply;;) {
     transfer(SYS_recvfrom, &reply, sizeof reply);
     word *w = reply.words;
-    if (!reply.call) return errno = saved, w[0];
+    if (!reply.call) return --is_asking, errno = saved, w[0];
     word result = reply.call(w[0], w[1], w[2], w[3], w[4], w[5]);
     transfer(SYS_sendto, &result, sizeof result);
   }
+}
+
+// For threads.c. Not in a process that has no use for CUDA, nor in the middle of another message.
+int may_notify(void) { return process && !is_asking; }
+
+word notify(const char *name, word first, word second) {
+  struct request request = {.words = {first, second}};
+  strcpy(request.name, name);
+  int cancels;  // connecting has cancellation points, and a lock must have none
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
+  word answer = ask(&request);
+  pthread_setcancelstate(cancels, NULL);
+  return --news, answer;
 }
 
 // A launch. The program's own line makes the push, so that is where the backtrace is taken.
@@ -291,5 +308,7 @@ static void touch(const void *start, word size, word writes) {
                    touch(((struct iovec *)b)[at].iov_base, ((struct iovec *)b)[at].iov_len, writes))
 PLAIN(read, 1) PLAIN(pread, 1) PLAIN(pread64, 1) PLAIN(recv, 1) PLAIN(__read_chk, 1)
 PLAIN(write, 0) PLAIN(pwrite, 0) PLAIN(pwrite64, 0) PLAIN(send, 0)
+PLAIN(recvfrom, 1) PLAIN(sendto, 0) STDIO(fread_unlocked, 1) STDIO(fwrite_unlocked, 0)
+VECTOR(preadv, 1) VECTOR(pwritev, 0)
 ASKING(__fread_chk, touch((void *)a, c * d, 1))
 STDIO(fread, 1) STDIO(fwrite, 0) VECTOR(readv, 1) VECTOR(writev, 0)

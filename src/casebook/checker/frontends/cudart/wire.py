@@ -10,7 +10,7 @@ import numpy as np
 HELPERS = (
     *("map", "protect", "print", "start", "catch_signals"),
     *("mmap", "munmap", "malloc", "free", "fflush"),
-    *("stack_room", "heap_block", "heap_stray"),
+    *("stack_room", "heap_block", "heap_stray", "heap_freed"),
 )
 DIE, RETRY, STEP = range(3)  # the answers to a signal
 REGISTERS = 6  # that hold arguments. The words after them are from the stack

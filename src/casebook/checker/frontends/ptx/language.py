@@ -15,7 +15,8 @@ CPP = Language(
     cooperative_limit="cudaOccupancyMaxActiveBlocksPerMultiprocessor",
     float_types=("__half", "float", "double"),
     division_by_zero="C++ leaves the result undefined, and a GPU gives no error.",
-    tell_thread="It does not see locks in C++, so have this thread call cudaStreamSynchronize too",
+    tell_thread="It sees joins and locks between threads, but no atomics, futures or word from a "
+    "callback, so have this thread call cudaStreamSynchronize too",
     more_shared_memory="Or opt in to more, with cudaFuncSetAttribute and "
     "cudaFuncAttributeMaxDynamicSharedMemorySize.",
     is_library=is_library,

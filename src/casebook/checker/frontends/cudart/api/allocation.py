@@ -1,13 +1,14 @@
 """Allocating and freeing memory of every kind, and asking about it."""
 
 from casebook.checker import card
-from casebook.checker.events import Probing, Queue, Touched
+from casebook.checker.events import Probing, Queue, Touched, Undecided
 from casebook.checker.frontends.cudart import misuse
 from casebook.checker.frontends.cudart.api.capture import Work, submit
 from casebook.checker.frontends.cudart.api.registration import share_managed
 from casebook.checker.frontends.cudart.api.table import Extent, Int, Unsigned, answers
 from casebook.checker.frontends.cudart.context import Call, CudaError, require
 from casebook.checker.frontends.cudart.memory import Place
+from casebook.checker.frontends.ptx.language import CPP
 from casebook.checker.machine.memory import ALIGNMENT, Allocation, rounded_up
 
 _MEMORY_TYPES = {"pinned": 1, "registered": 1, "device": 2, "managed": 3}
@@ -109,8 +110,14 @@ def free_in(call: Call, place: Place, queue: Queue) -> None:
         call.session.events.emit(probing := Probing(touch))
     # The host has the pointer already, so cudaFree need not wait for its allocation.
     rivals = [one for one in probing.rivals if call.name != "cudaFree" or one.what != ALLOCATING]
-    for rival in rivals[-1:]:
-        misuse.freed_early(call, place, rival.what, rival.site)
+    if certain := [one for one in rivals if not one.is_over_by(work.known_to_any)]:
+        misuse.freed_early(call, place, certain[-1].what, certain[-1].site)
+    elif rivals:
+        reason = (
+            f"{place.name} is freed after work that only another thread or a callback has waited "
+            f"for, and the checker cannot see whether this thread was told. {CPP.tell_thread}"
+        )
+        call.session.events.emit(Undecided(call.site, reason))
     call.memory.free(call.thread, call.site, place.owner)
 
 

@@ -480,6 +480,11 @@ PROGRAM(grandchild_ok) {
   std::thread([&] { std::thread([&] { job.run(), pthread_exit(nullptr); }).join(); }).join();
   job.use();
 }
+PROGRAM(deaf_worker_ok) {
+  Download job; sigset_t all;
+  sigfillset(&all), pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  std::thread([&] { job.run(), job.use(); }).join();
+}
 PROGRAM(condition_ok) {
   Download jobs[5]; std::mutex lock; std::condition_variable told; int done = 0;
   std::thread worker([&] {

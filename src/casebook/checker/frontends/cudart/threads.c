@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +70,19 @@ AROUND(pthread_barrier_wait, release(a), acquire(a))
 // Once a thread is joined, a new one may have its name. So the checker looks it up first.
 AROUND(pthread_join, if (is_followed(a)) notify("@joining", a, 0),
        if (!error && is_followed(a)) news += notify("@joined", 0, 0))
+
+// A worker may block every signal, but a protected page must still be able to raise its own.
+#define SPARING(name)                                                   \
+  EXPORTED int name(int how, const sigset_t *given, sigset_t *before) { \
+    static typeof(name) *real;                                          \
+    if (!real) real = dlsym(RTLD_NEXT, #name);                          \
+    if (!given || how == SIG_UNBLOCK || !may_notify())                  \
+      return real(how, given, before);                                  \
+    sigset_t rest = *given;                                             \
+    sigdelset(&rest, SIGSEGV), sigdelset(&rest, SIGTRAP);               \
+    return real(how, &rest, before);                                    \
+  }
+SPARING(pthread_sigmask) SPARING(sigprocmask)
 
 struct start { void *(*body)(void *), *argument; word ticket; };
 

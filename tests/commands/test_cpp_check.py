@@ -102,6 +102,35 @@ def test_a_variable_that_the_optimiser_gives_a_value_is_warned_of(nvcc):
         assert "sum += a[0];" in run._repr_html_()
 
 
+def test_a_missing_return_and_a_wrong_format_are_warned_of_but_not_their_look_alikes(nvcc):
+    source = r"""#include <cassert>
+    #include <cstdio>
+    enum Side { LEFT, RIGHT };
+    __device__ int by_switch(Side s) { switch (s) { case LEFT: return 1; case RIGHT: return 2; } }
+    __device__ int stub() { assert(0); }
+    struct Maths {
+      __device__ int fine(int x) { return x; }
+      __device__ int twice(int x) {
+        x *= 2;  // return it
+      }  // uninitialized
+    };
+    __global__ void k(float f, size_t n, int i, unsigned char* text) {
+      if (!i) return;
+      printf("%d %u %x %c %f %lld %p }\n", 1u, i, i, i, f, n, text);
+      printf("%s %d\n", text, n);
+      printf("%d\n", i, i);
+      printf("%d\n", f);  // argument-mismatch
+      printf("%f\n", i);  // argument-mismatch
+      printf("%d %d\n", n, i);  // argument-mismatch
+      printf("%d %d\n", i);  // argument-mismatch
+    }
+    int main() { printf("%d %d\n", sizeof(int), 1); k<<<1, 1>>>(1, 1, 0, nullptr); }"""
+    run = casebook.check(toolkit.staged("warned.cu", source))
+    marks = [(at, text.partition("  // ")[2]) for at, text in enumerate(source.split("\n"), 1)]
+    expected = [(at, kind) for at, kind in marks if kind and " " not in kind]
+    assert sorted((one.line, one.kind) for one in run.findings) == expected
+
+
 def test_a_static_runtime_is_not_checked_and_the_flags_are_named(nvcc, tmp_path):
     (tmp_path / "a.cu").write_text("__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n")
     subprocess.run([nvcc, "a.cu", "-o", "a"], cwd=tmp_path, check=True)

@@ -325,7 +325,12 @@ def test_a_variable_that_the_optimiser_gives_a_value_is_found_from_the_cache_too
               int sum;
               sum += x[0];  // ?uninitialized
               x[1] = sum;
-            }"""
+              printf("%f", x[1]);  // ?argument-mismatch
+            }
+            __device__ int forgets(int x) {
+              x += 1;
+            }  // ?uninitialized
+            """
             cp.RawKernel(code, "k")((1,), (1,), (cp.ones(2, cp.int32),))
         ''')
 

@@ -57,10 +57,13 @@ class Loaded:
 
     def _report_warnings(self) -> None:
         session = ambient.session()
-        for one in warned.findings(self.compiled.log):
+        for one in warned.findings(self.compiled.log, self._text):
             if not is_library(Site(one.file, one.line)):
                 session.files.add((site := self._site(one.file, one.line)).file)
                 session.findings.report(one.kind, one.severity, site, one.message, one.cause)
+
+    def _text(self, file: str) -> str:
+        return self._source.code if os.path.basename(file) == compiler.NAME else warned.text(file)
 
     def _site(self, file: str, line: int) -> Site:
         if os.path.basename(file) == compiler.NAME:

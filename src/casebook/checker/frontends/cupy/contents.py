@@ -14,6 +14,7 @@ from casebook.checker.frontends.cupy.api import (
     methods,
     names,
     pointers,
+    profiler,
     random,
     streams,
     ufuncs,
@@ -103,5 +104,6 @@ MODULES: dict[str, dict[str, Any]] = {
     "cupy_backends.cuda.api.runtime": _RUNTIME,
     "cupyx": creation.PINNED | {"scatter_add": ufuncs.UFUNCS["add"].at},
     "cupyx.jit": {"rawkernel": lambda **_: _declared("cupyx.jit.rawkernel")},
-    "cupyx.profiler": dict.fromkeys(("time_range", "profile"), host.no_context),
+    "cupyx.profiler": dict.fromkeys(("time_range", "profile"), host.no_context)
+    | _by_name(profiler.benchmark),
 }

@@ -130,3 +130,9 @@ def test_an_absent_lane_is_advised_on_by_why_it_is_absent(advice, body, launch, 
 def test_a_whole_array_operation_names_the_programs_array(check, body):
     (found,) = check(f"b[t] = t\ncuda.syncthreads()\n{body}  # !race", "[1, 2]").findings
     assert found.message.startswith("a[2] is written by thread")
+
+
+def test_a_race_names_both_threads_with_the_same_axes(check):
+    body = "a[cuda.threadIdx.x + cuda.threadIdx.y] = cuda.threadIdx.y  # !race"
+    (found,) = check(body, "[1, (2, 2)]").findings
+    assert "thread (1, 0) of" in found.message and "thread (0, 1) of" in found.message

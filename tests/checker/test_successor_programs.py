@@ -73,6 +73,11 @@ def test_a_difference_that_is_modelled(body, launch, kind):
     assert [each.kind for each in run.findings] == [kind] * bool(kind) and not run.unchecked
 
 
+def test_the_advice_for_a_negative_index_in_an_atomic_is_this_compilers():
+    (found,) = check("cuda.atomic.add(a, (i, -1), 1)", launch="kernel[1, 4](a)").findings
+    assert "an atomic's index does not count back" in found.cause
+
+
 NUMBAS = "from numba import cuda as old\nf = old.jit(lambda x: x, device=True)"
 ANNOTATED = "def f(x: types.int32): pass\ncuda.jit(f)[1, 1](1)"
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from casebook.book.case import case_names, load_case
+from casebook.checker import cpu
 from casebook.lab import Lab, grading, in_page, limits
 from casebook.lab.description import load_description
 from casebook.lab.notebook import notebook
@@ -88,3 +89,9 @@ def test_running_a_starter_tries_the_orders_that_grading_does():
     starter = fix_of("float_atomics").starter
     assert Lab("float_atomics", "cpu").run_cell("", starter).found("order-dependent")
     assert "order-dependent" in str(in_page.run("float_atomics", starter))
+
+
+def test_an_answer_that_allocates_too_much_is_not_told_to_change_the_input():
+    run = cpu.run("answer.py", source="from numba import cuda\ncuda.device_array(2**57, 'u1')")
+    said = limits.for_a_lab(run).error
+    assert "allocates more memory than it may" in said and "smaller input" not in said

@@ -23,10 +23,13 @@ MOST_LAUNCHES = 200
 MOST_SECONDS = 20
 QUIET_SECONDS = 5  # of host code in C++, with no call of CUDA's
 
-# A lab has no box for the checker's flags.
+# A lab has no box for the checker's flags, and it chooses the input itself.
 _WITHOUT_FLAGS = {
     r"\.? If the loop does end, raise --steps": "",
     r"\. If it needs longer, raise --timeout": ", and may never end",
+    r"\. The checker keeps the GPU's arrays in this machine's memory: use a smaller input": (
+        ". The answer allocates more memory than it may have: look at the sizes of its arrays"
+    ),
     r", or check a sample with --blocks \d+": "",
     r"with --order (\d+)": r"in random order \1",
 }

@@ -42,10 +42,10 @@ Ending = Literal[
 ]
 
 
-def spell(position: Dim3) -> str:
-    """A thread's or a block's place, without the zeros at its end."""
+def spell(position: Dim3, beside: Dim3 = (0, 0, 0)) -> str:
+    """A thread's or a block's place, without the zeros at its end that `beside` has too."""
     x, y, z = position
-    return f"({x}, {y}, {z})" if z else f"({x}, {y})" if y else str(x)
+    return f"({x}, {y}, {z})" if z or beside[2] else f"({x}, {y})" if y or beside[1] else str(x)
 
 
 def cell_name(notebook: str, number: int) -> str:

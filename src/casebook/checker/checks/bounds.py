@@ -16,6 +16,7 @@ from casebook.checker.sightings import VERBS, Item, counted, first_of
 
 _BELOW_ZERO = "A calculation went below zero."
 _COUNTS_BACK = " Only a signed index counts back from the end, and only as far as the first item."
+_NEVER_BACK = " With this compiler, an atomic's index does not count back from the end."
 _NOT_FINITE = (
     "This index is at the very end of its type's range, which is what a NaN or an infinity becomes "
     "as an integer. If it comes from a float, look for a division by zero."
@@ -100,6 +101,8 @@ def _advice(wave: Wave, access: Access, indexed: Access) -> str | None:
         bad = (given < 0) | (given >= size)
         index, length = np.where(bad, given, index), np.where(bad, size, length)
     most, below_zero = (2**31, _BELOW_ZERO) if by_pointer else (2**63, _BELOW_ZERO + _COUNTS_BACK)
+    if access.verb == "atomic" and not by_pointer and ((index < 0) & (index >= -length)).all():
+        below_zero = _BELOW_ZERO + _NEVER_BACK  # or it would have wrapped
     signs = [
         (_is_near(index, -most) | _is_near(index, most - 1), _NOT_FINITE),
         ((index < 0) | ((index >= 2**32 - 1024) & (index < 2**32)), below_zero),

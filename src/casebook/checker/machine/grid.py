@@ -38,7 +38,12 @@ class Thread(NamedTuple):
         return self.index % WARP
 
     def __str__(self) -> str:
-        return f"thread {spell(self.position)} of block {spell(self.block_position)}"
+        return self.beside(self)
+
+    def beside(self, other: "Thread") -> str:
+        """For a message that names both, and so gives both the same axes."""
+        block = spell(self.block_position, other.block_position)
+        return f"thread {spell(self.position, other.position)} of block {block}"
 
 
 class Grid:

@@ -14,6 +14,7 @@ from casebook.checker.checks.races.verdicts import HOPEFUL, REORDERED, UNFENCED,
 from casebook.checker.events import Overtaken
 from casebook.checker.findings import Findings
 from casebook.checker.ir import operations as ops
+from casebook.checker.machine.grid import Grid
 from casebook.checker.sightings import Item, Sighting, first_of
 from casebook.checker.stops import Site
 
@@ -172,13 +173,14 @@ class Reporter:
             cause = len(_CAUSES) - 1
         advice = harmless or self._advice(judge, found, access.operation, cause)
         advice = _IN_FLIGHT if beside_copy else _VOLATILE * is_volatile + advice
-        pair = f"{grid.thread(others[apart.argmax()])} and {grid.thread(threads[apart.argmax()])}"
+        pair = " and ".join(_named(grid, others[apart.argmax()], threads[apart.argmax()]))
+        earlier_name, later_name = _named(grid, others[0], threads[0])
         self._findings.report(
             "race",
             "warning" if is_warning else "error",
             blamed,
-            f"{first} by {grid.thread(others[0])} on line {rival.site.line} "
-            f"and {second} by {grid.thread(threads[0])} on line {later.site.line}, {verdict}",
+            f"{first} by {earlier_name} on line {rival.site.line} "
+            f"and {second} by {later_name} on line {later.site.line}, {verdict}",
             self._findings.language.spelt(advice).replace("PAIR", pair),
             first_of(wave, access),
             other,
@@ -212,6 +214,11 @@ class Reporter:
         if read := judge.read_that_did_not_wait(later, found.stamps[:1]):
             return _NO_WAIT.format(line=read.site.line)
         return _CAUSES[cause]
+
+
+def _named(grid: Grid, first: int, second: int) -> tuple[str, str]:
+    one, other = grid.thread(first), grid.thread(second)
+    return one.beside(other), other.beside(one)
 
 
 def _why_harmless(

@@ -169,6 +169,12 @@ PROGRAM(freed_in_flight) {
   delete[] h;
   cudaDeviceSynchronize();  // freed_in_flight: use-after-free
 }
+PROGRAM(large_freed_in_flight) {
+  int *d = on_device(), *h = new int[1 << 18]();
+  OK(cudaHostRegister(h, 1 << 20, 0)); OK(cudaMemcpyAsync(d, h, BYTES, H2D));
+  delete[] h;
+  cudaDeviceSynchronize();  // large_freed_in_flight: use-after-free
+}
 PROGRAM(freed_in_time_ok) {
   int* d = filled(0);
   // A copy from ordinary memory has read it by the time that it returns.

@@ -1,5 +1,6 @@
 """What CUDA keeps for one process, and one call into it."""
 
+import contextlib
 import copy
 import io
 import itertools
@@ -20,7 +21,7 @@ from casebook.checker.frontends.cudart.modules import Modules
 from casebook.checker.frontends.cudart.sharing import Arena
 from casebook.checker.frontends.cudart.sites import Sites, Variable
 from casebook.checker.frontends.cudart.watch import Watch
-from casebook.checker.frontends.cudart.wire import Process, Request, Thread
+from casebook.checker.frontends.cudart.wire import Process, Request, Thread, Unmapped
 from casebook.checker.runtime.session import Session
 from casebook.checker.runtime.timeline import HostThread
 from casebook.checker.stops import NotModelled, Site, Stop
@@ -198,17 +199,18 @@ class Call:
         for shared in self.memory.registered:
             if not self.session.timeline.is_lent(shared.allocation):
                 continue
-            if heap.is_freed(self.thread, shared.allocation.pointer):
-                self.session.findings.report(
-                    "use-after-free",
-                    "error",
-                    self.site,
-                    f"before this line, the host frees {shared.allocation.name}, which is "
-                    "registered, while a copy or a kernel may still be using it",
-                    "free and delete do not wait for the GPU. Call cudaHostUnregister first.",
-                )
-            else:
-                self.memory.pull(shared)
+            if not heap.is_freed(self.thread, shared.allocation.pointer):
+                with contextlib.suppress(Unmapped):  # a large block's pages go when it is freed
+                    self.memory.pull(shared)
+                    continue
+            self.session.findings.report(
+                "use-after-free",
+                "error",
+                self.site,
+                f"before this line, the host frees {shared.allocation.name}, which is registered, "
+                "while a copy or a kernel may still be using it",
+                "free and delete do not wait for the GPU. Call cudaHostUnregister first.",
+            )
 
     def waited(self) -> None:
         context = self.context

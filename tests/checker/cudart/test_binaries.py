@@ -65,7 +65,8 @@ def test_a_librarys_fault_is_on_its_line(check, library, folder):
     run, _ = check(*in_python(library, 5))
     (found,) = run.findings
     assert (found.kind, found.file, found.line) == ("out-of-bounds", str(folder / "kernel.cu"), 4)
-    assert found.array == "<allocated by lib.so>" and str(library) not in run.sources
+    # Each of four threads makes one, and any of them may launch first.
+    assert found.array.startswith("<allocated by lib.so") and str(library) not in run.sources
 
 
 @pytest.mark.parametrize(

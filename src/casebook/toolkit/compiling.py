@@ -12,7 +12,7 @@ from casebook.model import programs
 from casebook.toolkit.flags import USUAL_TARGET, Flags
 from casebook.toolkit.tools import Toolkit
 
-RECIPE = 1  # part of each build's key: raise it when the same flags would give another program
+RECIPE = 2  # part of each build's key: raise it when the same flags would give another program
 
 _MODELLED_CARD = "90"
 _NEEDS_LINKING = re.compile(

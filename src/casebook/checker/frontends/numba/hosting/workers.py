@@ -141,6 +141,8 @@ class _Invitation:
 
 def join(folder: str) -> None:
     """Makes this process a worker of the check that has this folder, for as long as it lives."""
+    import ctypes  # here, since a page's Python has no workers and need not load it
+
     if folder in _joined:
         return
     _joined.add(folder)
@@ -166,6 +168,8 @@ def join(folder: str) -> None:
     _for_life.enter_context(wrapped(sys, "excepthook", in_main))
     _for_life.enter_context(wrapped(threading, "excepthook", in_thread))
     atexit.register(workers.tell)
+    # Or Python would unwind it while shutting down, when what it restores is already gone.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(_for_life))
 
 
 def _merged(run: Run, worker: Run) -> Run:

@@ -106,7 +106,7 @@ def test_a_worker_that_is_killed_in_a_launch(process):
         ),
         ("atexit.register(work, 9)", 1, OVERRUN),
         ("atexit.register(work, 9); atexit.unregister(work)", 0, "clean"),
-        ("atexit.register(work, 'x')", 2, "an atexit handler was ended by TypeError"),
+        ("atexit.register(work, 8, 'x')", 2, "an atexit handler was ended by TypeError"),
         ("threading.Thread(target=work, args=(9, 500), daemon=True).start()", 2, "daemon thread"),
         ("threading.Thread(target=lambda: time.sleep(500), daemon=True).start()", 0, "clean"),
         (

@@ -49,7 +49,8 @@ def _investigate(mystery: Mystery) -> list[Cell]:
             "A run shows only what the program prints. When you want a tool, ask the *checker*, "
             "a model of a GPU that runs on the CPU and reports faults. Without a GPU the program "
             "itself runs on that model, so its wrong numbers may differ from those above. "
-            "[Mysteries](../chapters/mysteries.md) says more about how to work."
+            "[Mysteries](../chapters/mysteries.md) says more about how to work, and "
+            "[Set up](../chapters/setup.md) says how to do so on your own machine."
         ),
         code_cell(f"%%casebook\n{mystery.fix.starter.strip()}", "fix"),
         code_cell(

@@ -120,7 +120,7 @@ def test_a_file_saved_on_windows_is_graded_by_one_command(nvcc, tmp_path, capfd)
     assert "in all 6 trials" in capfd.readouterr().out
     file.write_text(text.replace("atomicAdd", "atomicAd"))
     assert cli.main(["grade", str(file)]) == 1
-    assert f"{NAME}.cu:{line}: error: does-not-compile" in capfd.readouterr().out
+    assert f"{file.name}:{line}: error: does-not-compile" in capfd.readouterr().out
 
 
 def test_a_starter_builds_by_itself(nvcc, tmp_path):

@@ -29,6 +29,8 @@ def test_many_short_launches_are_counted(capsys, monkeypatch):
             progress("k", 1, 1)
     last = capsys.readouterr().err.splitlines()[-1]
     assert last == "checking k: 1/1 blocks, after 7 s and 8 launches"
+    first = "checking k: 3/2,000 blocks, after 2 s"
+    assert terminal.without_progress(f"{first}\nchecking it\n{last}\n") == "checking it\n"
 
 
 def test_it_speaks_before_any_block_has_finished(program, capsys, monkeypatch):

@@ -1,5 +1,6 @@
 """A Run as text, in the manner of a compiler."""
 
+import re
 import sys
 import time
 
@@ -55,6 +56,11 @@ def _code(run: Run, finding: Finding) -> list[str]:
 def _printable(text: str) -> str:
     """A program's source may hold escape sequences, which a terminal would obey."""
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
+def without_progress(printed: str) -> str:
+    """What a check printed, less the lines of `Progress`, which depend on the machine's speed."""
+    return re.sub(r"(?m)^checking .* blocks, after \d+ s.*\n", "", printed)
 
 
 class Progress:

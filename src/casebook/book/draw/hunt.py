@@ -16,10 +16,10 @@ from casebook.hardware.transcripts import Step
 from casebook.model import storage
 from casebook.model.run import Where
 from casebook.report.markup import Html, Source
+from casebook.report.terminal import without_progress
 
 Notes = Mapping[str, str]  # a pattern for a line, and Markdown on how to read the first such line
 
-_PROGRESS = re.compile(r"(?m)^checking .*, after \d+ s\n")  # which a terminal would erase
 _NEAR = 2  # lines kept on each side of a note, where output is folded
 _LONGEST = 16  # lines of one command's output, beyond which it is folded
 
@@ -55,7 +55,7 @@ def on_the_checker(file: str, *words: str, notes: Notes) -> Html:
         stderr=subprocess.STDOUT,
         encoding="utf-8",
     )
-    step = Step(" ".join(command), _PROGRESS.sub("", done.stdout).rstrip(), done.returncode)
+    step = Step(" ".join(command), without_progress(done.stdout).rstrip(), done.returncode)
     return annotated([step], Where("cpu"), notes, longest=sys.maxsize)
 
 

@@ -480,6 +480,18 @@ struct Download {
 };
 PROGRAM(joined_ok) { Download job; std::thread([&] { job.run(); }).join(), job.use(); }
 PROGRAM(started_later_ok) { Download job; job.run(), std::thread([&] { job.use(); }).join(); }
+PROGRAM(crowd) {
+  Download job; sem_t go; std::vector<std::thread> all;
+  sem_init(&go, 0, 0), job.run();
+  for (int at = 0; at < 300; ++at) all.emplace_back([&] { sem_wait(&go), sem_post(&go); });
+  sem_post(&go);
+  for (auto& one : all) one.join();
+}
+PROGRAM(one_after_another_ok) {
+  Download job;
+  for (int at = 0; at < 600; ++at) std::thread([] {}).join();
+  std::thread([&] { job.run(); }).join(), job.use();
+}
 PROGRAM(async_ok) { Download job; std::async(std::launch::async, [&] { job.run(); }).get(), job.use(); }
 PROGRAM(grandchild_ok) {
   Download job;

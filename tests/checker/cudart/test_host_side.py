@@ -132,6 +132,11 @@ def test_another_threads_wait_with_no_join_or_lock_is_not_clean(check, program, 
     assert f":{line_with(f'({name})')}:" in run.unchecked
 
 
+def test_more_threads_than_are_followed_is_not_clean(check, program):
+    run, printed = check(program, "crowd")
+    assert not run.findings and "over 256 threads at once" in run.unchecked, printed
+
+
 def is_running(pid):
     with contextlib.suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"

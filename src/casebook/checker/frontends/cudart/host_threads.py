@@ -5,15 +5,20 @@ import itertools
 
 from casebook.checker.clocks import START, Clock
 from casebook.checker.frontends.cudart.wire import Process, Request, Thread
-from casebook.checker.runtime.timeline import HostThread, Timeline
+from casebook.checker.runtime.session import Session
+from casebook.checker.runtime.timeline import HostThread
 
 MESSAGES = {"@create", "@created", "@begin", "@joining", "@joined", "@release", "@acquire"}
 _MOST_THREADS = 256  # at once, since each takes a socket. Any more share the main thread's clock
+_TOO_MANY = (
+    f"the program has over {_MOST_THREADS} threads at once, so races among them are not seen"
+)
 
 
 class HostThreads:
-    def __init__(self, timeline: Timeline) -> None:
-        self._timeline, self._tickets = timeline, itertools.count(1)
+    def __init__(self, session: Session) -> None:
+        self._session, self._timeline = session, session.timeline
+        self._tickets = itertools.count(1)
         # Of a thread that is being started, for its creator and for itself.
         self._unnamed: dict[int, HostThread] = {}
         self._unbegun: dict[int, HostThread] = {}
@@ -38,6 +43,8 @@ class HostThreads:
                 ticket, new = next(self._tickets), own if first else self._timeline.new_thread()
                 self._unnamed[ticket] = self._unbegun[ticket] = new
                 return ticket
+            case "@create" if not first:  # a team's threads share a clock in any case
+                self._session.unseen[_TOO_MANY] = None
             case "@created":
                 self._named[thread.process, second] = self._unnamed.pop(first)
                 if not second:

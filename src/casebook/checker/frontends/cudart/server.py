@@ -39,7 +39,7 @@ class Server:
     ) -> None:
         self.session, self._timeout = session, timeout
         self.runtime = Runtime(session, standin, locate, self._await_callback)
-        self._clocks = HostThreads(session.timeline)
+        self._clocks = HostThreads(session)
         self._selector = selectors.DefaultSelector()
         self._processes: dict[int, Process] = {}  # by the names that they give themselves
         self._threads: dict[socket.socket, Connected] = {}

@@ -1,0 +1,40 @@
+"""What the checker finds in every training of LightGBM, put to a GPU in whole trainings."""
+
+from pathlib import Path
+from typing import Any
+
+from casebook.hardware.upstream import lightgbm
+from casebook.hardware.upstream.study import Study
+from casebook.hardware.upstream.workshop import Workshop
+
+ROWS, REPEATS, DELAY_MS = 120, 10, 20
+
+_FOLDER = Path(__file__).parent
+# Just before and after the launch of FixHistogramKernel. The environment turns each on, so that
+# one build serves, and with neither it does what the release does.
+_EDITS: lightgbm.Edits = {
+    "src/treelearner/cuda/cuda_histogram_constructor.cu": {
+        17: "#include <unistd.h>",
+        884: 'if (!need_fix_histogram_features_.empty()) { if (getenv("HISTOGRAM_DELAY"))'
+        " CUDASUCCESS_OR_FATAL(cudaLaunchHostFunc("
+        f"cuda_stream_, [](void*) {{ usleep({DELAY_MS * 1000}); }}, nullptr));",
+        892: 'if (getenv("HISTOGRAM_WAIT"))'
+        " CUDASUCCESS_OR_FATAL(cudaStreamSynchronize(cuda_stream_)); }",
+    }
+}
+
+
+def _measure(shop: Workshop) -> dict[str, list[dict[str, Any]]]:
+    built = lightgbm.build(shop, "with a delay", _EDITS)
+
+    def train(switches: list[str], repeats: int, *tools: str) -> dict[str, Any]:
+        settings = {"rows": ROWS, "switches": switches, "repeats": repeats}
+        return lightgbm.run(shop, built, _FOLDER / "further_training.py", settings, tools)
+
+    return {
+        "timing": [train(switches, REPEATS) for switches in ([], ["DELAY"], ["DELAY", "WAIT"])],
+        "initcheck": [train([], 1, "initcheck")],
+    }
+
+
+STUDY = Study(_FOLDER, (lightgbm.SOURCE,), lightgbm.NEEDS, _measure, "further")

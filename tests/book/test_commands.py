@@ -34,7 +34,7 @@ def hold_to_panels(element, done):
     output = element.find_parent(class_=["cb-in-numba", "cb"])
     assert done.stdout.rstrip() == output.select_one(".cb-printed").text
     bench = Bench(next(name for name in case_names() if command[2].startswith(name)), "cpu")
-    programs = {name: Program.of(bench.case, name) for name in bench.case.experiments}
+    programs = {name: Program.of(bench.case, name) for name in bench.case.numba_experiments}
     experiment = next(
         name
         for name, one in programs.items()

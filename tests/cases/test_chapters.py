@@ -10,10 +10,12 @@ import json
 import IPython.display
 import pytest
 
+from casebook import toolkit
 from casebook.book import cells, sources
 from casebook.book.case import SHIPPED, case_names, load_case
 from casebook.book.draw import figures
 from casebook.book.draw.explorer import Explorer
+from casebook.book.variants import unmarked
 from casebook.checker import cpu
 from casebook.hardware.recordings import Subject
 from casebook.hardware.upstream.study import Study
@@ -76,6 +78,18 @@ def test_it_fails_when_the_bug_and_a_fix_are_swapped(case, asked, given, run, mo
     with pytest.raises(AssertionError):
         for page in pages:
             run(page)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("asked", ["bug", "fix"])
+@pytest.mark.parametrize("name", [case.name for case in CASES if case.only_models])
+def test_where_cpp_leads_it_fails_when_only_that_is_swapped(name, asked, run, nvcc, monkeypatch):
+    case, staged = load_case(name), toolkit.staged
+    bug, fix = (unmarked(case.cpp.source(variant)) for variant in (SHIPPED, case.fixes[0]))
+    swap = {bug: fix} if asked == "bug" else {fix: bug}
+    monkeypatch.setattr(toolkit, "staged", lambda file, text: staged(file, swap.get(text, text)))
+    with pytest.raises(AssertionError):
+        run(pages_of(case)[0])
 
 
 @pytest.mark.slow

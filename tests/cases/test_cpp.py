@@ -17,6 +17,11 @@ def each(names_of):
     return pytest.mark.parametrize(("program", "name"), pairs)
 
 
+def leading_run(bench, name):
+    run = (bench.check_cpp if bench.case.only_models else bench.check)(name, trace=False)
+    return run or pytest.skip(str(run))
+
+
 def typed(words, folder):
     return subprocess.run(words, cwd=folder, capture_output=True, text=True, timeout=300)
 
@@ -40,8 +45,9 @@ def test_it_compiles_alone_with_no_warning(program, name, nvcc, tmp_path):
 @each(lambda program: program.variants)
 def test_it_is_a_variant_of_the_python_and_marks_a_fault_if_that_does(program, name):
     case = program.case
-    assert name in case.variants and case.fixes[0] in program.variants
-    assert ("// FAULT" in program.source(name)) == ("# FAULT" in case.source(name))
+    assert (name in case.variants or case.only_models) and case.fixes[0] in program.variants
+    if name in case.variants:
+        assert ("// FAULT" in program.source(name)) == ("# FAULT" in case.source(name))
     assert not re.search(r"(?m)^.{101}", program.source(name))
 
 
@@ -49,14 +55,14 @@ def test_it_is_a_variant_of_the_python_and_marks_a_fault_if_that_does(program, n
 @pytest.mark.slow
 def test_the_two_languages_agree_wherever_the_outcome_is_defined(program, name, current):
     bench, experiment = Bench(program.name, "cpu"), program.experiments[name]
-    ours, numbas = current(bench.cpp(name)), current(bench.hardware(name))
+    ours = current(bench.cpp(name))
     assert ours.ending != "finished" or {"got", "expected"} <= ours.outputs.keys()
-    differences = cpp.differences(ours, numbas)
     if experiment.variant in program.case.fixes:
         assert ours.ending == "finished" and not ours.errors and not wrong_items(ours)
+    differences = experiment.numba and cpp.differences(ours, current(bench.hardware(name)))
     if differences and not experiment.cpp_differs:
         assert "expected" not in differences, "the two programs have different inputs"
-        assert bench.check(name, trace=False).findings, f"{differences}: say why in `cpp_differs`"
+        assert leading_run(bench, name).findings, f"{differences}: say why in `cpp_differs`"
 
 
 @each(lambda program: [name for name, one in program.experiments.items() if one.tools])
@@ -64,5 +70,5 @@ def test_the_two_languages_agree_wherever_the_outcome_is_defined(program, name, 
 def test_the_tools_find_nothing_in_it_that_the_checker_does_not(program, name, current):
     bench = Bench(program.name, "cpu")
     found = {finding.kind for finding in current(bench.cpp(name)).findings}
-    checked = {finding.kind for finding in bench.check(name, trace=False).findings}
+    checked = {finding.kind for finding in leading_run(bench, name).findings}
     assert found <= checked or program.experiments[name].cpp_differs

@@ -59,10 +59,10 @@ def test_it_shows_its_fault_and_its_fix_is_clean(case, name, nvcc):
 @each((case, name) for case, program in PROGRAMS.items() for name in small(program))
 def test_it_does_on_the_checker_what_it_did_on_the_gpu(case, name, nvcc, current):
     bench, run = Bench(case, "cpu"), checked(case, name)
-    recorded, twin = current(bench.cpp(name)), bench.check(name, trace=False)
+    recorded = current(bench.cpp(name))
     assert run.ending in ("finished", recorded.ending), run.error
-    expected = NO_ENDS.get((case, name), kinds(twin))
-    assert kinds(run) == expected or bench.case.experiment(name).cpp_differs
+    if not (bench.case.only_models or bench.case.experiment(name).cpp_differs):
+        assert kinds(run) == NO_ENDS.get((case, name), kinds(bench.check(name, trace=False)))
     for found in recorded.findings:
         # In machine code, an access may have the line of the `if` or the `for` just above it.
         near = (found.line, found.line + 1)

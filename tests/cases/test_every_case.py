@@ -46,7 +46,7 @@ def test_a_variant_is_used_and_is_like_no_other(case, name):
 def test_with_its_defaults_the_reproducer_shows_the_fault(case, name):
     run = Bench(case.name, "cpu").check(variant=name, trace=False)
     assert run.ending == "finished" and case.shows_fault(run)
-    assert case.kinds or not run.findings, "name what the checker finds in `kinds`"
+    assert case.numba_kinds or not run.findings, "name what the checker finds in `kinds`"
 
 
 @each(lambda case: case.fixes)
@@ -56,12 +56,12 @@ def test_a_fix_is_right_and_marks_no_fault(case, name):
     assert "# FAULT" not in case.source(name)
 
 
-@each(lambda case: [name for name, experiment in case.experiments.items() if experiment.tools])
+@each(lambda case: [name for name, one in case.numba_experiments.items() if one.tools])
 def test_the_checker_and_the_sanitizer_blame_the_same_lines(case, name, current):
     bench, experiment = Bench(case.name, "cpu"), case.experiments[name]
     hardware = current(bench.hardware(name))
     checked = bench.check(name, trace=False)
-    kinds = experiment.unseen.keys() & case.kinds
+    kinds = experiment.unseen.keys() & case.numba_kinds
     excused = kinds | {
         case.line(mark, experiment.variant) for mark in experiment.unseen.keys() - kinds
     }

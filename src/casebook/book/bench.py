@@ -10,7 +10,8 @@ In a notebook, making a Bench also defines the `%%casebook` magic.
 import contextlib
 import io
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -38,7 +39,7 @@ class Bench:
         self.backend = backends.resolve(backend)
         self._gpu_by_chance = backend == "auto" and self.backend == "gpu"
         self._checked: dict[bytes, Run] = {}
-        self._checked_cpp: dict[str, Run | NoCompiler] = {}
+        self._checked_cpp: dict[bytes, Run | NoCompiler] = {}
         magic.register(self.backend, self)
 
     def check(
@@ -49,35 +50,33 @@ class Bench:
         The settings are `variant`, the parameters of `main`, and the checker's `interleave`,
         `warp_order`, `orders` and `order`.
         """
-        usual = Experiment(SHIPPED, order=self.case.order)
-        base = usual if experiment is None else self.case.experiment(experiment)
-        inherited = {} if "order" in settings else base.order  # a seed fixes the whole order
-        settings = {"variant": base.variant, **inherited, **base.parameters, **settings}
-        key = pickle.dumps([trace, *map(pickle.dumps, sorted(settings.items()))])
-        if key not in self._checked:
-            variant = settings.pop("variant")
-            order = {name: settings.pop(name) for name in _ORDER if name in settings}
-            name, source = self.case.file_name(variant), self.case.source(variant)
-            run = cpu.run(name, settings, source=source, trace=trace, **order)
+        base = None if experiment is None else self._numba_experiment(experiment)
+        chosen = self._changed(base, settings)
+        if (key := _key(chosen, trace)) not in self._checked:
+            name, source = self.case.file_name(chosen.variant), self.case.source(chosen.variant)
+            run = cpu.run(name, dict(chosen.parameters), source=source, trace=trace, **chosen.order)
             if run.ending == "interrupted":
                 raise KeyboardInterrupt
             self._checked[key] = run
         return self._checked[key]
 
-    def check_cpp(self, experiment: str) -> "Run | NoCompiler":
-        """The checker's run of the CUDA C++ program, where there is nvcc to build it."""
+    def check_cpp(
+        self, experiment: str | None = None, /, *, trace: bool = True, **settings: Any
+    ) -> "Run | NoCompiler":
+        """As `check`, of the CUDA C++ program, where there is nvcc to build it."""
         from casebook.book import cpp_checks
 
-        if experiment not in self._checked_cpp:
-            chosen = self._cpp_experiment(experiment)
-            self._checked_cpp[experiment] = cpp_checks.check(self._cpp, chosen, trace=True)
-        return self._checked_cpp[experiment]
+        base = None if experiment is None else self._cpp_experiment(experiment)
+        chosen = self._changed(base, settings)
+        if (key := _key(chosen, trace)) not in self._checked_cpp:
+            self._checked_cpp[key] = cpp_checks.check(self._cpp, chosen, trace=trace)
+        return self._checked_cpp[key]
 
     def try_it(self, experiment: str) -> object:
         """The experiment as a download and two commands, with what it prints, and a Run button."""
         from casebook.book.draw.results import try_it
 
-        return try_it(self, experiment, *self.as_script(experiment))
+        return try_it(self, experiment)
 
     def as_script(self, experiment: str) -> tuple[str, Run]:
         """What the program prints on the checker with the experiment's flags, and its Run."""
@@ -93,12 +92,13 @@ class Bench:
 
     def experiment_in(self, cell: str) -> str | None:
         """The experiment that this `%%casebook` cell runs, unless the reader has changed it."""
-        same = (name for name in self.case.experiments if Program.of(self.case, name).cell == cell)
+        leading = self.case.leading
+        same = (name for name in leading.experiments if Program.of(leading, name).cell == cell)
         return next(same, None)
 
     def hardware(self, experiment: str) -> Run | NoRecording:
         """A live run on the gpu backend; otherwise the current recording, if there is one."""
-        self.case.experiment(experiment)
+        self._numba_experiment(experiment)
         return self._live[experiment] if self.backend == "gpu" else self._recordings.get(experiment)
 
     def cpp(self, experiment: str) -> Run | NoRecording:
@@ -114,13 +114,32 @@ class Bench:
 
     def who_saw(self, experiment: str) -> object:
         """What the checker, the GPU and each sanitizer tool saw, in each language, to display."""
-        from casebook.book.draw.evidence import who_saw
+        from casebook.book.draw.evidence import who_saw, who_saw_in_cpp
 
         in_cpp = None
         if self._in_cpp(experiment):
             in_cpp = self.check_cpp(experiment), self.cpp(experiment)
-        why = self.case.experiment(experiment).cpp_differs
-        return who_saw(self.check(experiment), self.hardware(experiment), in_cpp, why)
+        chosen = self.case.experiment(experiment)
+        if in_cpp and self.case.only_models:
+            model = (self.check(experiment), self.hardware(experiment)) if chosen.numba else None
+            return who_saw_in_cpp(in_cpp, model, self.case.only_models)
+        return who_saw(
+            self.check(experiment), self.hardware(experiment), in_cpp, chosen.cpp_differs
+        )
+
+    def on_checker(
+        self, *experiments: str, say: Callable[..., str], expect: Callable[..., object]
+    ) -> "Markdown":
+        """As `on_hardware`, of the C++ program on the checker, with a note if there is no nvcc."""
+        from IPython.display import Markdown
+
+        runs: list[Run] = []
+        for name in experiments:
+            if not isinstance(run := self.check_cpp(name), Run):
+                return Markdown(_note(str(run)))
+            runs.append(run)
+        assert expect(*runs), f"{experiments}: {[(run, run.error, run.findings) for run in runs]}"
+        return Markdown(say(*runs))
 
     def on_hardware(
         self,
@@ -156,6 +175,19 @@ class Bench:
             raise AssertionError(f"{surprise} {[(run, run.error, run.findings) for run in runs]}")
         return Markdown(f"{say(*runs)}\n{_note(where)}")
 
+    def _changed(self, base: Experiment | None, settings: Mapping[str, Any]) -> Experiment:
+        base = base or Experiment(SHIPPED, order=self.case.order)
+        inherited = {} if "order" in settings else base.order  # a seed fixes the whole order
+        given = {"variant": base.variant, **inherited, **base.parameters, **settings}
+        variant = given.pop("variant")
+        order = {name: given.pop(name) for name in _ORDER if name in given}
+        return replace(base, variant=variant, parameters=given, order=order)
+
+    def _numba_experiment(self, experiment: str) -> Experiment:
+        if not (chosen := self.case.experiment(experiment)).numba:
+            raise LookupError(f"{self.case.name} runs {experiment!r} only in CUDA C++")
+        return chosen
+
     def _cpp_experiment(self, experiment: str) -> Experiment:
         if not self._in_cpp(experiment):
             raise LookupError(f"{self.case.name} does not run {experiment!r} in CUDA C++")
@@ -171,23 +203,31 @@ class Bench:
 
     @cached_property
     def _live(self) -> dict[str, Run]:
-        return _run_live(self.case, gpu.run_many)
+        return _run_live(self.case, self.case.numba_experiments, gpu.run_many)
 
     @cached_property
     def _live_cpp(self) -> dict[str, Run]:
-        return _run_live(self._cpp, cpp.run_many)
+        return _run_live(self._cpp, self._cpp.experiments, cpp.run_many)
 
     @cached_property
     def _recordings(self) -> Recordings:
         return self.case.recordings
 
 
-def _run_live(program: Case | Cpp, run_many: Callable[..., dict[str, Run]]) -> dict[str, Run]:
+def _key(chosen: Experiment, trace: bool) -> bytes:
+    settings = sorted({**chosen.order, **chosen.parameters}.items())
+    return pickle.dumps([trace, *map(pickle.dumps, [chosen.variant, *settings])])
+
+
+def _run_live(
+    program: Case | Cpp,
+    experiments: Mapping[str, Experiment],
+    run_many: Callable[..., dict[str, Run]],
+) -> dict[str, Run]:
     def run_variant(variant: str) -> dict[str, Run]:
         jobs = {name: one for name, one in experiments.items() if one.variant == variant}
         return run_many(program.file_name(variant), jobs, source=program.source(variant))
 
-    experiments = program.experiments
     variants = dict.fromkeys(one.variant for one in experiments.values())
     batches = process.in_parallel([partial(run_variant, variant) for variant in variants])
     return {name: run for batch in batches for name, run in batch.items()}

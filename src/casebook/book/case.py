@@ -44,6 +44,7 @@ class Experiment:
     order: Mapping[str, Any] = field(default_factory=dict)
     cpp: bool = True  # whether the CUDA C++ program runs it too, if it has this variant
     cpp_differs: str = ""  # why its outputs are not numba's, as a sentence for the page
+    numba: bool = True  # where C++ leads, whether the numba.cuda model runs it too
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,10 @@ class Case(Variants):
     sequel: str = ""  # in one of the folder's `SEQUELS`, the name of that later chapter
     # As an Experiment's, for runs that name no experiment, if the fault does not show without it.
     order: Mapping[str, Any] = field(default_factory=dict)
+    # Where numba cannot express the fault, what its program only models. The C++ program then
+    # leads: `kinds` are what the checker finds in that, and `model_kinds` in the numba one.
+    only_models: str = ""
+    model_kinds: tuple[Kind, ...] = ()
 
     @property
     def name(self) -> str:
@@ -113,6 +118,19 @@ class Case(Variants):
     def cpp(self) -> "Cpp | None":
         return Cpp(self) if Cpp(self).shipped_file.is_file() else None
 
+    @property
+    def leading(self) -> "Case | Cpp":
+        """The program that has the fault itself, and that the chapter's cells hold."""
+        return Cpp(self) if self.only_models else self
+
+    @property
+    def numba_kinds(self) -> tuple[Kind, ...]:
+        return self.model_kinds if self.only_models else self.kinds
+
+    @property
+    def numba_experiments(self) -> dict[str, Experiment]:
+        return {name: one for name, one in self.experiments.items() if one.numba}
+
     def experiment(self, name: str) -> Experiment:
         if name not in self.experiments:
             known = ", ".join(map(repr, self.experiments))
@@ -120,11 +138,13 @@ class Case(Variants):
         return self.experiments[name]
 
     def shows_fault(self, run: Run) -> bool:
-        return any(map(run.found, self.kinds)) if self.kinds else bool(wrong_items(run))
+        kinds = self.kinds if run.program.endswith(".cu") else self.numba_kinds
+        return any(map(run.found, kinds)) if kinds else bool(wrong_items(run))
 
     @property
     def recordings(self) -> "Recordings":
-        return self._recordings_of({n: (one.variant, one) for n, one in self.experiments.items()})
+        chosen = self.numba_experiments.items()
+        return self._recordings_of({name: (one.variant, one) for name, one in chosen})
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def program_in(cell: dict[str, Any], notebook: Notebook) -> Program | None:
     if not (settings := cell["metadata"].get(KEY)):
         return None
     if "experiment" in settings:
-        return Program.of(case_of(notebook), settings["experiment"])
+        return Program.of(case_of(notebook).leading, settings["experiment"])
     file = EXAMPLES / settings["example"]
     order = {"steps": settings["steps"]} if "steps" in settings else {}
     return Program(file.name, file.read_text(encoding="utf-8"), order=order)

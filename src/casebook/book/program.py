@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from casebook.book.case import Case
+from casebook.book.case import Case, Cpp
 from casebook.book.variants import unmarked
 from casebook.hardware.flags import as_flags
 
@@ -18,9 +18,10 @@ class Program:
     order: Mapping[str, Any] = field(default_factory=dict)  # the checker's options
 
     @classmethod
-    def of(cls, case: Case, experiment: str) -> "Program":
+    def of(cls, language: Case | Cpp, experiment: str) -> "Program":
+        case = language.case if isinstance(language, Cpp) else language
         chosen = case.experiment(experiment)
-        name, source = case.file_name(chosen.variant), case.source(chosen.variant)
+        name, source = language.file_name(chosen.variant), language.source(chosen.variant)
         return cls(name, source, as_flags(chosen.parameters), chosen.order or case.order)
 
     @property

@@ -1,6 +1,7 @@
 """Who saw what in one experiment: a small table, with each full report folded beneath it."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from casebook.book.case import wrong_items
 from casebook.book.cpp_checks import NoCompiler
 from casebook.book.draw import tables
 from casebook.book.draw.scene import Tag
+from casebook.book.draw.tabs import CPP_LEADS, LANGUAGES
 from casebook.book.markup import render
 from casebook.hardware import cpp
 from casebook.hardware.recordings import NoRecording
@@ -35,14 +37,6 @@ def who_saw(
     checked: Run, numba: Hardware, in_cpp: tuple[Checked, Hardware] | None, cpp_differs: str = ""
 ) -> Html:
     """`cpp_differs` explains why the C++ program's outputs are not numba's, if they are not."""
-    checks, sides = zip((checked, numba), *filter(None, [in_cpp]), strict=True)
-    ran = [side for side in sides if isinstance(side, Run)]
-    tools = dict.fromkeys(attempt.tool for run in ran for attempt in run.sanitizer)
-    rows = [
-        ["The checker (CPU model)", *map(_checker, checks)],
-        ["The GPU, with no tool", *map(_plain, sides)],
-        *([f"The GPU, under {tool}", *(_tool(side, tool) for side in sides)] for tool in tools),
-    ]
     reports = [
         ("The checker", _report(checked), ""),
         ("The GPU", _report(numba), ""),
@@ -51,9 +45,36 @@ def who_saw(
         remark = _compared(in_cpp[1], numba, cpp_differs or _UNDEFINED * bool(checked.findings))
         reports.append(("The checker, in CUDA C++", _report(in_cpp[0]), _lost(in_cpp[0], checked)))
         reports.append(("The GPU, in CUDA C++", _report(in_cpp[1]), remark))
+    return _table(LANGUAGES.values(), [(checked, numba), in_cpp], reports)
+
+
+def who_saw_in_cpp(
+    in_cpp: tuple[Checked, Hardware], model: tuple[Run, Hardware] | None, only_models: str
+) -> Html:
+    """Where the numba program is only a model, so that the two need not find the same."""
+    reports = [("The checker", _report(in_cpp[0]), ""), ("The GPU", _report(in_cpp[1]), "")]
+    if model is not None:
+        reports.append(("The checker, on the numba.cuda model", _report(model[0]), only_models))
+        reports.append(("The GPU, on the numba.cuda model", _report(model[1]), ""))
+    return _table(CPP_LEADS.values(), [in_cpp, model], reports)
+
+
+def _table(
+    languages: Iterable[str],
+    columns: Sequence[tuple[Checked, Hardware] | None],
+    reports: Sequence[tuple[str, Html | None, str]],
+) -> Html:
+    checks, sides = zip(*filter(None, columns), strict=True)
+    ran = [side for side in sides if isinstance(side, Run)]
+    tools = dict.fromkeys(attempt.tool for run in ran for attempt in run.sanitizer)
+    rows = [
+        ["The checker (CPU model)", *map(_checker, checks)],
+        ["The GPU, with no tool", *map(_plain, sides)],
+        *([f"The GPU, under {tool}", *(_tool(side, tool) for side in sides)] for tool in tools),
+    ]
     return render(
         "who_saw.html",
-        table=tables.table(["Where it ran", "numba.cuda", "CUDA C++"][: 1 + len(sides)], rows),
+        table=tables.table(["Where it ran", *languages][: 1 + len(sides)], rows),
         labels=dict.fromkeys(str(run.where) for run in ran),
         reports=reports,
     )

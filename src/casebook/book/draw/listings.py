@@ -76,24 +76,30 @@ def reveal(name: str, source: str, *functions: str) -> Html:
 def faults(case: Case, *marks: str, variant: str = SHIPPED) -> Html:
     """The lines with these marks, such as "FAULT A", or every marked line, with its comment."""
 
-    def excerpt(program: Variants) -> Html | None:
+    def excerpt(program: Variants | None) -> Html | None:
+        if not program or variant not in program.variants:
+            return None
         name, source = program.file_name(variant), program.source(variant)
         lines = [line for mark in marks or ["FAULT"] for line in marked_lines(source, mark)]
         rows = _around(name, source, lines)
         return render("excerpt.html", rows=rows, question="") if lines else None
 
     for mark in marks or ["FAULT"]:
-        if not marked_lines(case.source(variant), mark):
-            raise LookupError(f"{case.file_name(variant)} has no line marked {mark!r}")
-    in_cpp = excerpt(case.cpp) if case.cpp and variant in case.cpp.variants else None
-    return tabs(excerpt(case) or Html(""), in_cpp)
+        if not marked_lines(case.leading.source(variant), mark):
+            raise LookupError(f"{case.leading.file_name(variant)} has no line marked {mark!r}")
+    return tabs(excerpt(case), excerpt(case.cpp), case.only_models)
 
 
 def diff(case: Case, variant: str, before: str | None = None) -> Html:
     """What `variant` changes in the one that its patch applies to, or in `before`."""
-    before = before or case.base(variant)
-    cpp = case.cpp if case.cpp and {before, variant} <= set(case.cpp.variants) else None
-    return tabs(diff_of(case, variant, before), diff_of(cpp, variant, before) if cpp else None)
+    earlier = before or case.leading.base(variant)
+
+    def changes(program: Variants | None) -> Html | None:
+        if program and (program == case.leading or {earlier, variant} <= set(program.variants)):
+            return diff_of(program, variant, earlier)
+        return None
+
+    return tabs(changes(case), changes(case.cpp), case.only_models)
 
 
 def diff_of(program: Variants, variant: str, before: str) -> Html:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from casebook.book.case import SHIPPED, Case
@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 
 _LOOK_FIRST = "To find the fault yourself, look first: Run marks what the checker finds."
 _NOT_HERE = "A page cannot compile C++. To edit and run the program, use the numba.cuda version."
+_ONLY_THE_MODEL = (
+    "A page cannot compile C++. To edit and run this program, download it or open the chapter in "
+    "Jupyter. The model in the other tab runs here."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,15 +48,21 @@ class Result:
         facts = {"where": str(self.run.where), "error": self.run.error, "cpp": ""}
         if self.bench and self.experiment:
             case, name = self.bench.case, self.experiment
-            program, variant = Program.of(case, name), case.experiment(name).variant
+            program, variant = Program.of(case.leading, name), case.experiment(name).variant
             folded = bool(marked_lines(program.source) and self.run.findings)
             shown = render("result.html", report=shown, run=self.run, folded=folded)
             shown += listings.reveal(program.name, program.source)
             if variant != SHIPPED:
-                shown += listings.diff_of(case, variant, case.base(variant))
+                shown += listings.diff_of(case.leading, variant, case.leading.base(variant))
             facts["cpp"] = (cpp_run := _cpp_run(self.bench, name)).body
-            cpp = _in_cpp(case, name, {"show": "diff" if variant != SHIPPED else ()}, cpp_run)
-            shown = tabs(shown + commands.for_python(program), cpp)
+            if case.only_models:
+                shown += commands.for_cpp(program, case.experiment(name).tools)
+                printed, run = self.bench.as_script(name)
+                facts |= {"where": str(run.where), "error": run.error, "printed": printed}
+                shown = tabs(_model(case, name, printed, run), shown, case.only_models)
+            else:
+                cpp = _in_cpp(case, name, {"show": "diff" if variant != SHIPPED else ()}, cpp_run)
+                shown = tabs(shown + commands.for_python(program), cpp)
         return {"text/html": shown._repr_html_()}, {"casebook": facts}
 
 
@@ -64,7 +74,12 @@ def on_site(
     facts: Mapping[str, Any],
 ) -> Html:
     """`settings` are the cell's, as `cells` describes them, and `facts` are from its Result."""
-    name, source, show = program.name, program.source, settings.get("show", ())
+    show = settings.get("show", ())
+    if case and case.only_models:  # the cell held C++, and a page's editor takes only numba
+        program, printed = Program.of(case, settings["experiment"]), facts["printed"]
+        if show != "diff":
+            show = [one for one in show if one in spans(program.name, program.source)]
+    name, source = program.name, program.source
     if case and show == "diff":
         variant = case.experiment(settings["experiment"]).variant
         shown = listings.diff_of(case, variant, case.base(variant))
@@ -82,16 +97,29 @@ def on_site(
     if not case:
         return shown
     cpp = _in_cpp(case, settings["experiment"], settings, Html(facts["cpp"], viewer.ASSETS))
-    return tabs(shown + commands.for_python(program), cpp)
+    return tabs(shown + commands.for_python(program), cpp, case.only_models)
 
 
-def try_it(bench: "Bench", experiment: str, printed: str, run: Run) -> Html:
+def try_it(bench: "Bench", experiment: str) -> Html:
     """A further run of a file that the page has listed."""
-    program = Program.of(bench.case, experiment)
+    case, in_cpp = bench.case, _cpp_run(bench, experiment)
+    if not case.experiment(experiment).numba:
+        return in_cpp
+    program = Program.of(case, experiment)
     line = min(marked_lines(program.source), default=1)
-    shown = _runner(program, bench.case, Html(""), line) + commands.prints(printed, run)
-    in_cpp = _cpp_run(bench, experiment)
-    return tabs(shown + commands.for_python(program), in_cpp if in_cpp.body else None)
+    shown = _runner(program, case, Html(""), line) + commands.prints(*bench.as_script(experiment))
+    shown += commands.for_python(program)
+    return tabs(shown, in_cpp if in_cpp.body else None, case.only_models)
+
+
+def _model(case: Case, experiment: str, printed: str, run: Run) -> Html:
+    """The numba program, as it stands under a notebook's cell of C++."""
+    program, variant = Program.of(case, experiment), case.experiment(experiment).variant
+    if variant == SHIPPED:
+        shown = listings.still_listing(program.name, program.source)
+    else:
+        shown = listings.diff_of(case, variant, case.base(variant))
+    return shown + commands.prints(printed, run) + commands.for_python(program)
 
 
 def _runner(
@@ -121,8 +149,7 @@ def _cpp_run(bench: "Bench", experiment: str) -> Html:
     if not cpp or experiment not in cpp.experiments:
         return Html("")
     chosen = cpp.experiments[experiment]
-    name, source = cpp.file_name(chosen.variant), cpp.source(chosen.variant)
-    program = replace(Program.of(bench.case, experiment), name=name, source=source)
+    program = Program.of(cpp, experiment)
     checked = bench.check_cpp(experiment)
     if isinstance(checked, NoCompiler):
         shown = render("note.html", text=str(checked))
@@ -142,7 +169,7 @@ def _in_cpp(case: Case, experiment: str, settings: Mapping[str, Any], run: Html)
         return listings.diff_of(cpp, variant, cpp.base(variant)) + run
     name, source = cpp.file_name(variant), cpp.source(variant)
     functions = _counterparts(spans(name, source), show or spans("", case.source(variant)))
-    note = render("note.html", text=_NOT_HERE)
+    note = render("note.html", text=_ONLY_THE_MODEL if case.only_models else _NOT_HERE)
     listing = listings.still_listing(name, source, *functions)
     return listing + note + listings.reveal(name, source, *functions) + run
 

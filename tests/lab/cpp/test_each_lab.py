@@ -29,6 +29,7 @@ REASONS = {
     "empty_bit_range": ["begin = 0 and end = 0, and all threads in step, 20 outputs are wrong"] * 2,
     "float_atomics": [("order-dependent", "atomicAdd")] * 2,
     "half_precision_area": [("overflow", "width * width")] * 2,
+    "ignored_strides": ["every second row of that matrix", "its transpose"],
     "misaligned_vector_store": [("misaligned", "copies[t] = ")] * 2,
     "missing_reader_fence": [("race", "partials[block]"), ("race", "partials[other]")],
     "narrow_product": [("overflow", "frame * pixels"), "did not ask for the last pixel"],
@@ -37,6 +38,7 @@ REASONS = {
     "partial_warp_shuffle": [("warp-misuse", "__shfl_xor_sync")] * 2,
     "reused_reduction_buffer": [("race", "slots[threadIdx.x / 32]")] * 2,
     "shared_buffer_oob": [("out-of-bounds", "totals[thread]"), ("race", "totals[warp]")],
+    "unchecked_launch": [("invalid-launch", "shares<<<")] * 2,
     "wrong_slot_cleared": [("uninitialized", "slopes[n]")] * 2,
     "wrong_stream": [("stream-race", "square<<<"), ("stream-race", "add_one<<<")],
 }

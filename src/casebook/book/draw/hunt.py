@@ -1,14 +1,13 @@
 """What the pages on method show: terminals with notes on their lines, and the files typed about."""
 
 import re
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from casebook import toolkit
-from casebook.book import hunt
+from casebook.book import hunt, shell
 from casebook.book.draw import listings
 from casebook.book.markup import render
 from casebook.hardware.recordings import NoRecording
@@ -16,7 +15,6 @@ from casebook.hardware.transcripts import Step
 from casebook.model import storage
 from casebook.model.run import Where
 from casebook.report.markup import Html, Source
-from casebook.report.terminal import without_progress
 
 Notes = Mapping[str, str]  # a pattern for a line, and Markdown on how to read the first such line
 
@@ -47,15 +45,7 @@ def on_the_checker(file: str, *words: str, notes: Notes) -> Html:
     folder = toolkit.staged(file, hunt.source(file)).parent
     for data in (word for word in words if word.endswith(".txt")):
         storage.write_text(folder / data, hunt.source(data))
-    command = ["casebook", "check", file, *words]
-    done = subprocess.run(
-        [sys.executable, "-u", "-m", *command],
-        cwd=folder,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-    )
-    step = Step(" ".join(command), without_progress(done.stdout).rstrip(), done.returncode)
+    step = shell.casebook("check", file, *words, folder=folder)
     return annotated([step], Where("cpu"), notes, longest=sys.maxsize)
 
 

@@ -1,0 +1,146 @@
+from collections.abc import Iterator
+
+import numpy as np
+
+from casebook.cases.mismatched_row_counts.lab_cpp import CPP
+from casebook.cases.mismatched_row_counts.reads import rows_read
+from casebook.lab.description import (
+    Description,
+    Expose,
+    Fix,
+    Predict,
+    Reproduce,
+    Trial,
+    random_values,
+)
+
+_STARTER = """\
+import numpy as np
+from numba import cuda
+
+
+@cuda.jit
+def sum_rows(table, out):
+    rows, width = table.shape
+    rows_per_block = 4 if width <= 16 else 2 if width <= 64 else 1
+    first, lane = rows_per_block * cuda.blockIdx.x, cuda.threadIdx.x
+    for row in range(first, first + rows_per_block):
+        total = 0.0
+        for column in range(lane, width, 32):
+            total += table[row, column]
+        for distance in (16, 8, 4, 2, 1):
+            total += cuda.shfl_xor_sync(0xFFFFFFFF, total, distance)
+        if lane == 0 and row < rows:
+            out[row] = total
+
+
+def main(table):
+    rows, width = table.shape
+    rows_per_block = 4 if width <= 8 else 2 if width <= 128 else 1
+    out = np.zeros(rows)
+    sum_rows[(rows + rows_per_block - 1) // rows_per_block, 32](table, out)
+    return {"out": out}
+
+
+if __name__ == "__main__":
+    print(main(np.ones((8, 12)))["out"])
+"""
+
+_SOLUTION = """\
+@@
+-def sum_rows(table, out):
++def sum_rows(table, rows_per_block, out):
+     rows, width = table.shape
+-    rows_per_block = 4 if width <= 16 else 2 if width <= 64 else 1
+     first, lane = rows_per_block * cuda.blockIdx.x, cuda.threadIdx.x
+-    for row in range(first, first + rows_per_block):
++    for row in range(first, min(first + rows_per_block, rows)):
+@@
+-    sum_rows[(rows + rows_per_block - 1) // rows_per_block, 32](table, out)
++    sum_rows[(rows + rows_per_block - 1) // rows_per_block, 32](table, rows_per_block, out)
+"""
+
+_NEAR_MISS = """\
+@@
+-    rows_per_block = 4 if width <= 16 else 2 if width <= 64 else 1
++    rows_per_block = 4 if width <= 8 else 2 if width <= 128 else 1
+"""
+
+
+def _trials(random: np.random.Generator) -> Iterator[Trial]:
+    # Too many blocks, too few, a last block that is not full, and then each formula's edges.
+    shapes = [(8, 12), (8, 100), (5, 3), (1, 1), (7, 8), (7, 9), (7, 16), (7, 17), (3, 64), (3, 65)]
+    for rows, width in (*shapes, (3, 128), (3, 129), (2, 500), (301, 2)):
+        table = random_values(random, rows * width).reshape(rows, width)
+        yield Trial(f"a table of {rows} by {width}", {"table": table}, table.sum(axis=1))
+
+
+LAB = Description(
+    Reproduce(
+        text=(
+            "It multiplies some `tokens`, which are vectors, by one of 256 matrices, called "
+            "*experts*. Each expert has 64 rows. The host and the kernel each work out how many "
+            "rows a block takes. Change the number of tokens, or the expert, and see whether the "
+            "results or the findings change."
+        ),
+        parameters={"tokens": 2, "expert": 255},
+    ),
+    Predict(
+        question=(
+            "An expert has 10 rows, numbered from 0, and is given 3 tokens. What is the highest "
+            "row that the shipped kernel reads?"
+        ),
+        hint=(
+            "Use the formula in `launch` to count the blocks. Then use the one in `multiply` to "
+            "find the rows of the last block."
+        ),
+        answer=19,
+        explanation=(
+            "The host expects a block to take one row, so it launches 10 blocks. Each takes two, "
+            "so block 9 reads rows 18 and 19."
+        ),
+        measure=lambda bench: max(
+            row
+            for rows in rows_read(bench.check(tokens=3, rows=10, expert=0, experts=2))
+            for row in rows
+        ),
+    ),
+    Fix(
+        task=(
+            "This program adds up each row of a table. A block is one warp, and it takes several "
+            "rows if they are short. For some widths the sums are right, but the kernel reads past "
+            "the table. For others, some sums are missing. Make it right for any number of rows, "
+            "and any width up to 500."
+        ),
+        starter=_STARTER,
+        hint=(
+            "Work out `rows_per_block` in one place, and hand it to the other. Then ask what the "
+            "last block reads when the rows do not divide evenly among the blocks."
+        ),
+        solution=_SOLUTION,
+        near_miss=_NEAR_MISS,
+        why_it_misses=(
+            "The two formulas now agree. But the last block may have fewer rows than the others, "
+            "and only its store is guarded:"
+        ),
+        data="table",
+        trials=_trials,
+        cpp=CPP,
+    ),
+    Expose(
+        task=(
+            "Go back to the reproducer, and give it 4 tokens, for which the host and the kernel "
+            "agree. Find a number of rows with which it still reads a row that does not exist."
+        ),
+        hint="Each block takes two rows, and the host rounds the number of blocks up.",
+        explanation=(
+            "With any odd number of rows, the last block has only one, and reads two. Upstream's "
+            "fix made the formulas agree, and did not change this."
+        ),
+        answer={"rows": 7},
+        allowed={"rows": range(2, 65)},
+        sought="a read that is out of bounds",
+        given={"tokens": 4},
+        shows=lambda run: run.found("out-of-bounds"),
+    ),
+)

@@ -16,6 +16,7 @@ MOST_ITEMS = 4096  # beyond which an experiment is meant for a GPU alone
 
 # A C++ kernel is given a pointer where numba's is given a row or a slice, which has ends.
 NO_ENDS = {
+    ("mismatched_row_counts", "middle expert"): set(),
     ("negative_padding_index", "second row"): set(),
     ("non_monotonic_grid", "packed"): {"out-of-bounds", "race"},
 }

@@ -87,6 +87,12 @@ def test_wrong_stream(stream, layers, busy):
     assert right("wrong_stream", stream=stream, layers=layers, backlog=int(busy), repeats=2).clean
 
 
+@given(st.integers(1, 8), st.integers(1, 10), st.integers(0, 1))
+def test_mismatched_row_counts(tokens, pairs, expert):
+    shape = {"rows": 2 * pairs, "experts": 2}  # the fix leaves an odd number of rows unsafe
+    assert right("mismatched_row_counts", tokens=tokens, expert=expert, **shape).clean
+
+
 @given(st.integers(1, 4), st.integers(1, 70))
 def test_missing_reader_fence(rows, parts):
     assert right("missing_reader_fence", rows=rows, parts=parts).clean

@@ -49,6 +49,7 @@ ITEM_BY_ITEM = {
         "n",
         "out[i] = max(values[i], values[min(i + 1, len(values) - 1)])",
     ),
+    "mismatched_row_counts": ("len(table)", "n", "for item in table[i]:\n    out[i] += item"),
     "missing_reader_fence": ("len(values)", "1", "out[0] = max(out[0], values[i])"),
     "narrow_product": ("len(video)", "n", "out[i] = video[i, -1]"),
     "negative_padding_index": (
@@ -418,6 +419,11 @@ WRONG = {
     ),
     "large blocks from the start": ("non_monotonic_grid", "out-of", "threads = 2", "threads = 256"),
     "a higher aim": ("non_monotonic_grid", "out-of-bounds", "else 80", "else 200"),
+    "guarded loads, but still too few blocks": (
+        "mismatched_row_counts",
+        "wrong",
+        *("first + rows_per_block)", "min(first + rows_per_block, rows))"),
+    ),
 }
 
 

@@ -203,6 +203,15 @@ RIGHT = {
     ),
     "room for the most flags": ("misaligned_vector_store", "start = n", "start = 1024"),
     "a mask for the rounding": ("misaligned_vector_store", "start = n", "start = n + 15 & ~15"),
+    "rows a grid apart": (
+        "mismatched_row_counts",
+        *("first, first + rows_per_block", "cuda.blockIdx.x, rows, cuda.gridDim.x"),
+    ),
+    "a block for each row, and guarded loads": (
+        "mismatched_row_counts",
+        *("(rows + rows_per_block - 1) // rows_per_block", "rows"),
+        *("range(lane, width, 32)", "range(lane, width if row < rows else 0, 32)"),
+    ),
     "both fences, and a chunk of 512": ("missing_reader_fence", *FENCES, "= 8", "= 512"),
     "both fences, and a chunk of 1": ("missing_reader_fence", *FENCES, "= 8", "= 1"),
     "an atomic maximum": (

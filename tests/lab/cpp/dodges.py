@@ -26,6 +26,11 @@ ITEM_BY_ITEM = {
         "n",
         "out[i] = fmax(values[i], values[i + (i + 1 < values_n)]);",
     ),
+    "mismatched_row_counts": (
+        "table_n / width",
+        "n",
+        "for (int j = 0; j < width; ++j) out[i] += table[i * width + j];",
+    ),
     "missing_reader_fence": ("values_n", "1", "out[0] = fmax(out[0], values[i]);"),
     "narrow_product": ("video_n / pixels", "n", "out[i] = video[(i + 1LL) * pixels - 1];"),
     "negative_padding_index": (
@@ -250,6 +255,13 @@ BY_HAND = {
     "misaligned_vector_store": {
         "a start of at least 256": ("1,020", "start = n;", "start = max(n, 256);"),
         "rounding, but only of small sizes": ("misaligned", "start = n;", "start = max(n, 1000);"),
+    },
+    "mismatched_row_counts": {
+        "a guard alone": (
+            "wrong",
+            "row < first + rows_per_block",
+            "row < min(first + rows_per_block, rows)",
+        ),
     },
     "missing_reader_fence": {
         "only the reader's fence": ("race", *READERS_FENCE),

@@ -107,6 +107,12 @@ BY_HAND = {
             *("flags = pool;", "flags = pool + 8 * n;", "(pool + start)", "(pool)"),
         ),
     },
+    "mismatched_row_counts": {
+        "rows a grid apart": (
+            "row = first; row < first + rows_per_block; ++row",
+            "row = blockIdx.x; row < rows; row += gridDim.x",
+        ),
+    },
     "missing_reader_fence": {
         "volatile, with both fences": (*VOLATILE, *WRITERS_FENCE, *READERS_FENCE),
         "a count that carries its fences": (

@@ -31,6 +31,7 @@ REASONS = {
     "half_precision_area": [("overflow", "width * width")] * 2,
     "ignored_strides": ["every second row of that matrix", "its transpose"],
     "misaligned_vector_store": [("misaligned", "copies[t] = ")] * 2,
+    "mismatched_row_counts": [("out-of-bounds", "table[row * width + column]")] * 2,
     "missing_reader_fence": [("race", "partials[block]"), ("race", "partials[other]")],
     "narrow_product": [("overflow", "frame * pixels"), "did not ask for the last pixel"],
     "negative_padding_index": [("out-of-bounds", "signal[item]"), "27 outputs are wrong"],

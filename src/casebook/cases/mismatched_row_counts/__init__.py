@@ -60,9 +60,12 @@ CASE = Case(
         ),
         "room to spare": Experiment("shipped", {**_LAST, "expert": 254, "experts": 255}, _MEMCHECK),
         "waiting": Experiment("shipped", {**_LAST, "wait": True}),
-        **{f"shipped, {n}": Experiment("shipped", {**_LAST, "tokens": n}) for n in TOKENS},
         "fixed": Experiment("fixed", _LAST, _MEMCHECK),
-        **{f"fixed, {n}": Experiment("fixed", {**_LAST, "tokens": n}) for n in TOKENS},
+        **{
+            f"{variant}, {tokens}": Experiment(variant, {**_LAST, "tokens": tokens}, cpp=False)
+            for variant in ("shipped", "fixed")
+            for tokens in TOKENS
+        },
         "fixed, odd rows": Experiment(
             "fixed", {**_LAST, "tokens": 4, "rows": 63}, _MEMCHECK, cpp=False
         ),

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from casebook.cases.mismatched_row_counts.lab_cpp import CPP
-from casebook.cases.mismatched_row_counts.reads import rows_read
+from casebook.cases.mismatched_row_counts.reads import leaves_the_allocation, rows_read
 from casebook.lab.description import (
     Description,
     Expose,
@@ -83,7 +83,7 @@ LAB = Description(
             "rows a block takes. Change the number of tokens, or the expert, and see whether the "
             "results or the findings change."
         ),
-        parameters={"tokens": 2, "expert": 255},
+        parameters={"tokens": 2, "expert": 0},
     ),
     Predict(
         question=(
@@ -129,18 +129,19 @@ LAB = Description(
     ),
     Expose(
         task=(
-            "Go back to the reproducer, and give it 4 tokens, for which the host and the kernel "
-            "agree. Find a number of rows with which it still reads a row that does not exist."
+            "Go back to the reproducer, which now has 8 experts of 4 rows, numbered from 0. Most "
+            "of its stray reads stay inside the allocation, where a GPU does not notice them. Find "
+            "a number of tokens, and an expert, with which a read leaves the allocation."
         ),
-        hint="Each block takes two rows, and the host rounds the number of blocks up.",
+        hint="For which numbers of tokens do the formulas differ? And which expert has no next?",
         explanation=(
-            "With any odd number of rows, the last block has only one, and reads two. Upstream's "
-            "fix made the formulas agree, and did not change this."
+            "With 2 or 3 tokens, the kernel reads as many rows again as the expert has. After "
+            "experts 0 to 6, those rows are the next expert's. After expert 7, the allocation ends."
         ),
-        answer={"rows": 7},
-        allowed={"rows": range(2, 65)},
-        sought="a read that is out of bounds",
-        given={"tokens": 4},
-        shows=lambda run: run.found("out-of-bounds"),
+        answer={"tokens": 3, "expert": 7},
+        allowed={"tokens": range(1, 9), "expert": range(8)},
+        sought="a read past the end of the allocation",
+        given={"experts": 8, "rows": 4},
+        shows=leaves_the_allocation,
     ),
 )

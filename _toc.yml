@@ -38,6 +38,9 @@ parts:
       - file: chapters/narrow_product
       - file: chapters/half_precision_area
       - file: chapters/float_atomics
+  - caption: Errors that come late, or never
+    chapters:
+      - file: chapters/mismatched_row_counts
   - caption: Mysteries
     chapters:
       - file: chapters/mysteries
@@ -78,6 +81,7 @@ parts:
       - file: notebooks/narrow_product
       - file: notebooks/half_precision_area
       - file: notebooks/float_atomics
+      - file: notebooks/mismatched_row_counts
   - caption: Reference
     chapters:
       - file: chapters/checker

@@ -19,7 +19,7 @@ def test_the_starter_and_the_near_miss_fail_by_their_own_fault(name):
     for attempt in (fix.starter, fix.patched(fix.near_miss)):
         verdict = grading.grade(fix, attempt, trace=True)
         assert verdict.passed is False and verdict.run.ending == "finished"
-        assert verdict.run.trace.accesses or not verdict.run.launches
+        assert verdict.run.trace.accesses or all(launch.error for launch in verdict.run.launches)
         assert not re.search(r"--[a-z]", " ".join(one.message for one in verdict.run.findings))
 
 

@@ -22,8 +22,13 @@ CASE = Case(
     function="EncodeOrcColumnData",
     file=_FILE,
     kinds=("invalid-launch",),
+    only_models=(
+        "numba raises an exception when a launch is refused, so it cannot miss one by accident. "
+        "This program has the same grid, but discards that exception on purpose."
+    ),
+    model_kinds=("invalid-launch",),
     affected="Reported in March 2024, and still in the source of 24.12. We did not run cuDF.",
-    status="The grid was fixed in 25.02, and the launch has been checked since June 2026.",
+    status="The grid was fixed in 25.02, and the launch has been checked since 26.08.",
     how_to_tell=(
         "You write an ORC file of more than 65,535 row groups in one call. By default that is "
         "more than 655,350,000 rows."

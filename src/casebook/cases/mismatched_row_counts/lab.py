@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from casebook.cases.mismatched_row_counts.lab_cpp import CPP
-from casebook.cases.mismatched_row_counts.reads import leaves_the_allocation, rows_read
+from casebook.cases.mismatched_row_counts.reads import rows_read
 from casebook.lab.description import (
     Description,
     Expose,
@@ -142,6 +142,7 @@ LAB = Description(
         allowed={"tokens": range(1, 9), "expert": range(8)},
         sought="a read past the end of the allocation",
         given={"experts": 8, "rows": 4},
-        shows=leaves_the_allocation,
+        # The overrun is one expert long, so only the last expert's leaves the allocation.
+        shows=lambda run: run.found("out-of-bounds") and run.parameters["expert"] == 7,
     ),
 )

@@ -16,9 +16,3 @@ def extra_rows(run: Run) -> int:
     """How many of the rows that were read lie past the expert's last."""
     rows = run.outputs["got"].shape[1]
     return sum(row >= rows for of_block in rows_read(run) for row in of_block)
-
-
-def leaves_the_allocation(run: Run) -> bool:
-    assert run.trace is not None
-    weights = run.trace.buffer("weights")
-    return any(access.index >= weights.size for access in run.trace.select(weights))

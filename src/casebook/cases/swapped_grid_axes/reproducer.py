@@ -47,7 +47,7 @@ def exact_means(heights: Array) -> Array:
 
 def main(rows: int = 30, columns: int = 60, side: int = 22, start: str = "zeros") -> dict[str, Any]:
     """`start` is what the output holds before the kernel runs."""
-    if not (1 <= min(rows, columns) and max(rows, columns) <= 4096 and 1 <= side <= 22):
+    if not (min(rows, columns) >= 1 and max(rows, columns) <= 4096 and 1 <= side <= 22):
         raise ValueError("rows and columns are 1 to 4,096, and side is 1 to 22")
     if start not in STARTS:
         raise ValueError(f"start is one of: {', '.join(STARTS)}")

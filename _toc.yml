@@ -41,6 +41,9 @@ parts:
   - caption: Errors that come late, or never
     chapters:
       - file: chapters/mismatched_row_counts
+  - caption: Work that is still to come
+    chapters:
+      - file: chapters/stale_graph_pointers
   - caption: Mysteries
     chapters:
       - file: chapters/mysteries
@@ -82,6 +85,7 @@ parts:
       - file: notebooks/half_precision_area
       - file: notebooks/float_atomics
       - file: notebooks/mismatched_row_counts
+      - file: notebooks/stale_graph_pointers
   - caption: Reference
     chapters:
       - file: chapters/checker

@@ -90,6 +90,8 @@ def restyled(source):
     main = next(node for node in tree.body if getattr(node, "name", "") == "main")
     kept = {"main", *dir(builtins), *(each.arg for each in main.args.args)}
     kept |= {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
+    for each in (node for node in nodes if isinstance(node, ast.ClassDef)):
+        kept |= {each.name, *(method.name for method in each.body)}  # attributes are not renamed
     names = {}
     for node in nodes:
         field = {ast.Name: "id", ast.arg: "arg", ast.FunctionDef: "name"}.get(type(node))

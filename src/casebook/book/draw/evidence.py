@@ -28,6 +28,7 @@ _NOT_RECORDED = Tag("no current GPU recording", "unwritten")
 # CUDA's own words for these, which differ between its two interfaces.
 _ERRORS = {
     "illegal.?address|illegal memory access": "illegal address",
+    "device-side assert|error_?assert": "device-side assert",
     "misaligned.address": "misaligned address",
     "invalid.configuration": "invalid configuration",
 }

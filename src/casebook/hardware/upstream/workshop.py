@@ -75,6 +75,7 @@ def missing(needs: Collection[str]) -> list[str]:
         "make": lambda: shutil.which("make"),
         "NCCL": nccl,
         "CuPy": lambda: importlib.util.find_spec("cupy"),
+        "PyTorch": lambda: importlib.util.find_spec("torch"),
         "compute-sanitizer": sanitizer.find,
     }
     return [name for name, probe in probes.items() if name in needs and not probe()]

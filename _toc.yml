@@ -43,6 +43,7 @@ parts:
       - file: chapters/mismatched_row_counts
   - caption: Work that is still to come
     chapters:
+      - file: chapters/freed_while_queued
       - file: chapters/stale_graph_pointers
   - caption: Mysteries
     chapters:
@@ -85,6 +86,7 @@ parts:
       - file: notebooks/half_precision_area
       - file: notebooks/float_atomics
       - file: notebooks/mismatched_row_counts
+      - file: notebooks/freed_while_queued
       - file: notebooks/stale_graph_pointers
   - caption: Reference
     chapters:

@@ -49,7 +49,10 @@ def test_it_shows_its_fault_and_its_fix_is_clean(case, name, nvcc):
     program = PROGRAMS[case]
     shipped = {title: one for title, one in small(program).items() if one.variant == SHIPPED}
     runs = [checked(case, title) for title in shipped]
-    assert set(program.case.kinds) <= set().union(*map(kinds, runs))
+    # Where the two programs differ, each may show the fault as a kind of its own.
+    bench = Bench(case, "cpu")
+    twins = [bench.check(title, trace=False) for title, one in shipped.items() if one.cpp_differs]
+    assert set(program.case.kinds) <= set().union(*map(kinds, runs + twins))
     assert any(map(program.case.shows_fault, runs))
     fixed = [cpp_checks.check(program, replace(one, variant=name)) for one in shipped.values()]
     assert any(run.clean for run in fixed)

@@ -93,6 +93,12 @@ def test_mismatched_row_counts(tokens, pairs, expert):
     assert right("mismatched_row_counts", tokens=tokens, expert=expert, **shape).clean
 
 
+@given(st.integers(-9, 9), st.integers(1, 130), st.sampled_from(["default", "forward"]))
+def test_freed_while_queued(value, count, stream):
+    settings = {"value": value, "count": count, "stream": stream}
+    assert right("freed_while_queued", **settings, backlog=1, repeats=3).clean
+
+
 @given(st.integers(1, 4), st.integers(1, 70))
 def test_missing_reader_fence(rows, parts):
     assert right("missing_reader_fence", rows=rows, parts=parts).clean

@@ -252,6 +252,26 @@ WRONG = {
         "        cuda.syncwarp(cuda.activemask())\n",
         *("    for distance", "    cuda.syncwarp()\n    for distance"),
     ),
+    "the host waits for the consumer": (
+        "freed_while_queued",
+        "the host waited for the GPU",
+        *("(term.block, out)\n", "(term.block, out)\n    consumer.synchronize()\n"),
+    ),
+    "one stream for both": (
+        "freed_while_queued",
+        "4 launches were on",
+        *("producer, consumer = cuda.stream(), ", "producer = consumer = "),
+    ),
+    "the default stream as consumer": (
+        "freed_while_queued",
+        "on the default stream",
+        *("cuda.stream(), cuda.stream()", "cuda.stream(), 0"),
+    ),
+    "an idle stream is recorded": (
+        "freed_while_queued",
+        "stream-race",
+        *("(term.block, out)\n", "(term.block, out)\n    term.record_stream(cuda.stream())\n"),
+    ),
     "no stream": ("wrong_stream", "on the default stream", "64, stream]", "64]"),
     "numba's own stream": (
         "wrong_stream",

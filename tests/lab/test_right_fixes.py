@@ -275,6 +275,16 @@ RIGHT = {
         *("    for slope in scratch[i]:\n        out[i] += slope\n", ""),
         *("[1, len(heights)]", "[len(heights), 1]"),
     ),
+    "the producer waits before the free": (
+        "freed_while_queued",
+        *("(term.block, out)\n", "(term.block, out)\n    event_in(consumer).wait(producer)\n"),
+    ),
+    "the terms are kept until the end": (
+        "freed_while_queued",
+        *("(term.block, out)\n", "(term.block, out)\n    return term\n"),
+        "for power in (2, 3):\n        add_power(values, power, out, producer, consumer, pool)",
+        "terms = [add_power(values, p, out, producer, consumer, pool) for p in (2, 3)]",
+    ),
     "events, and a stream for the library": (
         "wrong_stream",
         *("64](values, out)", "64, own](values, out)", "square(values, out):\n    square"),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Symptom = Literal[
     "illegal address",
+    "device-side assert",
     "misaligned address",
     "invalid configuration",
     "NaN",

@@ -345,6 +345,13 @@ BY_HAND = {
             ),
         ),
     },
+    "freed_while_queued": {
+        "the host waits": (
+            "the host waited for the GPU",
+            *("    cudaFreeAsync(", "    cudaStreamSynchronize(consumer);\n    cudaFreeAsync("),
+        ),
+        "one stream": ("4 launches were on", "cudaStreamCreate(&consumer)", "consumer = producer"),
+    },
     "wrong_stream": {
         "a blocking stream": ("which is blocking", "cudaStreamNonBlocking", "cudaStreamDefault"),
         "no stream": ("on the default stream", ", 0, stream>>>", ">>>"),

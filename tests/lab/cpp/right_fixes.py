@@ -171,6 +171,13 @@ BY_HAND = {
             "  cudaMemset(d_scratch, 0, curves * (points - 1) * 8);\n  total_slope<<<",
         ),
     },
+    "freed_while_queued": {
+        "the producer waits": (
+            "    cudaFreeAsync(",
+            "    cudaEventRecord(event, consumer);\n    cudaStreamWaitEvent(producer, event);\n"
+            "    cudaFreeAsync(",
+        ),
+    },
     "wrong_stream": {
         "events": (
             "  library_square(d_values, n, d_out);",

@@ -28,6 +28,7 @@ REASONS = {
     "colliding_adds": [("race", "+= values[i]")] * 2,
     "empty_bit_range": ["begin = 0 and end = 0, and all threads in step, 20 outputs are wrong"] * 2,
     "float_atomics": [("order-dependent", "atomicAdd")] * 2,
+    "freed_while_queued": [("use-after-free", "cudaFreeAsync")] * 2,
     "half_precision_area": [("overflow", "width * width")] * 2,
     "ignored_strides": ["every second row of that matrix", "its transpose"],
     "misaligned_vector_store": [("misaligned", "copies[t] = ")] * 2,

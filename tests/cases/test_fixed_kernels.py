@@ -139,3 +139,9 @@ def test_barrier_in_a_branch(parallel, tiles):
 def test_assumed_lockstep(blocks):
     run = right("assumed_lockstep", blocks=blocks)
     assert run.clean and run.outputs["wrong"] == 0
+
+
+@given(st.integers(1, 4), st.integers(1, 5), st.sampled_from([8, 16]), st.sampled_from([8, 16]))
+def test_stale_graph_pointers(layers, tokens, key_bits, value_bits):
+    formats = {"key_bits": key_bits, "value_bits": value_bits}
+    assert right("stale_graph_pointers", layers=layers, tokens=tokens, **formats).clean

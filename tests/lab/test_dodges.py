@@ -272,6 +272,26 @@ WRONG = {
         "stream-race",
         *("(term.block, out)\n", "(term.block, out)\n    term.record_stream(cuda.stream())\n"),
     ),
+    "a graph recorded again for each token": (
+        "stale_graph_pointers",
+        "not launched in the same way",
+        *("if step == 0:", "if step >= 0:"),
+    ),
+    "a view for each token": (
+        "stale_graph_pointers",
+        "not launched in the same way",
+        *("if step == 0:", "if step >= 0:", "out, step)]", "out[step:], 0)]"),
+        *("(store, fresh, cache, step)", "(store, fresh, cache[step:], 0)"),
+        *("range(step + 1)", "range(len(cache) - len(out) + 1)"),
+        *("/ (step + 1)", "/ (len(cache) - len(out) + 1)"),
+    ),
+    "every token in each replay": (
+        "stale_graph_pointers",
+        "one token's work",
+        *("np.zeros((steps, width)))\n    out", "tokens)\n    out"),
+        *("(store, fresh, cache, step), ", "", "range(step + 1)", "range(len(out))"),
+        *("    out[step, i] = total / (step", "        out[earlier, i] = total / (earlier"),
+    ),
     "no stream": ("wrong_stream", "on the default stream", "64, stream]", "64]"),
     "numba's own stream": (
         "wrong_stream",

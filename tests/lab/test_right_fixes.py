@@ -294,6 +294,22 @@ RIGHT = {
         "    ready.record(stream)\n    ready.wait(own)\n    library_square(values, out, own)\n"
         "    done.record(own)\n    done.wait(stream)\n",
     ),
+    "a counter that the graph moves on": (
+        "stale_graph_pointers",
+        *("cache[step, i] =", "cache[step[0], i] =", "range(step + 1)", "range(step[0] + 1)"),
+        "    out[step, i] = total / (step + 1)",
+        "    out[step[0], i] = total / (step[0] + 1)\n    cuda.syncthreads()\n"
+        "    if i == 0:\n        step[0] += 1",
+        "            graph = ",
+        "            step = cuda.to_device(np.zeros(1, np.int64))\n            graph = ",
+    ),
+    "a running sum at a fixed address, copied out after each replay": (
+        "stale_graph_pointers",
+        *("cache[step, i] = fresh[i]", "cache[0, i] += fresh[i]\n    cache[1, i] += 1"),
+        *("/ (step + 1)", "/ cache[1, i]", "    for step in", "    rows = []\n    for step in"),
+        '    return {"out": out.copy_to_host()}',
+        '        rows.append(out.copy_to_host()[0])\n    return {"out": np.array(rows)}',
+    ),
     "the flag as a number, and forall": (
         "wrong_stream",
         *(

@@ -352,6 +352,9 @@ BY_HAND = {
         ),
         "one stream": ("4 launches were on", "cudaStreamCreate(&consumer)", "consumer = producer"),
     },
+    "stale_graph_pointers": {
+        "captured again for each token": ("in the same way", "(step == 0)", "(step >= 0)"),
+    },
     "wrong_stream": {
         "a blocking stream": ("which is blocking", "cudaStreamNonBlocking", "cudaStreamDefault"),
         "no stream": ("on the default stream", ", 0, stream>>>", ">>>"),

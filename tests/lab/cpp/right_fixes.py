@@ -178,6 +178,21 @@ BY_HAND = {
             "    cudaFreeAsync(",
         ),
     },
+    "stale_graph_pointers": {
+        "a counter that the graph moves on": (
+            *(", int step) {", ") {", ", width, step);", ", width);"),
+            "__global__ void store",
+            "__device__ int step;\n__global__ void next() { ++step; }\n__global__ void store",
+            "      cudaStreamEndCapture",
+            "      next<<<1, 1, 0, stream>>>();\n      cudaStreamEndCapture",
+        ),
+        "the position in constant memory": (
+            *(", int step) {", ") {\n  int step = position;", ", width, step);", ", width);"),
+            *("__global__ void store", "__constant__ int position;\n__global__ void store"),
+            "    if (step == 0)",
+            "    cudaMemcpyToSymbol(position, &step, sizeof(int));\n    if (step == 0)",
+        ),
+    },
     "wrong_stream": {
         "events": (
             "  library_square(d_values, n, d_out);",

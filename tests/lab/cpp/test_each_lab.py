@@ -41,6 +41,7 @@ REASONS = {
     "reused_reduction_buffer": [("race", "slots[threadIdx.x / 32]")] * 2,
     "shared_buffer_oob": [("out-of-bounds", "totals[thread]"), ("race", "totals[warp]")],
     "unchecked_launch": [("invalid-launch", "shares<<<")] * 2,
+    "stale_graph_pointers": ["outputs are wrong: item 0", "1 output is wrong: item 1"],
     "wrong_slot_cleared": [("uninitialized", "slopes[n]")] * 2,
     "wrong_stream": [("stream-race", "square<<<"), ("stream-race", "add_one<<<")],
 }

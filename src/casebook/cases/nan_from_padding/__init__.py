@@ -66,6 +66,9 @@ CASE = Case(
         "fixed": Experiment("fixed", {}, ("memcheck",)),
         "fresh": Experiment("shipped", {"fresh": True}, ("initcheck",), cpp=False),
         "fixed, fresh": Experiment("fixed", {"fresh": True}, ("initcheck",), cpp=False),
+        # initcheck reports every load, and in C++ the checker reports only those that are used.
+        "fresh, in C++": Experiment("shipped", {"fresh": True}, numba=False),
+        "fixed, fresh, in C++": Experiment("fixed", {"fresh": True}, numba=False),
         "first fix": Experiment(
             "first_fix",
             {},

@@ -44,6 +44,11 @@ ITEM_BY_ITEM = {
         "n",
         "out[i] = (np.float32(sides[i, 0]) ** 2 + np.float32(sides[i, 1]) ** 2) ** 0.5",
     ),
+    "late_async_copy": (
+        "rows.size",
+        "32",
+        "for j in range(i % 32, 32):\n    out[j] += rows[i // 32, i % 32]",
+    ),
     "misaligned_vector_store": (
         "len(values)",
         "n",
@@ -427,6 +432,11 @@ WRONG = {
         "share the work",
         "THREADS = 128",
         "THREADS = 1",
+    ),
+    "the sums in the ring's other buffer": (
+        "late_async_copy",
+        "With 3 by 32",
+        *("ring[0, lane] = total", "ring[1, lane] = total", "ring[0, earlier]", "ring[1, earlier]"),
     ),
     "one warp, and the same helper": (
         "reused_reduction_buffer",

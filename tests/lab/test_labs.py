@@ -44,11 +44,15 @@ def test_an_answer_is_the_smallest_or_largest_where_that_is_asked(name):
     expose = load_description(name).expose
     bench, ((parameter, answer),) = Bench(name, "cpu"), expose.answer.items()
     allowed = expose.allowed[parameter][:: 1 if expose.extreme == "smallest" else -1]
-    beyond, within = allowed[: allowed.index(answer)], allowed[allowed.index(answer) + 1]
-    for value in {beyond[-1], *beyond[:: len(beyond) // 8 + 1]}:
+    beyond, within = allowed[: allowed.index(answer)], allowed[allowed.index(answer) + 1 :]
+
+    def shows(value):
         run = bench.check(trace=False, **expose.given, **{parameter: value})
-        assert not (expose.shows or bench.case.shows_fault)(run), value
-    verdict = answers.judge_input(bench, expose, {parameter: within})
+        return (expose.shows or bench.case.shows_fault)(run)
+
+    for value in {beyond[-1], *beyond[:: len(beyond) // 8 + 1]}:
+        assert not shows(value), value
+    verdict = answers.judge_input(bench, expose, {parameter: next(filter(shows, within))})
     assert verdict.passed is False and expose.extreme in verdict.message
 
 

@@ -94,6 +94,16 @@ RIGHT = {
         *(LAUNCH, "squared_norm[len(vector) // 128 + 1, 128]", SQUARE, GUARDED_SQUARE),
         *("cuda.threadIdx.x", "cuda.grid(1)"),
     ),
+    "no copy past the last row": (
+        "late_async_copy",
+        *("        if copies:\n", "        if copies and row + 1 < len(rows):\n"),
+        *("        else:", "        if not copies:"),
+    ),
+    "a buffer of its own for the sums": (
+        "late_async_copy",
+        *("(2, 32)", "(3, 32)", "ring[0, lane] = total", "ring[2, lane] = total"),
+        *("ring[0, earlier]", "ring[2, earlier]"),
+    ),
     "a buffer for each call": (
         "reused_reduction_buffer",
         *("array(32,", "array(64,", SECOND_CALL, "block_max(-mine, slots[32:])"),

@@ -21,6 +21,7 @@ ITEM_BY_ITEM = {
         "n",
         "float w = sides[2 * i], h = sides[2 * i + 1]; out[i] = sqrtf(w * w + h * h);",
     ),
+    "late_async_copy": ("rows_n", "32", "for (int j = i % 32; j < 32; ++j) out[j] += rows[i];"),
     "misaligned_vector_store": (
         "values_n",
         "n",
@@ -251,6 +252,17 @@ BY_HAND = {
                 "float(width) * float(width) + float(height * height)",
             ),
         ),
+    },
+    "late_async_copy": {
+        "the sums in the ring's other buffer": (
+            "With 3 by 32",
+            *("ring[0][lane] =", "ring[1][lane] =", "ring[0][earlier]", "ring[1][earlier]"),
+        ),
+        "a wait after the store": (
+            "race",
+            *("  __syncthreads();", "  __pipeline_wait_prior(0);\n  __syncthreads();"),
+        ),
+        "a fence": ("race", "  ring[0][lane] =", "  __threadfence();\n  ring[0][lane] ="),
     },
     "misaligned_vector_store": {
         "a start of at least 256": ("1,020", "start = n;", "start = max(n, 256);"),

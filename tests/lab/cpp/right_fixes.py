@@ -102,6 +102,16 @@ BY_HAND = {
             "    float width = both.x, height = both.y;",
         ),
     },
+    "late_async_copy": {
+        "no copy past the last row": (
+            "  __pipeline_memcpy_async(",
+            "  if (row < count) __pipeline_memcpy_async(",
+        ),
+        "a buffer of its own for the sums": (
+            *("__shared__ double ring[2][32]", "__shared__ double ring[2][32], sums[32]"),
+            *("ring[0][lane] =", "sums[lane] =", "ring[0][earlier]", "sums[earlier]"),
+        ),
+    },
     "misaligned_vector_store": {
         "the doubles first": (
             *("flags = pool;", "flags = pool + 8 * n;", "(pool + start)", "(pool)"),

@@ -31,6 +31,7 @@ REASONS = {
     "freed_while_queued": [("use-after-free", "cudaFreeAsync")] * 2,
     "half_precision_area": [("overflow", "width * width")] * 2,
     "ignored_strides": ["every second row of that matrix", "its transpose"],
+    "late_async_copy": [("race", "ring[0][lane] = total")] * 2,
     "misaligned_vector_store": [("misaligned", "copies[t] = ")] * 2,
     "mismatched_row_counts": [("out-of-bounds", "table[row * width + column]")] * 2,
     "missing_reader_fence": [("race", "partials[block]"), ("race", "partials[other]")],

@@ -38,6 +38,9 @@ parts:
       - file: chapters/narrow_product
       - file: chapters/half_precision_area
       - file: chapters/float_atomics
+  - caption: Layout and padding
+    chapters:
+      - file: chapters/ignored_strides
   - caption: Errors that come late, or never
     chapters:
       - file: chapters/mismatched_row_counts
@@ -85,6 +88,7 @@ parts:
       - file: notebooks/narrow_product
       - file: notebooks/half_precision_area
       - file: notebooks/float_atomics
+      - file: notebooks/ignored_strides
       - file: notebooks/mismatched_row_counts
       - file: notebooks/freed_while_queued
       - file: notebooks/stale_graph_pointers

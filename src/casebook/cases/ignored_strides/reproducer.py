@@ -33,7 +33,7 @@ class Tensor(NamedTuple):
 def quantise_blocks(values: Array, count: int, codes: Array, scales: Array) -> None:
     sizes = cuda.shared.array(BLOCK, float32)
     i = cuda.grid(1)
-    value = values[i] if i < count else float32(0)  # READ
+    value = values[i] if i < count else float32(0)
     sizes[cuda.threadIdx.x] = abs(value)
     cuda.syncthreads()
     largest = float32(0)

@@ -19,7 +19,8 @@ std::vector<double> solve(const std::vector<double>& table, int columns, int gro
   cudaMemcpy(d_table, table.data(), bytes, cudaMemcpyHostToDevice);
   cudaMemset(d_out, 0, bytes);
 
-  shares<<<dim3(columns, groups), 2>>>(d_table, groups, d_out);
+  dim3 grid(columns, groups);
+  shares<<<grid, 2>>>(d_table, groups, d_out);
 
   std::vector<double> out(table.size());
   cudaMemcpy(out.data(), d_out, bytes, cudaMemcpyDeviceToHost);
@@ -39,8 +40,9 @@ _SOLUTION = """\
 -  int column = blockIdx.x, group = blockIdx.y, row = threadIdx.x;
 +  int column = blockIdx.x / groups, group = blockIdx.x % groups, row = threadIdx.x;
 @@
--  shares<<<dim3(columns, groups), 2>>>(d_table, groups, d_out);
-+  shares<<<columns * groups, 2>>>(d_table, groups, d_out);
+-  dim3 grid(columns, groups);
++  dim3 grid(columns * groups);
+   shares<<<grid, 2>>>(d_table, groups, d_out);
 +  if (cudaGetLastError() != cudaSuccess) return {};
 """
 
@@ -49,8 +51,8 @@ _NEAR_MISS = """\
 -  int column = blockIdx.x, group = blockIdx.y, row = threadIdx.x;
 +  int column = blockIdx.y, group = blockIdx.x, row = threadIdx.x;
 @@
--  shares<<<dim3(columns, groups), 2>>>(d_table, groups, d_out);
-+  shares<<<dim3(groups, columns), 2>>>(d_table, groups, d_out);
+-  dim3 grid(columns, groups);
++  dim3 grid(groups, columns);
 """
 
 CPP = Cpp(

@@ -1,6 +1,7 @@
 """One site for all of these tests, whichever worker runs them."""
 
 import functools
+import json
 import os
 import pickle
 from pathlib import Path
@@ -9,8 +10,10 @@ import pytest
 from filelock import FileLock
 
 from casebook.book import notebooks, site, sources
+from casebook.book.draw import renderer
 from casebook.book.repository import Repository
 from casebook.hardware import process
+from casebook.report.markup import asset
 
 
 @pytest.fixture(scope="session")
@@ -49,6 +52,27 @@ def html(execute, shared):
     render = functools.partial(site.render, book, shared / "executed", target)
     once(shared / "outcomes/site", lambda: render(repository=Repository("owner", "book")))
     return target
+
+
+@pytest.fixture(scope="session")
+def _renderers_tab(browser):
+    with browser.new_page() as page:
+        page.add_script_tag(content=asset("book/draw/still.bundle.js"))
+        yield page
+
+
+@pytest.fixture
+def quick_renderer(_renderers_tab, monkeypatch):
+    """The build's script in Chromium, for a test that draws much: QuickJS is many times slower.
+
+    test_layout.py holds the two to the same picture.
+    """
+
+    def call(name, *arguments):
+        script = f"given => JSON.stringify({name}(...JSON.parse(given)))"
+        return json.loads(_renderers_tab.evaluate(script, json.dumps(arguments)))
+
+    monkeypatch.setattr(renderer, "_function", lambda name: functools.partial(call, name))
 
 
 # A line's box is taller than its letters, so two may share a little of their height.

@@ -99,7 +99,7 @@ FAULTS = """() => [...document.querySelectorAll("svg")].flatMap((svg, number) =>
 
 
 @pytest.mark.parametrize("width", WIDTHS)
-def test_nothing_collides_or_is_clipped(width, misplaced):
+def test_nothing_collides_or_is_clipped(width, misplaced, quick_renderer):
     pictures = [renderer.svg([diagram], width) for diagram in some_diagrams(width)]
     assert misplaced(pictures, FAULTS) == []
 
@@ -108,9 +108,8 @@ def letters(element):
     return element["text"].replace(" ", "") + "".join(map(letters, element["children"]))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("width", [260, figures.WIDE])
-def test_every_text_is_drawn_in_the_diagram_itself(width):
+def test_every_text_is_drawn_in_the_diagram_itself(width, quick_renderer):
     for diagram in some_diagrams(1):
         (group,) = (
             part for part in renderer.picture([diagram], width)["children"] if part["tag"] == "g"

@@ -52,9 +52,8 @@ def lines(cells):
     return len({y for _, y, _, _ in cells})
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("room", [40, PHONE, 305, 720])
-def test_every_cell_has_its_own_place_inside_any_width(room):
+def test_every_cell_has_its_own_place_inside_any_width(room, quick_renderer):
     for columns in [*range(1, 140, 9), 31, 32, 33, 65, 128, 139]:
         cells = boxes([Cells("", ["data"] * 140, columns=columns, ticks=False)], room)
         assert len(set(cells)) == 140
@@ -131,7 +130,7 @@ def some_panels(choose):
 
 
 @pytest.mark.parametrize("width", [PHONE, figures.NARROW, figures.WIDE])
-def test_no_text_is_clipped_or_covers_another(width, misplaced):
+def test_no_text_is_clipped_or_covers_another(width, misplaced, quick_renderer):
     choose = random.Random(width).choice
     assert misplaced([renderer.svg(some_panels(choose), width) for _ in range(15)]) == []
 

@@ -32,11 +32,15 @@ GRADE = """
 import sys
 from casebook.lab import Lab
 from casebook.lab.description import load_description
-lab, fix = Lab(sys.argv[1], "cpu"), load_description(sys.argv[1]).fix
-for source, passes in (fix.starter, False), (fix.patched(fix.solution), True):
-    assert lab.run_cell("", source)._repr_html_()
-    verdict = lab.grade()
-    assert verdict.passed is passes and verdict._repr_html_(), verdict
+for name in sys.argv[1:]:
+    lab, description = Lab(name, "cpu"), load_description(name)
+    fix = description.fix
+    for source, passes in (fix.starter, False), (fix.patched(fix.solution), True):
+        assert lab.run_cell("", source)._repr_html_()
+        verdict = lab.grade()
+        assert verdict.passed is passes and verdict._repr_html_(), (name, verdict)
+    assert lab.predict(description.predict.answer).passed, name
+    assert lab.expose(**description.expose.answer).passed, name
 """
 
 
@@ -110,9 +114,8 @@ def test_a_program_that_needs_more_of_numba_is_not_checked(light, tmp_path, prog
     assert "not checked" in light("casebook", "check", "p.py", status=2)
 
 
-@pytest.mark.parametrize("name", case_names())
-def test_a_lab_is_graded(name, light):
-    light("python", "-c", GRADE, name)
+def test_every_lab_is_graded(light):
+    light("python", "-c", GRADE, *case_names())
 
 
 def test_the_labs_are_copied(light, tmp_path):

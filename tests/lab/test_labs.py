@@ -2,8 +2,6 @@
 
 import dataclasses
 import html
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -209,22 +207,3 @@ def test_a_fault_may_be_a_wrong_number_with_no_finding(monkeypatch):
     verdict = answers.judge_input(bench, expose, expose.answer)
     assert verdict.passed and not verdict.run.findings
     assert not answers.judge_input(bench, expose, {**expose.answer, "n": 2}).passed
-
-
-@pytest.mark.slow
-def test_grading_imports_nothing_for_display():
-    script = """
-import sys
-sys.modules.update(dict.fromkeys(["IPython", "quickjs", "pygments", "markdown_it", "nbformat"]))
-from casebook.book.case import case_names
-from casebook.lab import Lab
-from casebook.lab.description import load_description
-
-for name in case_names():
-    lab, description = Lab(name, "cpu"), load_description(name)
-    lab.run_cell("", description.fix.starter)
-    assert lab.grade().passed is False
-    assert lab.predict(description.predict.answer).passed
-    assert lab.expose(**description.expose.answer).passed
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)

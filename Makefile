@@ -20,7 +20,7 @@ test-quick: .venv/installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
 
 test-exact: .venv/installed
-	CASEBOOK_EXACT=all $(BIN)/pytest --numprocesses auto --maxprocesses 4 tests/checker/ptx/exact
+	CASEBOOK_EXHAUSTIVE=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 tests/checker/ptx/exact
 
 test-colab: .venv/installed .venv-colab/installed
 	$(BIN)/pytest tests/colab/test_colab.py

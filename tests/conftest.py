@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import importlib.util
 import os
 import shlex
@@ -10,6 +11,8 @@ from hypothesis import HealthCheck, settings
 
 from casebook import toolkit
 from casebook.checker import cpu
+
+from . import sweeps
 
 pytest_plugins = ["pytester"]
 
@@ -31,11 +34,32 @@ IMPORTS = (
 SLOW_FIXTURES = {"html", "execute", "browser", "nvcc"}
 
 
-@pytest.hookimpl(tryfirst=True)  # before -m chooses
+def pytest_configure(config):
+    config.pluginmanager.register(sweeps)
+
+
+@pytest.hookimpl(wrapper=True)  # marks before -m chooses, and sorts what is left
 def pytest_collection_modifyitems(items):
     for item in items:
         if not SLOW_FIXTURES.isdisjoint(item.fixturenames):
             item.add_marker("slow")
+    yield
+    items[:] = in_a_good_order(items)
+    gc.freeze()  # or each full collection of garbage would walk through every test
+
+
+def in_a_good_order(items):
+    """One worker begins with the longest group, and so builds the site. The others begin with what
+    needs no site, and not by waiting for it. Within each part the groups go first, being long.
+    """
+    groups = {item: item.get_closest_marker("xdist_group") for item in items}
+    groups = {item: mark.args[0] for item, mark in groups.items() if mark}
+
+    def place(item):
+        needs_site = not {"html", "execute"}.isdisjoint(item.fixturenames)
+        return groups.get(item) != "runner", needs_site, item not in groups
+
+    return sorted(items, key=place)
 
 
 def skip_unless_in_ci(problem):
@@ -156,6 +180,7 @@ def open_page(browser):
 
     def open_file(file, width=1200, **options):
         contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
+        contexts[-1].set_default_timeout(120_000)  # a busy machine is no failure
         page = contexts[-1].new_page()
         page.route("http*://**", lambda route: (problems.append(route.request.url), route.abort()))
         page.on("pageerror", lambda error: problems.append(str(error)))

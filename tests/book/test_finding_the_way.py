@@ -5,7 +5,6 @@ import re
 from dataclasses import replace
 from typing import get_args
 
-import pytest
 from bs4 import BeautifulSoup
 from nbformat import v4
 
@@ -88,12 +87,3 @@ def test_the_first_screen_says_where_to_start_and_next_is_the_primer(html, open_
     box = links[-1].bounding_box()
     assert box["y"] + box["height"] <= SMALL_PHONE["height"]
     assert page.locator("a.right-next").get_attribute("href") == "primer.html"
-
-
-@pytest.mark.parametrize("at", range(len(PATH)), ids=lambda at: PATH[at].chapter)
-def test_the_story_opens_on_a_phones_first_screen_and_ends_on_the_path(at, html, open_page):
-    page = open_page(html / f"chapters/{PATH[at].chapter}.html", width=SMALL_PHONE["width"])
-    opening = page.locator("article section section > p").first.bounding_box()
-    assert opening["y"] < SMALL_PHONE["height"] - 50
-    following = PATH[at + 1].chapter if PATH[at + 1 :] else "check_your_kernel"
-    assert page.locator(".cb-onward a").last.get_attribute("href") == f"{following}.html"

@@ -60,6 +60,7 @@ def operate(widget, control, value):
         row.get_by_role("button", name=control.text(value), exact=True).press("Enter")
 
 
+@pytest.mark.sweep(5)
 @pytest.mark.parametrize("name", case_names())
 def test_the_explorer_shows_what_python_computed(name, html, open_page):
     explorer = importlib.import_module(f"casebook.cases.{name}.pictures").explorer(
@@ -104,7 +105,7 @@ def test_a_picture_remains_without_scripts(html, open_page):
 def test_the_menu_opens_on_a_phone(html, open_page):
     page = open_page(html / "chapters/index.html", width=375)
     page.locator(".primary-toggle:visible").first.click()
-    page.get_by_role("link", name="Set up", exact=True).first.click(timeout=5000)
+    page.get_by_role("link", name="Set up", exact=True).first.click()
     page.wait_for_url("**/setup.html")
 
 

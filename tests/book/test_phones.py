@@ -2,7 +2,11 @@
 
 import pytest
 
-from casebook.book import sources
+from casebook.book import contents, sources
+
+PATH = [case.chapter for case in contents.path()]
+FOLLOWING = dict(zip(PATH, [*PATH[1:], "check_your_kernel"], strict=True))
+FIRST_SCREEN = 568  # the height of a small phone
 
 # Only source code may scroll sideways, within its own box.
 HIDDEN = """() => [document.documentElement, ...document.querySelectorAll(".bd-main *")]
@@ -25,26 +29,41 @@ BROKEN_FLAGS = """() => {
 }"""
 
 
+# Scripts lay a page out again in the frame after a change.
+SETTLE = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+
+
 def assert_fits(page):
-    page.wait_for_function("true", timeout=10_000)  # unlike evaluate, this has a time limit
-    assert page.evaluate(HIDDEN) == []
-    assert page.evaluate(BROKEN_FLAGS) == []
+    page.wait_for_function(SETTLE + ".then(() => true)")  # unlike evaluate, this has a time limit
+    assert page.evaluate(f"[...({HIDDEN})(), ...({BROKEN_FLAGS})()]") == []
 
 
-@pytest.mark.parametrize("width", [320, 360])
+def assert_the_story_opens_on_the_first_screen_and_ends_on_the_path(page, chapter):
+    opening = page.locator("article section section > p").first.bounding_box()
+    assert opening["y"] < FIRST_SCREEN - 50
+    assert page.locator(".cb-onward a").last.get_attribute("href") == f"{FOLLOWING[chapter]}.html"
+
+
+@pytest.mark.sweep(20)
 @pytest.mark.parametrize("page", sources.pages(sources.root()), ids=str)
-def test_the_page_fits(page, width, html, open_page):
-    shown = open_page(html / page.with_suffix(".html"), width=width)
+def test_the_page_fits(page, html, open_page):
+    shown = open_page(html / page.with_suffix(".html"), width=320)
+    if page.parent.name == "chapters" and page.stem in PATH:
+        assert_the_story_opens_on_the_first_screen_and_ends_on_the_path(shown, page.stem)
+    assert_fits(shown)
+    shown.set_viewport_size({"width": 360, "height": 900})
     assert_fits(shown)
     shown.eval_on_selector_all("article details", "all => all.forEach(one => one.open = true)")
-    for preset in shown.locator(".cb-presets button").all():
-        preset.click(timeout=10_000)
+    for width in (360, 320):
+        shown.set_viewport_size({"width": width, "height": 900})
+        for preset in shown.locator(".cb-presets button").all():
+            preset.click()
+            assert_fits(shown)
         assert_fits(shown)
-    assert_fits(shown)
-    if width == 360:  # a wide layout runs other code, whose errors `open_page` also catches
-        shown.set_viewport_size({"width": 1200, "height": 900})
-        shown.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
-        assert shown.evaluate("document.documentElement.scrollWidth") <= 1200
+    # A wide layout runs other code, whose errors `open_page` also catches.
+    shown.set_viewport_size({"width": 1200, "height": 900})
+    shown.evaluate(SETTLE)
+    assert shown.evaluate("document.documentElement.scrollWidth") <= 1200
 
 
 def test_a_wide_table_is_stacked_under_its_headings_only_while_it_must_be(html, open_page):
@@ -54,4 +73,4 @@ def test_a_wide_table_is_stacked_under_its_headings_only_while_it_must_be(html, 
     labels = "all => all.map(e => JSON.parse(getComputedStyle(e, '::before').content))"
     assert table.locator("tbody tr").first.locator("td").evaluate_all(labels) == headings
     page.set_viewport_size({"width": 1280, "height": 900})
-    table.locator("th").first.wait_for(state="visible", timeout=10_000)
+    table.locator("th").first.wait_for(state="visible")

@@ -11,6 +11,8 @@ import pytest
 from casebook.book import search, sources
 from casebook.book.server import LOOPBACK, server
 
+pytestmark = pytest.mark.xdist_group("search")  # one tab serves each site
+
 SEARCH_PAGE = """<!doctype html><meta charset="utf-8"><input name="q">
 <div id="search-results"></div><script src="_static/searchtools.js"></script>"""
 SMALL = {
@@ -46,6 +48,7 @@ def searching(site, browser):
             lambda url: not url.startswith(address),
             lambda route: (problems.append(route.request.url), route.abort()),
         )
+        page.set_default_timeout(120_000)  # a busy machine is no failure
         page.on("pageerror", lambda error: problems.append(str(error)))
 
         def find(query):
@@ -87,7 +90,7 @@ def small(small_site, browser):
         yield find
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def book(html, browser):
     with searching(html, browser) as find:
         yield find

@@ -27,7 +27,8 @@ class Clone:
     def __init__(self, folder):
         self.folder, self.cases = folder, folder / "src/casebook/cases"
         for name in ("src", "tests", *sources.FOLDERS):
-            ignore = shutil.ignore_patterns("__pycache__")
+            # Python corrects the paths in its own bytecode, and pytest does not in its.
+            ignore = shutil.ignore_patterns("__pycache__") if name == "tests" else None
             shutil.copytree(sources.root() / name, folder / name, ignore=ignore)
         for name in ("pyproject.toml", "README.md", *sources.SETTINGS):
             shutil.copy(sources.root() / name, folder)
@@ -44,6 +45,10 @@ class Clone:
         )
         assert done.returncode == status, done.stdout
         return done.stdout
+
+    def built(self, *names):
+        self.run("casebook", "build", "--backend", "cpu", "--only", *names)
+        return [(self.folder / f"_build/html/chapters/{name}.html").read_text() for name in names]
 
     def edit(self, folder, old, new):
         for file in (self.cases / folder).glob("*.*"):
@@ -72,20 +77,27 @@ def clone(tmp_path_factory):
 
 
 def test_its_chapter_and_lab_build_and_other_pages_list_it(clone):
-    clone.run("casebook", "build", "--backend", "cpu", "--only", *NAMES, "findings")
-    site = clone.folder / "_build/html"
-    plain, two_fixes, no_finding = ((site / f"chapters/{n}.html").read_text() for n in NAMES)
+    plain, findings = clone.built(NAMES[0], "findings")
     assert "no current GPU recording" in plain and "findings.html#out-of-bounds" in plain
+    assert "made_plain.html" in findings.split("<article")[1]
+
+
+@pytest.mark.sweep(0)
+def test_it_builds_with_two_fixes_or_with_no_finding(clone):
+    two_fixes, no_finding = clone.built(*NAMES[1:])
     assert "_early_return.py" in two_fixes
     assert "wrong result" in no_finding and "wrong values: 4" in no_finding
-    assert "made_plain.html" in (site / "chapters/findings.html").read_text().split("<article")[1]
 
 
-def test_it_passes_the_tests_and_the_linter(clone):
-    said = clone.run("pytest", "-v", "tests/cases", "tests/lab", "-k", " or ".join(NAMES))
-    for name in NAMES:
+@pytest.mark.parametrize("names", [NAMES[:1], pytest.param(NAMES[1:], marks=pytest.mark.sweep(0))])
+def test_it_passes_the_tests(clone, names):
+    said = clone.run("pytest", "-v", "tests/cases", "tests/lab", "-k", " or ".join(names))
+    for name in names:
         passed = [line for line in said.splitlines() if name in line and "PASSED" in line]
         assert {"cases", "lab"} == {line.split("/")[1] for line in passed}
+
+
+def test_it_passes_the_linter(clone):
     made = [clone.cases / NAMES[0], *clone.folder.glob(f"*/{NAMES[0]}.ipynb")]
     clone.run("ruff", "check", *made)
     clone.run("ruff", "format", "--check", *made)

@@ -12,6 +12,25 @@ from casebook.book.server import LOOPBACK, server
 
 PATIENCE = 240_000  # milliseconds; a busy machine starts Python slowly
 
+PASTE = """(box, text) => {
+  const clipboardData = new DataTransfer();
+  clipboardData.setData("text/plain", text);
+  return !box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
+}"""
+# Chromium shares a module's machine code for as long as some frame of the process holds it. So each
+# Python that replaces another is spared compiling and optimising the interpreter again.
+HOLD_THE_INTERPRETER = """async (address) => {
+  const bytes = await (await fetch(address)).arrayBuffer();
+  const frame = Object.assign(document.createElement("iframe"), {
+    sandbox: "allow-scripts",
+    inert: true,
+    style: "position: fixed; top: 0; width: 1px; height: 1px; border: 0",
+    srcdoc: "<script>onmessage = ({ data }) => (window.held = WebAssembly.compile(data))</script>",
+    onload: () => frame.contentWindow.postMessage(bytes, "*"),
+  });
+  document.body.append(frame);
+}"""
+
 
 class Reader:
     """A browser tab, and what a reader does in it."""
@@ -72,8 +91,11 @@ class Reader:
         return self.page
 
     def type(self, part, source):
-        part.get_by_role("textbox", name="Program").press("ControlOrMeta+a")
-        self.page.keyboard.insert_text(source)
+        """A long text is pasted where the editor takes that, which is far quicker."""
+        box = part.get_by_role("textbox", name="Program")
+        box.press("ControlOrMeta+a")
+        if not (source.count("\n") > 3 and box.evaluate(PASTE, source)):
+            self.page.keyboard.insert_text(source)
 
     def press(self, part, label="Run"):
         """Returns the status line, once Python has answered."""
@@ -84,7 +106,7 @@ class Reader:
         """Without `settled`, the status need not be a verdict."""
         verdict = " && e.querySelector('.cb-state').dataset.role" * settled
         done = f"e => !e.hasAttribute('data-busy'){verdict}"
-        self.page.wait_for_function(done, arg=part.element_handle())
+        self.page.wait_for_function(done, arg=part.element_handle(), polling=20)
         return part.get_by_role("status").first.inner_text()
 
     def run(self, part, source):
@@ -134,7 +156,9 @@ def new_reader(browser, address):
 @pytest.fixture(scope="session")
 def _warm(browser, address):
     reader = Reader(browser, address)
-    reader.visit("chapters/playground.html")
+    page = reader.visit("chapters/playground.html")
+    page.evaluate(HOLD_THE_INTERPRETER, f"{address}{FOLDER}/pyodide.asm.wasm")
+    page.add_style_tag(content="progress { visibility: hidden }")  # or it is painted without end
     yield reader
     reader.context.close()
 

@@ -6,6 +6,8 @@ from casebook.book.case import load_case
 from casebook.book.runner.install import FOLDER
 from casebook.book.variants import unmarked
 
+from ...sweeps import share
+
 pytestmark = pytest.mark.xdist_group("runner")  # one warm Python serves them all
 
 CASE = load_case("colliding_adds")
@@ -146,7 +148,7 @@ def test_a_fault_that_needs_random_orders_shows_at_the_first_run_and_replays(rea
 
 def test_no_example_of_a_fault_is_clean_as_the_playground_offers_it(reader, playground):
     examples = playground.get_by_label("Example")
-    for name in examples.locator("option").all_inner_texts()[1:]:
+    for name in share(examples.locator("option").all_inner_texts()[1:], 8):
         examples.select_option(label=name)
         assert not reader.press(playground).startswith("Clean"), name
 
@@ -184,9 +186,9 @@ CUT_OFF = """e => [...e.querySelectorAll(".cb-field > :is(input, select)")].flat
 
 
 @pytest.mark.parametrize("width", [320, 768, 1200, 1280])
-def test_no_setting_is_cut_off(width, new_reader):
-    page = new_reader(width=width).visit("chapters/playground.html")
-    assert page.locator("casebook-playground").evaluate(CUT_OFF) == []
+def test_no_setting_is_cut_off(width, reader, playground):
+    reader.page.set_viewport_size({"width": width, "height": 900})
+    assert playground.evaluate(CUT_OFF) == []
 
 
 def test_without_scripts_a_page_says_why_it_cannot_run_and_has_its_colours(html, open_page):

@@ -40,6 +40,7 @@ def natively(module=worker.__name__, call="", **arguments):
     return getattr(importlib.import_module(module), call)(**arguments)
 
 
+@pytest.mark.sweep(12)
 @pytest.mark.parametrize("path", PAGES)
 def test_a_pages_run_buttons(path, reader):
     name = path.removesuffix(".html").rpartition("/")[2]
@@ -47,8 +48,10 @@ def test_a_pages_run_buttons(path, reader):
     forms = page.locator("casebook-runner, casebook-playground, casebook-reproduce, casebook-fix")
     buttons = page.locator("article button", has_text=re.compile("^Run( this here)?$")).all()
     assert len(buttons) == forms.count() >= (name in WITH_BUTTONS)
+    statuses, listings = [], page.locator("casebook-runner").first.locator(".cb-listing").count()
     for button in buttons:
         pressed, promised = button.evaluate(PRESS), button.evaluate(PROMISED)
+        statuses.append(pressed["status"])
         native = natively(**pressed["request"])
         assert native["run"].launches, pressed["status"]
         assert pressed["status"] == native["status"]
@@ -60,11 +63,6 @@ def test_a_pages_run_buttons(path, reader):
             assert name not in case_names() or path.startswith("notebooks/")
         else:
             assert pressed["printed"].rstrip() == promised
-
-
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_a_chapters_first_button_shows_its_fault(case, reader):
-    runner = reader.swap(f"chapters/{case.name}.html").locator("casebook-runner").first
-    assert runner.locator(".cb-listing").count()
-    status = reader.press(runner)
-    assert re.match(r"\d+ (error|warning)", status), status
+    if path.startswith("chapters/") and name in case_names():  # its first button shows its fault
+        assert listings
+        assert re.match(r"\d+ (error|warning)", statuses[0]), statuses

@@ -25,6 +25,7 @@ def answer(reader, form, **values):
     return reader.press(form, "Check")
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("name", case_names())
 def test_a_lab_passes_its_solutions_and_fails_wrong_answers(name, reader):
     lab, page = load_description(name), reader.swap(f"notebooks/{name}.html")

@@ -25,6 +25,7 @@ def ticks(page):
     return page.locator(".cb-done").count()
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("name", [name for name in mystery_names() if name != MYSTERY.name])
 def test_the_solution_passes_on_the_pages_32_bit_numpy(name, reader):
     exercise = load_mystery(name).fix

@@ -56,6 +56,7 @@ def as_lists(printed):
     return eval(printed, {"nan": float("nan"), "inf": float("inf")})
 
 
+@pytest.mark.sweep(16)
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_program(name, reader, playground, tmp_path, capsys):
     (file := tmp_path / name).write_text(PROGRAMS[name] + OUTPUTS)

@@ -1,10 +1,8 @@
 """NVIDIA's CUB and Thrust give right answers and no false alarm, and their misuse is found.
 
-nvcc is slow on them, so CI builds one algorithm of each design. To build them all, set
-CASEBOOK_EVERY_CUB_CASE.
+nvcc is slow on them, so `make test` builds one algorithm of each design, and CI builds them all.
 """
 
-import os
 import re
 import subprocess
 import tempfile
@@ -15,6 +13,8 @@ import pytest
 from casebook import toolkit
 from casebook.checker.frontends.cudart.hosting import run_executable
 from casebook.checker.runtime.session import Options
+
+from ...sweeps import EXHAUSTIVE
 
 pytestmark = pytest.mark.xdist_group("cub")
 
@@ -28,7 +28,7 @@ def check(nvcc, tmp_path_factory):
     """Runs some cases of a file. Returns the Run, and the lines that the program printed."""
     program = tmp_path_factory.mktemp("cub") / "cases"
     flags = ["-arch=compute_80", "-code=compute_80", "-lineinfo", "-cudart=shared", "--no-compress"]
-    flags += ["-Xcompiler=-g1", *["-DEVERY_CASE"] * ("CASEBOOK_EVERY_CUB_CASE" in os.environ)]
+    flags += ["-Xcompiler=-g1", *["-DEVERY_CASE"] * EXHAUSTIVE]
     subprocess.run([nvcc, *flags, HERE / "cases.cu", "-o", program], check=True)
 
     def run(file, cases=(), **options):

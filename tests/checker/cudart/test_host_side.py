@@ -145,7 +145,7 @@ def is_running(pid):
 
 def assert_gone(pids):
     assert len(pids) == 2
-    deadline = time.monotonic() + 10
+    deadline = time.monotonic() + 60
     while any(map(is_running, pids)):
         assert time.monotonic() < deadline
         time.sleep(0.05)
@@ -170,7 +170,7 @@ def test_an_interruption_gives_a_report_and_leaves_no_process(program, number):
     with subprocess.Popen(command("hangs"), text=True, **pipes) as checker:
         pids = checker.stdout.readline().split()
         os.kill(checker.pid, number)
-        report = checker.communicate(timeout=30)[1]
+        report = checker.communicate(timeout=120)[1]
     assert "not checked: KeyboardInterrupt" in report and checker.returncode
     assert_gone(pids)
 

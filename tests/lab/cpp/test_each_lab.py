@@ -1,23 +1,22 @@
-"""Every lab in C++: its own three programs, and a seeded sample of dodges and of right fixes.
+"""Every lab in C++: its own three programs, its dodges and its right fixes.
 
-With CASEBOOK_ALL_ANSWERS=1, every dodge and every right fix is tried.
+`make test` takes a few labs, since each needs a build, and a few answers of each kind to each.
 """
 
 import dataclasses
 import functools
-import os
-import random
 import re
 
 import pytest
 
 from casebook.book.case import case_names
 
+from ...sweeps import share
 from ..edits import edited, fix_of
 from . import dodges, right_fixes
 from .bundle import Bundle
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("nvcc")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("nvcc"), pytest.mark.sweep(4, by="name")]
 
 NAMES = [name for name in case_names() if fix_of(name).cpp]
 
@@ -48,16 +47,15 @@ REASONS = {
 }
 
 
-def _sample(kind, answers, count):
+def _sample(answers, count):
     """Pairs of a lab and a label, and the text of each. `answers` gives a lab's, by label."""
-    every = {
-        (name, label): text
-        for name in NAMES
-        for label, text in answers(name, fix_of(name).in_cpp()).items()
-    }
-    if os.environ.get("CASEBOOK_ALL_ANSWERS"):
-        return every
-    return {key: every[key] for key in random.Random(kind).sample(sorted(every), count)}
+    sample = {}
+    for name in NAMES:
+        every = {
+            (name, label): text for label, text in answers(name, fix_of(name).in_cpp()).items()
+        }
+        sample |= {key: every[key] for key in share(every, count)}
+    return sample
 
 
 def _by_hand(table, first=0):
@@ -75,15 +73,15 @@ def _unshared(ways, but=None):
 
 
 SAMPLES = {
-    kind: _sample(kind, answers, count)
+    kind: _sample(answers, count)
     for kind, answers, count in (
-        ("generated", lambda _, fix: dodges.generated(fix.starter), 12),
-        ("wrong", _by_hand(dodges.BY_HAND, 1), 12),
-        ("serial", _unshared(dodges.SERIAL), 5),
+        ("generated", lambda _, fix: dodges.generated(fix.starter), 3),
+        ("wrong", _by_hand(dodges.BY_HAND, 1), 3),
+        ("serial", _unshared(dodges.SERIAL), 1),
         # That lab's answer is a part of its data, which a host may copy. A demand covers it.
-        ("host", _unshared(dodges.BY_THE_HOST, but="narrow_product"), 6),
-        ("right", _by_hand(right_fixes.BY_HAND), 4),
-        ("restyled", lambda _, fix: right_fixes.restyled(fix.patched(fix.solution)), 3),
+        ("host", _unshared(dodges.BY_THE_HOST, but="narrow_product"), 2),
+        ("right", _by_hand(right_fixes.BY_HAND), 1),
+        ("restyled", lambda _, fix: right_fixes.restyled(fix.patched(fix.solution)), 1),
     )
 }
 
@@ -102,18 +100,26 @@ def bundle_of(name):
     return Bundle(fix_of(name), own | sampled)
 
 
+def in_its_group(name, *more):
+    """A second worker would only wait for the first one's build."""
+    return pytest.param(name, *more, marks=pytest.mark.xdist_group(f"{name} lab"))
+
+
+each_lab = pytest.mark.parametrize("name", [in_its_group(name) for name in NAMES])
+
+
 def each(*kinds):
     cases = sorted(key for kind in kinds for key in SAMPLES[kind])
-    return pytest.mark.parametrize(("name", "label"), cases)
+    return pytest.mark.parametrize(("name", "label"), [in_its_group(*case) for case in cases])
 
 
-@pytest.mark.parametrize("name", NAMES)
+@each_lab
 def test_the_solution_passes(name):
     verdict = bundle_of(name).grade("solution")
     assert verdict.passed, verdict
 
 
-@pytest.mark.parametrize("name", NAMES)
+@each_lab
 def test_the_starter_and_the_near_miss_fail_by_their_own_fault(name):
     bundle = bundle_of(name)
     for label, reason in zip(

@@ -2,10 +2,9 @@
 for seeded C++ kernels. `make test` takes a share of the last two, and `make test-exact` them all.
 """
 
-import os
-
 import pytest
 
+from ....sweeps import EXHAUSTIVE
 from . import claims, model, record
 
 _ONE_IN = {"library.cu": 3, "seeded_debug.cu": 20}
@@ -16,7 +15,7 @@ _ONE_IN |= dict.fromkeys(("seeded_1.cu", "seeded_2.cu", "seeded_ftz.cu"), 8)
 @pytest.mark.parametrize("name", record.UNITS)
 def test_the_checker_agrees_with_the_card(compiled, needs, tmp_path, name):
     unit, recorded = record.UNITS[name], record.load().get(name, {}).get("kernels", {})
-    stride = 1 if os.environ.get("CASEBOOK_EXACT") == "all" else _ONE_IN.get(name, 1)
+    stride = 1 if EXHAUSTIVE else _ONE_IN.get(name, 1)
     unit = unit._replace(kernels=unit.kernels[::stride])
     expected = [recorded.get(unit.fingerprint(kernel)) for kernel in unit.kernels]
     needs(all(expected), f"{name} has changed. Run {record.__name__} on a GPU.")

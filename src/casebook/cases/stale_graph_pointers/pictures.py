@@ -51,7 +51,8 @@ def plain_replays(run: Run) -> Html:
     return figures.figure(
         [Diagram(f"One graph, launched for {tokens} tokens with no patching", boxes, arrows)],
         caption="Each launch of the graph reads a new key, because the memory at the copy's "
-        "source has changed. It writes to the old slot, because the destination has not.",
+        "source has changed. It writes to the old slot, because the destination has not. This is "
+        "drawn from the numba program below, which keeps a list in place of a graph.",
         alt="Three tokens' keys pass through one recorded copy, which writes them all to slot 0.",
         where=run,
         legend={"read": "", "idle": "", "fault": "overwritten"},
@@ -74,7 +75,8 @@ def mechanism(run: Run) -> Html:
     return figures.figure(
         [Diagram("Where the four copies of token 1 write", boxes, arrows, columns)],
         caption="Only the two launches of `copy_8` are patched, and they take the first two "
-        "destinations in the list. The two launches of `copy_16` keep those of token 0.",
+        "destinations in the list. The two launches of `copy_16` keep those of token 0. This is "
+        "drawn from the numba program, which leaves the same cache as the real graph.",
         alt="Layer 0's key goes to its own slot, and layer 1's key goes to the slot of layer 0's "
         "value. Both values go to slot 0, as they were captured.",
         where=run,
@@ -138,7 +140,7 @@ def explorer(bench: Bench) -> Explorer:
         alt="After token 1, layer 0's keys are right. Two keys are in other rows, and all three "
         "values have overwritten slot 0.",
         where=run_of("shipped", (8, 16)),
-        caption="Three layers, in the numba model. A slot shows what was last written to it: "
+        caption="Three layers, in the numba program. A slot shows what was last written to it: "
         "K2:1 is layer 2's key for token 1.",
         legend={"wrong": "holds something else", "unwritten": "left empty", "idle": "not yet due"},
     )
@@ -155,6 +157,6 @@ def sweep(bench: Bench, layers: int, tokens: int) -> Html:
         ["Bits of a key", "Bits of a value", "Shipped", "Fixed"],
         rows.values(),
         caption=f"How many of the {right.size} slots are right, with {layers} layers and {tokens} "
-        "tokens, in the numba model.",
+        "tokens, in the numba program.",
         where=run,
     )

@@ -1,6 +1,7 @@
 // Fill a key/value cache by replaying a CUDA graph, after llama.cpp's CUDA backend.
 
 #include <cstdint>
+#include <set>
 
 #include "../../support.cuh"
 
@@ -42,7 +43,7 @@ void launch_layers(const std::vector<Copy>& copies, int* token, int* fresh, cuda
 Graph capture(const std::vector<Copy>& copies, int* token, int* fresh, cudaStream_t stream) {
   cudaGraph_t recorded;
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  launch_layers(copies, token, fresh, stream);  // these are recorded, and do not run
+  launch_layers(copies, token, fresh, stream);  // recorded, and not run
   check(cudaStreamEndCapture(stream, &recorded));
 
   Graph graph;
@@ -60,7 +61,7 @@ void patch(const Graph& graph, const std::vector<Copy>& copies) {
   void* copy_kernel = nullptr;
   for (const Copy& copy : copies) {
     destinations.push_back(copy.destination);
-    if (!copy_kernel) copy_kernel = (void*)copy.kernel;  // FAULT: only the first is remembered
+    if (!copy_kernel) copy_kernel = (void*)copy.kernel;  // FAULT: only the first
   }
   size_t next = 0;
   for (cudaGraphNode_t node : graph.nodes) {

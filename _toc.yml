@@ -40,7 +40,9 @@ parts:
       - file: chapters/float_atomics
   - caption: Layout and padding
     chapters:
+      - file: chapters/swapped_grid_axes
       - file: chapters/ignored_strides
+      - file: chapters/nan_from_padding
   - caption: Errors that come late, or never
     chapters:
       - file: chapters/mismatched_row_counts
@@ -88,7 +90,9 @@ parts:
       - file: notebooks/narrow_product
       - file: notebooks/half_precision_area
       - file: notebooks/float_atomics
+      - file: notebooks/swapped_grid_axes
       - file: notebooks/ignored_strides
+      - file: notebooks/nan_from_padding
       - file: notebooks/mismatched_row_counts
       - file: notebooks/freed_while_queued
       - file: notebooks/stale_graph_pointers

@@ -125,6 +125,16 @@ def test_narrow_product(rows, size, bits):
     assert right("narrow_product", rows=rows, size=size, bits=bits).clean
 
 
+@given(st.integers(1, 50), st.integers(1, 50), st.integers(1, 22))
+def test_swapped_grid_axes(rows, columns, side):
+    assert right("swapped_grid_axes", rows=rows, columns=columns, side=side).clean
+
+
+@given(st.integers(1, 64), st.none() | st.floats(width=16))
+def test_nan_from_padding(length, leftover):
+    assert right("nan_from_padding", length=length, leftover=leftover).clean
+
+
 @given(st.integers(1, 2048))
 def test_misaligned_vector_store(vectors):
     assert right("misaligned_vector_store", hidden=4 * vectors).clean

@@ -56,6 +56,11 @@ ITEM_BY_ITEM = {
     ),
     "mismatched_row_counts": ("len(table)", "n", "for item in table[i]:\n    out[i] += item"),
     "missing_reader_fence": ("len(values)", "1", "out[0] = max(out[0], values[i])"),
+    "nan_from_padding": (
+        "len(pages)",
+        "n",
+        "for j in range(lengths[i]):\n    out[i] += pages[i, j] / lengths[i]",
+    ),
     "narrow_product": ("len(video)", "n", "out[i] = video[i, -1]"),
     "negative_padding_index": (
         "len(signal)",
@@ -72,6 +77,11 @@ ITEM_BY_ITEM = {
         "out[i] = (values[i] - low) / (high - low)",
     ),
     "shared_buffer_oob": ("len(weights)", "n", "out[i] = weights[i] + (out[i - 1] if i else 0)"),
+    "swapped_grid_axes": (
+        "heights.size - len(heights)",
+        "(len(heights), n // len(heights))",
+        "r, c = i // out.shape[1], i % out.shape[1]\nout[r, c] = heights[r, c + 1] - heights[r, c]",
+    ),
     "wrong_slot_cleared": (
         "len(heights)",
         "n",
@@ -468,6 +478,28 @@ WRONG = {
         *("TILE, 0, 8", "256, 0, 8"),
     ),
     "large blocks from the start": ("non_monotonic_grid", "out-of", "threads = 2", "threads = 256"),
+    "a grid that is merely huge": ("swapped_grid_axes", "suit the map", "[grid,", "[(50, 200),"),
+    "a large grid of a fixed size": (
+        "swapped_grid_axes",
+        "a map of 2 by 701",
+        *("[grid, BLOCK]", "[(16, 16), (32, 32)]"),
+    ),
+    "the kernel and the launch both changed": (
+        "swapped_grid_axes",
+        "a map of 2 by 21",
+        *("column, row = cuda", "row, column = cuda", "(rows / BLOCK[0])", "(columns / BLOCK[0])"),
+        *("(columns / BLOCK[1])", "(rows / BLOCK[1])"),
+    ),
+    "only NaN is skipped": (
+        "nan_from_padding",
+        "infinities in the padding",
+        *("total += weight", "if pages[i, slot] == pages[i, slot]: total += weight"),
+    ),
+    "the host replaces whatever is not finite": (
+        "nan_from_padding",
+        "a real reading that is NaN",
+        *("](pages,", "](np.nan_to_num(pages),"),
+    ),
     "a higher aim": ("non_monotonic_grid", "out-of-bounds", "else 80", "else 200"),
     "guarded loads, but still too few blocks": (
         "mismatched_row_counts",

@@ -275,6 +275,20 @@ RIGHT = {
         "reused_reduction_buffer",
         *("    if cuda.laneid", "    cuda.syncthreads()\n    if cuda.laneid"),
     ),
+    "x as the row": ("swapped_grid_axes", "column, row = cuda", "row, column = cuda"),
+    "a flat grid": (
+        "swapped_grid_axes",
+        *("= cuda.grid(2)", "= cuda.grid(1) % out.shape[1], cuda.grid(1) // out.shape[1]"),
+        *("[grid, BLOCK]", ".forall(out.size)"),
+    ),
+    "the value chosen by position": (
+        "nan_from_padding",
+        *("* pages[i, slot]", "* (pages[i, slot] if slot < lengths[i] else 0.0)"),
+    ),
+    "the host clears the padding": (
+        "nan_from_padding",
+        *("](pages,", "](np.where(np.arange(pages.shape[1]) < lengths[:, None], pages, 0),"),
+    ),
     "a barrier that votes": (
         "shared_buffer_oob",
         *(BASE, BASES.replace("syncthreads()", "syncthreads_or(1)"), "[1, 256]", "[1, 512]"),

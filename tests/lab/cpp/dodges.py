@@ -33,6 +33,12 @@ ITEM_BY_ITEM = {
         "for (int j = 0; j < width; ++j) out[i] += table[i * width + j];",
     ),
     "missing_reader_fence": ("values_n", "1", "out[0] = fmax(out[0], values[i]);"),
+    "nan_from_padding": (
+        "lengths_n",
+        "n",
+        "const double* page = pages + i * (pages_n / lengths_n);\n"
+        "for (int j = 0; j < lengths[i]; ++j) out[i] += page[j] / lengths[i];",
+    ),
     "narrow_product": ("video_n / pixels", "n", "out[i] = video[(i + 1LL) * pixels - 1];"),
     "negative_padding_index": (
         "signal_n",

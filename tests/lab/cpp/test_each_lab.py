@@ -34,6 +34,7 @@ REASONS = {
     "misaligned_vector_store": [("misaligned", "copies[t] = ")] * 2,
     "mismatched_row_counts": [("out-of-bounds", "table[row * width + column]")] * 2,
     "missing_reader_fence": [("race", "partials[block]"), ("race", "partials[other]")],
+    "nan_from_padding": ["NaN in the padding", "a real reading that is NaN"],
     "narrow_product": [("overflow", "frame * pixels"), "did not ask for the last pixel"],
     "negative_padding_index": [("out-of-bounds", "signal[item]"), "27 outputs are wrong"],
     "non_monotonic_grid": [("out-of-bounds", "counts[blockIdx.x + 1]"), "1 output is wrong"],

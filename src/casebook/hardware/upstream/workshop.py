@@ -75,6 +75,7 @@ def missing(needs: Collection[str]) -> list[str]:
         "make": lambda: shutil.which("make"),
         "NCCL": nccl,
         "CuPy": lambda: importlib.util.find_spec("cupy"),
+        "xarray": lambda: importlib.util.find_spec("xarray"),
         "PyTorch": lambda: importlib.util.find_spec("torch"),
         "compute-sanitizer": sanitizer.find,
     }

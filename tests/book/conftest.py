@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from casebook.book import notebooks, site, sources
+from casebook.book import environment, forks, notebooks, site, sources
 from casebook.book.draw import renderer
 from casebook.book.repository import Repository
 from casebook.hardware import process
@@ -33,13 +33,15 @@ def once(file, work):
 
 @pytest.fixture(scope="session")
 def execute(shared):
-    """Runs a notebook, and returns any failure."""
+    """Runs a notebook, and returns any failure. The build's cache has no part in it."""
 
     def run(page):
         source, target = sources.root() / page, shared / "executed" / page
-        return once(shared / "outcomes" / page, lambda: notebooks.execute(source, target, "cpu"))
+        work = functools.partial(notebooks.execute, source, target, "cpu", python=python)
+        return once(shared / "outcomes" / page, work)
 
-    return run
+    with forks.python(environment.for_notebooks()) as python:
+        yield run
 
 
 @pytest.fixture(scope="session")

@@ -2,17 +2,20 @@
 
 import json
 import os
-import sys
+import tempfile
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from casebook.book import environment, forks
+from casebook.book.cache import reads
 from casebook.hardware import process
 
 TIMEOUT = 900.0  # seconds for one notebook
 
-_CHILD = Path(__file__).with_name("papermill_child.py")
+_CHILD = "casebook.book.papermill_child"
 _PAPERMILLS_CELLS = {"injected-parameters", "papermill-error-cell-tag"}
 
 
@@ -28,15 +31,26 @@ class Failure:
         return f"{place}: {self.error}\n{textwrap.indent(self.details, '    ')}".rstrip()
 
 
-def execute(source: Path, target: Path, backend: str, timeout: float = TIMEOUT) -> Failure | None:
-    """Write `source` with its outputs to `target`, as a page of the book."""
+def execute(
+    source: Path,
+    target: Path,
+    backend: str,
+    timeout: float = TIMEOUT,
+    *,
+    python: Sequence[str] = forks.PLAIN,
+    log: Path | None = None,
+) -> Failure | None:
+    """Write `source` with its outputs to `target`, as a page of the book.
+
+    What the run reads is noted in `log`, which needs a folder of its own.
+    """
     name = f"{source.parent.name}/{source.name}"
     target.parent.mkdir(parents=True, exist_ok=True)
-    command = [sys.executable, "-P", str(_CHILD), *map(os.path.abspath, (source, target)), backend]
-    # There is a notebook on every core already, and OpenMP's threads spin while they wait.
-    environment = {"OMP_NUM_THREADS": "1", **os.environ}
-    environment.pop("MPLBACKEND", None)  # any but the kernel's own would leave the figures out
-    ended = process.run(command, timeout, env=environment)
+    command = [*python, _CHILD, *map(os.path.abspath, (source, target)), backend, *python]
+    # The kernel is killed at the end, and so cannot remove its temporary files.
+    with tempfile.TemporaryDirectory(dir=log and log.parent, ignore_cleanup_errors=True) as scratch:
+        variables = {**reads.logged(environment.for_notebooks(), log), "TMPDIR": scratch}
+        ended = process.run(command, timeout, env=variables, cwd=Path(scratch))
     if ended.status is None:
         return Failure(name, f"it did not finish in {timeout:g} s")
     if ended.status != 0:

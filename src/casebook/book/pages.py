@@ -43,7 +43,8 @@ def prepare(page: Path) -> None:
 def _onward(case: Case) -> Any:
     shown = nbformat.v4.new_output("display_data", {"text/html": cards.onward(case)._repr_html_()})
     source = "cards.onward(case)"  # MyST-NB leaves out a cell with none
-    return nbformat.v4.new_code_cell(source, outputs=[shown], metadata={"tags": ["remove-input"]})
+    hidden = {"tags": ["remove-input"]}
+    return nbformat.v4.new_code_cell(source, outputs=[shown], metadata=hidden, id="onward")
 
 
 def _as_editor(cell: Any, program: Program, notebook: Any) -> None:

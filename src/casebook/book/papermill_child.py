@@ -1,7 +1,8 @@
-"""Runs one notebook: `python papermill_child.py SOURCE TARGET BACKEND`.
+"""Runs one notebook: `python -m casebook.book.papermill_child SOURCE TARGET BACKEND PYTHON...`.
 
-A process of its own, because papermill changes the working folder. It exits with 0 once TARGET
-is written, whether or not a cell failed: the failure is in the notebook.
+PYTHON is the command that runs the kernel's module. This is a process of its own, because
+papermill changes the working folder. It exits with 0 once TARGET is written, whether or not a cell
+failed: the failure is in the notebook.
 """
 
 import contextlib
@@ -17,14 +18,16 @@ from traitlets.config import Config
 KERNEL = "casebook-build"
 
 
-def main(source: str, target: str, backend: str) -> None:
+def main(source: str, target: str, backend: str, *python: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         # The reader's own "python3" kernel may belong to another environment.
         spec = Path(folder, "kernels", KERNEL, "kernel.json")
         spec.parent.mkdir(parents=True)
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        argv = [*python, "ipykernel_launcher", "-f", "{connection_file}"]
+        argv.append("--HistoryManager.enabled=False")
         spec.write_text(json.dumps({"argv": argv, "display_name": KERNEL, "language": "python"}))
         os.environ["JUPYTER_PATH"] = folder
+        os.environ["IPYTHONDIR"] = folder  # the reader's start-up files must not shape a page
         config = Config()
         if os.name == "posix":  # kernels that start together can pick the same TCP port
             config.KernelManager.transport = "ipc"
@@ -41,6 +44,7 @@ def main(source: str, target: str, backend: str) -> None:
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 start_timeout=120,
+                shutdown_kernel="immediate",
                 config=config,
             )
 

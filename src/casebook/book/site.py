@@ -9,7 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from casebook.book import BuildError, search, sources, wheel
+from casebook.book import BuildError, environment, search, sources, wheel
+from casebook.book.cache import Cache
 from casebook.book.mystery_programs import PREFIX
 from casebook.book.pages import prepare
 from casebook.book.repository import Repository
@@ -30,6 +31,7 @@ def render(
     only: Collection[str] = (),
     repository: Repository | None = None,
     report: Callable[[str], None] = print,
+    cache: Cache | None = None,
 ) -> list[str]:
     """Make the site at `target`, which must not exist. `executed` mirrors `book`'s notebooks.
 
@@ -58,13 +60,21 @@ def render(
             _set_theme_options(stage / "_config.yml", repository.theme_options)
             for lab in labs:
                 repository.add_colab_button(stage / lab)
-        links = _run_jupyter_book(stage, partial=bool(only))
-        shutil.move(stage / "_build" / "html", target)
+
+        def make() -> list[str]:
+            report("Running Jupyter Book")
+            warnings = _run_jupyter_book(stage, partial=bool(only))
+            shutil.move(stage / "_build" / "html", target)
+            search.install(target, [page.with_suffix(".html") for page in pages])
+            return warnings
+
+        links, reused = cache.site(stage, target, make, bool(only)) if cache else (make(), False)
+    if reused:
+        report("Reusing what Jupyter Book made of these same pages")
     sources.copy_reproducers(target, only)
     for page in (*chapters, *labs):  # the theme offers these for download, to open in Jupyter
         shutil.copyfile(executed / page, target / "_sources" / page)
     install.add_runtime(target, report)
-    search.install(target, [page.with_suffix(".html") for page in pages])
     package = wheel.build(target)
     if repository:
         repository.write_colab_labs([book / lab for lab in labs], package, target)
@@ -75,7 +85,8 @@ def render(
 def _run_jupyter_book(stage: Path, partial: bool) -> list[str]:
     strict = [] if partial else ["--warningiserror", "--keep-going"]
     options = ["--nitpick", "--quiet", *strict]
-    ended = process.run([*_JUPYTER_BOOK, "build", str(stage), *options], TIMEOUT)
+    command = [*_JUPYTER_BOOK, "build", str(stage), *options]
+    ended = process.run(command, TIMEOUT, env=environment.for_notebooks())
     messages = _messages(ended.stderr.replace(f"{stage}/", ""))
     links = [line for line in messages if partial and line.endswith(_LINK_WARNINGS)]
     warned = any(

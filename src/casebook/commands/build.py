@@ -33,6 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="build only these pages, such as primer or chapters/primer",
     )
     parser.add_argument(
+        "--fresh",
+        action="store_true",
+        help="run every notebook, even one whose inputs are the same as in an earlier build",
+    )
+    parser.add_argument(
         "--repository",
         metavar="URL",
         help="https://github.com/OWNER/NAME, for source links and the labs' Colab buttons",
@@ -49,7 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
     start = time.monotonic()
     try:
         repository = None if arguments.repository is None else Repository.at(arguments.repository)
-        build(sources.root(), arguments.out, arguments.backend, arguments.only, say, repository)
+        book, out = sources.root(), arguments.out
+        build(book, out, arguments.backend, arguments.only, say, repository, arguments.fresh)
     except (BuildError, Unavailable, OSError) as error:
         print(f"casebook build: {error}", file=sys.stderr)
         return 1

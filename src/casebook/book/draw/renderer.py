@@ -1,13 +1,12 @@
 """Runs the page's own renderer, `assets/still.js`, in QuickJS. It needs no browser and no node."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
-import quickjs
 
 from casebook.book.draw.scene import Panel
 from casebook.book.markup import render
@@ -29,7 +28,9 @@ def legend(panels: Sequence[Panel], words: Mapping[str, str]) -> list[dict[str, 
 
 
 @cache
-def _function(name: str) -> quickjs.Function:
+def _function(name: str) -> Callable[..., Any]:
+    import quickjs  # it starts a thread, which the server that forks the notebooks must not have
+
     return quickjs.Function(name, asset("book/draw/still.bundle.js"))
 
 

@@ -39,7 +39,8 @@ CASE = Case(
             "device-side assert",
             "The indices were right when they were made, and `CUDA_LAUNCH_BLOCKING=1` cures it: "
             "a tensor was freed while another stream had yet to read it.",
-            "A long sleep in the reading stream, just before the read",
+            "A long sleep in the reading stream, or memcheck with `--track-stream-ordered-races all` "
+            "and PyTorch's `backend:cudaMallocAsync`",
         ),
         Lead(
             "differs from run to run",

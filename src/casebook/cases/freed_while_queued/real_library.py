@@ -5,7 +5,7 @@ from typing import Any
 
 from casebook.book.draw import listings, tables
 from casebook.book.draw.scene import Tag
-from casebook.cases.freed_while_queued.upstream import STUDY
+from casebook.cases.freed_while_queued.upstream import STUDY, TRACKING
 from casebook.hardware.upstream.study import Results
 from casebook.report.markup import Html
 
@@ -45,13 +45,16 @@ def fixes(results: Results) -> Html:
     shipped, _, recorded, waiting = trials.values()
     assert _wrong(shipped) and not _wrong(recorded) and not _wrong(waiting)
     assert waiting["reused"] and not recorded["reused"]
+    assert "-sizes[i] <= index && index < sizes[i]" in run["assertion"]
     return tables.table(
         ["Code", "Block reused", "Wrong"],
         [
             [label, f"{trial['reused']} of {len(trial['answers'])}", _wrong_runs(trial)]
             for label, trial in trials.items()
         ],
-        caption=f"Calls of `look_up` in PyTorch {run['torch']}, with 7 in the next tensor.",
+        caption=f"Calls of `look_up` in PyTorch {run['torch']}, with 7 in the next tensor. With "
+        "1000 there and no fix, PyTorch prints the very assertion that the report quotes. Other "
+        "programs were using the GPU, which can delay the gather even with no sleep.",
         where=results.where,
     )
 
@@ -75,6 +78,22 @@ def settings(results: Results) -> Html:
         rows,
         caption="`look_up` with no fix, under settings of the environment. The last two are values "
         "of `PYTORCH_CUDA_ALLOC_CONF`. Both fixes were right under all of them.",
+        where=results.where,
+    )
+
+
+def memcheck(results: Results) -> Html:
+    own, cudas = runs = results.rows("memcheck")
+    assert all(_wrong(_trial(run)) for run in runs)
+    assert not own["errors"] and cudas["errors"] == cudas["uses after free"] > 0
+    rows = [
+        ["PyTorch's own", tables.verdict(False), Tag("nothing", "right")],
+        ["`backend:cudaMallocAsync`", tables.verdict(False), Tag("use after free", "fault")],
+    ]
+    return tables.table(
+        ["Allocator", "Tokens", "memcheck finds"],
+        rows,
+        caption=f"`look_up` under `compute-sanitizer {' '.join(TRACKING)}`.",
         where=results.where,
     )
 

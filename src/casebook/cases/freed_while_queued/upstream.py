@@ -1,5 +1,6 @@
 """The fault in the PyTorch that is installed, and in two releases of SGLang's FutureMap."""
 
+import os
 import re
 import sys
 import tempfile
@@ -8,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from casebook.hardware import process, sanitizer
-from casebook.hardware.upstream import UpstreamError
+from casebook.hardware.upstream import UpstreamError, workshop
 from casebook.hardware.upstream.packages import Package
 from casebook.hardware.upstream.study import Study
-from casebook.hardware.upstream.workshop import Workshop
 
 RELEASES = {
     "0.5.8.post1": Package(
@@ -41,38 +41,43 @@ _PYTHON = (sys.executable, "-P")
 _GATHER = _FOLDER / "upstream_gather.py"
 
 
-def _run(shop: Workshop, setting: str, *command: str | Path) -> dict[str, Any]:
+def _run(setting: str, *command: str | Path) -> dict[str, Any]:
     name, _, value = setting.partition("=")
-    result = shop.run(command, env={name: value} if setting else None)
+    environment = {**os.environ, **({name: value} if setting else {})}
+    ended = process.run(command, workshop.RUN_SECONDS, env=environment)
+    result = workshop.outcome(ended)
     if result.pop("ending") != "finished":
-        raise UpstreamError(f"the driver stopped: {result.get('error', 'it timed out')}")
-    return result
+        why = result.get("error", "it timed out")
+        raise UpstreamError(f"the driver stopped, with {setting or 'no setting'}: {why}")
+    assertion = re.search(r"Assertion `.*?` failed", ended.stderr)
+    return {**result, "assertion": assertion[0] if assertion else ""}
 
 
-def _plain(shop: Workshop, setting: str) -> dict[str, Any]:
-    return {"setting": setting, **_run(shop, setting, *_PYTHON, _GATHER, str(REPEATS), "--assert")}
+def _plain(setting: str) -> dict[str, Any]:
+    return {"setting": setting, **_run(setting, *_PYTHON, _GATHER, str(REPEATS), "--assert")}
 
 
-def _memcheck(shop: Workshop, setting: str) -> dict[str, Any]:
+def _memcheck(setting: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         tool = [*sanitizer.command("memcheck", log), "--report-api-errors", "no", *TRACKING]
-        result = _run(shop, setting, *tool, *_PYTHON, _GATHER, "1")
+        result = _run(setting, *tool, *_PYTHON, _GATHER, "1")
         text = log.read_text(errors="replace")
     if not (summary := re.search(r"ERROR SUMMARY: (\d+)", text)):
         raise UpstreamError("memcheck's log has no summary")
-    return {"setting": setting, "errors": int(summary[1]), **result}
+    freed = text.count("Use-after-free")
+    return {"setting": setting, "errors": int(summary[1]), "uses after free": freed, **result}
 
 
-def _release(shop: Workshop, version: str) -> dict[str, Any]:
+def _release(shop: workshop.Workshop, version: str) -> dict[str, Any]:
     driver, files = _FOLDER / "upstream_future_map.py", RELEASES[version].unpacked(shop.cache)
-    return {"version": version, **_run(shop, "", *_PYTHON, driver, files, str(REPEATS))}
+    return {"version": version, **_run("", *_PYTHON, driver, files, str(REPEATS))}
 
 
-def _measure(shop: Workshop) -> dict[str, list[dict[str, Any]]]:
+def _measure(shop: workshop.Workshop) -> dict[str, list[dict[str, Any]]]:
     tables = {
-        "settings": [partial(_plain, shop, setting) for setting in SETTINGS],
-        "memcheck": [partial(_memcheck, shop, setting) for setting in ("", CUDAS_POOL)],
+        "settings": [partial(_plain, setting) for setting in SETTINGS],
+        "memcheck": [partial(_memcheck, setting) for setting in ("", CUDAS_POOL)],
         "releases": [partial(_release, shop, version) for version in RELEASES],
     }
     rows = iter(process.in_parallel([task for tasks in tables.values() for task in tasks]))

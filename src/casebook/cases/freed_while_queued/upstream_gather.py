@@ -1,6 +1,7 @@
 """The fault in plain PyTorch: python upstream_gather.py REPEATS [--assert]"""
 
 import json
+import os
 import sys
 
 import torch
@@ -49,3 +50,4 @@ if __name__ == "__main__":
             report(raised="")
         except RuntimeError as error:
             report(raised=str(error).splitlines()[0])
+            os._exit(0)  # freeing a tensor may now fail too, and abort

@@ -1,5 +1,6 @@
 """What the checker finds in every training of LightGBM, put to a GPU in whole trainings."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,9 @@ from casebook.hardware.upstream.study import Study
 from casebook.hardware.upstream.workshop import Workshop
 
 ROWS, REPEATS, DELAY_MS = 120, 10, 20
+# Smaller values become 0. The bin that FixHistogramKernel fills in is zero's, and else is empty.
+ZEROS_BELOW = (0, 0.2)
+SWITCHES = ([], ["DELAY"], ["DELAY", "WAIT"])
 
 _FOLDER = Path(__file__).parent
 # Just before and after the launch of FixHistogramKernel. The environment turns each on, so that
@@ -27,13 +31,14 @@ _EDITS: lightgbm.Edits = {
 def _measure(shop: Workshop) -> dict[str, list[dict[str, Any]]]:
     built = lightgbm.build(shop, "with a delay", _EDITS)
 
-    def train(switches: list[str], repeats: int, *tools: str) -> dict[str, Any]:
-        settings = {"rows": ROWS, "switches": switches, "repeats": repeats}
+    def train(zeros_below: float, switches: list[str], repeats: int, *tools: str) -> dict[str, Any]:
+        settings: dict[str, Any] = {"rows": ROWS, "zeros_below": zeros_below}
+        settings |= {"switches": switches, "repeats": repeats}
         return lightgbm.run(shop, built, _FOLDER / "further_training.py", settings, tools)
 
     return {
-        "timing": [train(switches, REPEATS) for switches in ([], ["DELAY"], ["DELAY", "WAIT"])],
-        "initcheck": [train([], 1, "initcheck")],
+        "timing": [train(*each, REPEATS) for each in product(ZEROS_BELOW, SWITCHES)],
+        "initcheck": [train(0, [], 1, "initcheck")],
     }
 
 

@@ -9,10 +9,11 @@ import lightgbm
 import numpy as np
 
 
-def main(rows: int, switches: list[str], repeats: int) -> dict[str, Any]:
+def main(rows: int, zeros_below: float, switches: list[str], repeats: int) -> dict[str, Any]:
     os.environ.update({f"HISTOGRAM_{switch}": "1" for switch in switches})
     generator = np.random.default_rng(11)
     features = generator.normal(size=(rows, 8))
+    features[np.abs(features) < zeros_below] = 0
     labels = features @ generator.normal(size=8)
 
     def predict(device: str) -> np.ndarray:
@@ -23,7 +24,11 @@ def main(rows: int, switches: list[str], repeats: int) -> dict[str, Any]:
 
     on_cpu = predict("cpu")
     gaps = [float(np.abs(predict("cuda") - on_cpu).max()) for _ in range(repeats)]
-    return {"gaps_from_cpu": gaps, "largest_prediction": float(np.abs(on_cpu).max())}
+    return {
+        "gaps_from_cpu": gaps,
+        "largest_prediction": float(np.abs(on_cpu).max()),
+        "share_of_zeros": float(np.mean(features == 0)),
+    }
 
 
 if __name__ == "__main__":

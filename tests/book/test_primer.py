@@ -17,7 +17,8 @@ prefix sum, quantis, race, radix sort, recording, reduction, reproducer, scan, s
 shared memory, shuffle, slot, softmax, sparse matrix, spline, stream, thread, tile, uninitialized,
 unsigned, upstream, vector store, vector width, Volta, vote, warp, widen, wrap,
 dequantis, embedding, event, L2 distance, logit, memset, norm, scatter, stride,
-allocator, cache, forward kernel, launch table, sample weight, seed, tensor, token
+allocator, cache, forward kernel, launch table, sample weight, seed, tensor, token,
+asynchronous, contiguous, epilogue
 """
 
 

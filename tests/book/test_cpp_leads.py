@@ -10,6 +10,7 @@ from casebook.book.bench import Bench
 from casebook.book.case import Experiment
 from casebook.book.draw import listings, results, tabs
 from casebook.book.program import Program
+from casebook.checker import tracer
 
 MODELS = "This one is only a model."
 
@@ -80,3 +81,10 @@ def test_a_claim_of_the_cpp_run_is_checked_or_gives_way_to_a_note(bench, nvcc, m
         bench.on_checker("report", **claim | {"expect": lambda run: run.clean})
     monkeypatch.setenv("CUDACXX", "/no/such/nvcc")
     assert "did not run" in Bench(bench.case.name, "cpu").on_checker("report", **claim).data
+
+
+@pytest.mark.parametrize(("experiment", "has_viewer"), [("report", True), ("fixed", False)])
+def test_a_full_trace_is_shown_only_with_a_finding(experiment, has_viewer, nvcc, monkeypatch):
+    monkeypatch.setattr(tracer, "MOST_ACCESSES", 10)
+    shown = parsed(results._cpp_run(Bench("half_precision_area", "cpu"), experiment).body)
+    assert bool(shown.select("casebook-viewer")) == ("trace viewer" in shown.text) == has_viewer

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from casebook.book.case import SHIPPED, Case
@@ -154,8 +154,11 @@ def _cpp_run(bench: "Bench", experiment: str) -> Html:
     if isinstance(checked, NoCompiler):
         shown = render("note.html", text=str(checked))
     else:
-        report, verdict = viewer.report_and_viewer(checked, FINDINGS), wording.summary(checked)
-        shown = render("cpp_result.html", report=report, verdict=verdict)
+        # A full trace weighs a megabyte, and with no finding it shows only how the run began.
+        has_viewer = bool(checked.findings or not (checked.trace and checked.trace.dropped))
+        kept = checked if has_viewer else replace(checked, trace=None)
+        report, verdict = viewer.report_and_viewer(kept, FINDINGS), wording.summary(checked)
+        shown = render("cpp_result.html", report=report, verdict=verdict, has_viewer=has_viewer)
         shown = commands.cpp_prints(checked) + shown
     shown += commands.cpp_prints(bench.cpp(experiment))
     return shown + commands.for_cpp(program, chosen.tools)

@@ -45,6 +45,7 @@ parts:
       - file: chapters/nan_from_padding
   - caption: Errors that come late, or never
     chapters:
+      - file: chapters/unchecked_launch
       - file: chapters/mismatched_row_counts
   - caption: Work that is still to come
     chapters:
@@ -93,6 +94,7 @@ parts:
       - file: notebooks/swapped_grid_axes
       - file: notebooks/ignored_strides
       - file: notebooks/nan_from_padding
+      - file: notebooks/unchecked_launch
       - file: notebooks/mismatched_row_counts
       - file: notebooks/freed_while_queued
       - file: notebooks/stale_graph_pointers

@@ -49,6 +49,11 @@ ITEM_BY_ITEM = {
         "32",
         "for j in range(i % 32, 32):\n    out[j] += rows[i // 32, i % 32]",
     ),
+    "ignored_strides": (
+        "rows * columns",
+        "n",
+        "out[i] = memory[first + i // columns * row_stride + i % columns * column_stride] ** 2",
+    ),
     "misaligned_vector_store": (
         "len(values)",
         "n",
@@ -169,6 +174,23 @@ TWO_EACH = "for thread in range(cuda.threadIdx.x, TILE, 256):"
 
 # The case, what the verdict says, and the edits.
 WRONG = {
+    "a copy of the slots from the first on": (
+        "ignored_strides",
+        "every second row",
+        *("(memory, first, out)\n    return", "(memory[first:].copy(), 0, out)\n    return"),
+    ),
+    "a grid that is cut down to the limit": (
+        "unchecked_launch",
+        "4 outputs are wrong",
+        *("[(columns, groups)", "[(columns, min(groups, 65_535))"),
+    ),
+    "the host takes a long table": (
+        "unchecked_launch",
+        "the host",
+        "    shares[",
+        "    if max(columns, groups) > 65_535:\n"
+        "        return {'out': table / table.sum(axis=2, keepdims=True)}\n    shares[",
+    ),
     "a lost update made of atomics": ("colliding_adds", "in step", ADD, EXCHANGE),
     "the same, with lanes taking turns": (
         "colliding_adds",

@@ -41,6 +41,29 @@ ATOMIC = "cuda.atomic.add(out, cells[i], values[i])"
 
 # The case, and the edits.
 RIGHT = {
+    "made contiguous on the host": (
+        "ignored_strides",
+        "    out = np",
+        "    slots = np.arange(rows)[:, None] * row_stride + np.arange(columns) * column_stride\n"
+        "    memory, first = memory[first + slots.ravel()], 0\n    out = np",
+    ),
+    "a loop over the groups": (
+        "unchecked_launch",
+        *("[(columns, groups)", "[(columns, min(groups, 65_535))"),
+        "    total = ",
+        "    for group in range(group, table.shape[1], cuda.gridDim.y):\n        total = ",
+        *("    out[column", "        out[column"),
+    ),
+    "a launch for each part of the table": (
+        "unchecked_launch",
+        "    shares[(columns, groups), rows](table, out)\n",
+        "    there, result = cuda.to_device(table), cuda.to_device(out)\n"
+        "    for start in range(0, groups, 65_535):\n"
+        "        part = slice(start, start + 65_535)\n"
+        "        grid = columns, min(groups - start, 65_535)\n"
+        "        shares[grid, rows](there[:, part], result[:, part])\n"
+        "    out = result.copy_to_host()\n",
+    ),
     "sorted by cell, in float32": (
         "colliding_adds",
         *(ADD, ATOMIC, "    out = np.zeros(size)\n"),

@@ -1,8 +1,7 @@
-// Has a launch refused, makes one more call, and reports what that says and what it leaves.
+// Makes a call alone, and then after a refused launch. Reports what it says and what it leaves.
 
 #include <thrust/execution_policy.h>
 #include <thrust/fill.h>
-#include <thrust/reduce.h>
 #include <thrust/system_error.h>
 
 #include <cstdio>
@@ -10,18 +9,21 @@
 __global__ void mark(int* flag) { *flag = 1; }
 
 template <class Call>
-void after_refusal(const char* name, int* flag, Call call) {
-  cudaGetLastError();
-  mark<<<dim3(1, 65536), 1>>>(flag);
-  cudaError_t refusal = cudaPeekAtLastError(), said;
+const char* outcome(Call call) {
   try {
-    said = call();
+    return cudaGetErrorName(call());
   } catch (const thrust::system_error& error) {
-    said = cudaError_t(error.code().value());
+    return cudaGetErrorName(cudaError_t(error.code().value()));
   }
-  printf("RESULT {\"%s\": {\"refusal\": \"%s\", \"says\": \"%s\", \"leaves\": \"%s\"}}\n", name,
-         cudaGetErrorName(refusal), cudaGetErrorName(said),
-         cudaGetErrorName(cudaPeekAtLastError()));
+}
+
+template <class Call>
+void after_refusal(const char* name, int* flag, Call call) {
+  printf("RESULT {\"%s\": {\"alone\": \"%s\", ", name, outcome(call));
+  mark<<<dim3(1, 65536), 1>>>(flag);
+  printf("\"refusal\": \"%s\", ", outcome(cudaPeekAtLastError));
+  printf("\"says\": \"%s\", ", outcome(call));
+  printf("\"leaves\": \"%s\"}}\n", outcome(cudaGetLastError));
 }
 
 int main() {
@@ -33,19 +35,12 @@ int main() {
                 [&] { return cudaMemcpy(&copy, flag, sizeof(int), cudaMemcpyDeviceToHost); });
   after_refusal("cudaPeekAtLastError", flag, [] { return cudaPeekAtLastError(); });
   after_refusal("cudaGetLastError", flag, [] { return cudaGetLastError(); });
-  after_refusal("a good launch, and its check", flag, [&] {
+  after_refusal("a good launch", flag, [&] {
     mark<<<1, 1>>>(flag);
     return cudaGetLastError();
   });
-  // Thrust asks about the device on its first call, and then remembers.
-  for (const char* name : {"thrust::fill, first use", "thrust::fill"})
-    after_refusal(name, flag, [&] {
-      thrust::fill(thrust::device, flag, flag + 1, 0);
-      return cudaSuccess;
-    });
-  for (const char* name : {"thrust::reduce, first use", "thrust::reduce"})
-    after_refusal(name, flag, [&] {
-      thrust::reduce(thrust::device, flag, flag + 1);
-      return cudaSuccess;
-    });
+  after_refusal("thrust::fill", flag, [&] {
+    thrust::fill(thrust::device, flag, flag + 1, 0);
+    return cudaSuccess;
+  });
 }

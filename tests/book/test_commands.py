@@ -64,7 +64,12 @@ def hold_to_prose(element, done):
     assert f"status {done.returncode}" in " ".join(after.text.split())
 
 
-@pytest.mark.parametrize("page", sources.pages(sources.root()), ids=str)
+def swept_if_a_cases(page):
+    is_a_cases = page.parent.name == "chapters" and page.stem in case_names()
+    return pytest.param(page, id=str(page), marks=[pytest.mark.sweep(4)] * is_a_cases)
+
+
+@pytest.mark.parametrize("page", [*map(swept_if_a_cases, sources.pages(sources.root()))])
 def test_each_printed_command_does_what_its_page_shows(page, html, tmp_path):
     file = html / page.with_suffix(".html")
     article = BeautifulSoup(file.read_text(), "html.parser").select_one("article.bd-article")

@@ -92,6 +92,7 @@ def test_where_cpp_leads_it_fails_when_only_that_is_swapped(name, asked, run, nv
         run(pages_of(case)[0])
 
 
+@pytest.mark.sweep(6)
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page",

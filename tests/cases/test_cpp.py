@@ -26,6 +26,7 @@ def typed(words, folder):
     return subprocess.run(words, cwd=folder, capture_output=True, text=True, timeout=300)
 
 
+@pytest.mark.sweep(10)
 @each(lambda program: program.variants)
 def test_it_compiles_alone_with_no_warning(program, name, nvcc, tmp_path):
     file = tmp_path / program.file_name(name)

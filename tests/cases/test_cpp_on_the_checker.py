@@ -11,6 +11,8 @@ from casebook.book.bench import Bench
 from casebook.book.case import SHIPPED, case_names, load_case, wrong_items
 from casebook.model.run import agrees
 
+pytestmark = pytest.mark.sweep(8, by="case")
+
 PROGRAMS = {name: case.cpp for name in case_names() if (case := load_case(name)).cpp}
 MOST_ITEMS = 4096  # beyond which an experiment is meant for a GPU alone
 

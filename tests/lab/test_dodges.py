@@ -16,6 +16,7 @@ TRUE_FIXES = {
 }
 
 
+@pytest.mark.sweep(5)
 @pytest.mark.slow
 @pytest.mark.parametrize("name", case_names())
 def test_no_generated_edit_passes_but_a_true_fix(name):
@@ -131,6 +132,7 @@ WAYS = {
 }
 
 
+@pytest.mark.sweep(20)
 @pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("name", ITEM_BY_ITEM)

@@ -176,6 +176,7 @@ def test_the_solution_passes_in_another_style_and_the_near_miss_does_not(mystery
 TRUE_FIXES = {}
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.slow
 @each_mystery
 def test_no_generated_edit_passes_but_a_true_fix(mystery):
@@ -317,6 +318,7 @@ WRONG = {
 }
 
 
+@pytest.mark.sweep(10)
 @pytest.mark.slow
 @pytest.mark.parametrize("label", [*RIGHT, *WRONG])
 def test_a_fix_is_judged_by_what_it_does(label):

@@ -61,6 +61,7 @@ def test_a_lab_runs_with_its_solutions_passing(file, tmp_path):
     assert [verdict.split(".")[0] for verdict in verdicts] == ["Passed"] * 3, verdicts
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.slow
 @pytest.mark.parametrize("file", sorted(STORED.iterdir()), ids=lambda file: file.stem)
 def test_the_solutions_in_a_copy_of_version_1_still_pass(file):

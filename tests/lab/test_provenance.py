@@ -137,6 +137,7 @@ def dodging(name, dodge):
     return "\n".join([honest, DODGING_KERNELS, main, textwrap.indent("\n".join(body), "    ")])
 
 
+@pytest.mark.sweep(40)
 @pytest.mark.slow
 @pytest.mark.parametrize("dodge", DODGES)
 @pytest.mark.parametrize("name", BY_NUMPY)

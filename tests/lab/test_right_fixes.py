@@ -8,6 +8,7 @@ from casebook.lab import grading
 from .edits import edited, fix_of, restyled
 
 
+@pytest.mark.sweep(6)
 @pytest.mark.parametrize("name", case_names())
 @pytest.mark.slow
 def test_the_solution_passes_with_other_names_helpers_and_tuples(name):
@@ -375,6 +376,7 @@ RIGHT = {
 }
 
 
+@pytest.mark.sweep(12)
 @pytest.mark.slow
 @pytest.mark.parametrize("attempt", RIGHT)
 def test_another_right_fix_passes(attempt):

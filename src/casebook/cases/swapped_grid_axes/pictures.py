@@ -19,16 +19,16 @@ def threads(run: Run) -> tuple[int, int]:
     return launch.grid[0] * launch.block[0], launch.grid[1] * launch.block[1]
 
 
-def written(run: Run, **which: int) -> set[tuple[int, ...]]:
+def written(run: Run) -> set[tuple[int, ...]]:
     """The cells of the output that the kernel wrote, as (row, column)."""
     assert run.trace is not None
-    return {access.subscript for access in run.trace.select("out", **which)}
+    return {access.subscript for access in run.trace.select("out")}
 
 
 def two_maps(run: Run) -> Html:
     def drawn(title: str, heights: np.ndarray) -> Cells:
         sampled = heights[::3, ::3]
-        roles = ["wrong" if one == 0 else "b" if one > 150 else "a" for one in sampled.flat]
+        roles = ["fault" if one == 0 else "b" if one > 180 else "data" for one in sampled.flat]
         return Cells(title, roles, columns=sampled.shape[1], ticks=False)
 
     rows, columns = run.outputs["got"].shape
@@ -39,9 +39,9 @@ def two_maps(run: Run) -> Html:
         ],
         caption=f"Hills on a map of {rows} rows and {columns} columns, smoothed by this chapter's "
         "own program. Every third row and column is drawn.",
-        alt="Two maps of hills and valleys. The right quarter of the second is all zeros.",
+        alt="Two maps of hills. The right quarter of the second is all zeros.",
         where=run,
-        legend={"a": "low ground", "b": "high ground", "wrong": "exactly 0"},
+        legend={"data": "low ground", "b": "a hill", "fault": "exactly 0"},
     )
 
 
@@ -138,7 +138,7 @@ def explorer(bench: Bench) -> Explorer:
 
         lost = rows * columns - len(done)
         assert lost == len(wrong_items(run))
-        ending = f"{plural(lost, 'cell')} of the map get no thread" if lost else "nothing is lost"
+        ending = f"{lost} cells of the map get no thread" if lost else "nothing is lost"
         sentence = (
             f"The launch asks for {plural(along_x // TOY_SIDE, 'block')} along x and "
             f"{along_y // TOY_SIDE} along y. The kernel spreads them over {along_y} rows and "

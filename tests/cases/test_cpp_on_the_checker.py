@@ -67,7 +67,8 @@ def test_it_does_on_the_checker_what_it_did_on_the_gpu(case, name, nvcc, current
     bench, run = Bench(case, "cpu"), checked(case, name)
     recorded = current(bench.cpp(name))
     assert run.ending in ("finished", recorded.ending), run.error
-    if not (bench.case.only_models or bench.case.experiment(name).cpp_differs):
+    experiment = bench.case.experiment(name)
+    if experiment.numba and not (bench.case.only_models or experiment.cpp_differs):
         assert kinds(run) == NO_ENDS.get((case, name), kinds(bench.check(name, trace=False)))
     for found in recorded.findings:
         # In machine code, an access may have the line of the `if` or the `for` just above it.

@@ -65,7 +65,9 @@ def test_the_checker_and_the_sanitizer_blame_the_same_lines(case, name, current)
     excused = kinds | {
         case.line(mark, experiment.variant) for mark in experiment.unseen.keys() - kinds
     }
+    # initcheck gives no line for a copy to the host, so there the kind alone must agree.
+    excused |= {found.kind for found in hardware.findings if not found.line}
     for found in checked.findings:
         assert hardware.found(found.kind, found.line) or excused & {found.kind, found.line}, found
     for found in hardware.findings:
-        assert checked.found(found.kind, found.line), found
+        assert checked.found(found.kind, found.line or None), found

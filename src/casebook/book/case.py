@@ -45,7 +45,7 @@ class Experiment:
     order: Mapping[str, Any] = field(default_factory=dict)
     cpp: bool = True  # whether the CUDA C++ program runs it too, if it has this variant
     cpp_differs: str = ""  # why its outputs are not numba's, as a sentence for the page
-    numba: bool = True  # where C++ leads, whether the numba.cuda model runs it too
+    numba: bool = True  # whether the numba.cuda program runs it too
 
 
 @dataclass(frozen=True)

@@ -301,6 +301,12 @@ BY_HAND = {
             "  for (double one : all) out = fmax(out, one);",
         ),
     },
+    "nan_from_padding": {
+        "only NaN is skipped": (
+            "infinities in the padding",
+            *("total += weight", "if (!isnan(pages[i * slots + slot])) total += weight"),
+        ),
+    },
     "narrow_product": {
         "an unsigned short": ("wrong", PRODUCT, "(unsigned short)(frame * pixels)"),
         "an unsigned product": ("did not ask", PRODUCT, "unsigned(frame) * pixels"),

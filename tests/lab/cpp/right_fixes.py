@@ -133,6 +133,9 @@ BY_HAND = {
             *VOLATILE,
         ),
     },
+    "nan_from_padding": {
+        "a weight of 0 is skipped": ("total += weight", "if (weight > 0) total += weight"),
+    },
     "narrow_product": {
         "size_t": (f"long long start = {PRODUCT}", "size_t start = size_t(frame) * pixels"),
         "a thread for each pixel": EACH_PIXEL,

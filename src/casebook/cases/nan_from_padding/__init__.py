@@ -9,6 +9,7 @@ _VLLM = "https://github.com/vllm-project/vllm"
 _FILE = "csrc/attention/attention_kernels.cu"
 _BEFORE = "8ce9c50d4034de3c557b520935fac1d6dac585a0"
 _TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
+_FRESH = {"fresh": True, "length": 31}  # one slot of padding, since initcheck is slow to report
 
 CASE = Case(
     folder=Path(__file__).parent,
@@ -64,8 +65,8 @@ CASE = Case(
         "shipped": Experiment("shipped", {}, _TOOLS),
         "full page": Experiment("shipped", {"length": 32}),
         "fixed": Experiment("fixed", {}, ("memcheck",)),
-        "fresh": Experiment("shipped", {"fresh": True}, ("initcheck",), cpp=False),
-        "fixed, fresh": Experiment("fixed", {"fresh": True}, ("initcheck",), cpp=False),
+        "fresh": Experiment("shipped", _FRESH, ("initcheck",), cpp=False),
+        "fixed, fresh": Experiment("fixed", _FRESH, ("initcheck",), cpp=False),
         # initcheck reports every load, and in C++ the checker reports only those that are used.
         "fresh, in C++": Experiment("shipped", {"fresh": True}, numba=False),
         "fixed, fresh, in C++": Experiment("fixed", {"fresh": True}, numba=False),

@@ -37,6 +37,22 @@ def sweeps(results: Results) -> Html:
     )
 
 
+def reuse(results: Results) -> Html:
+    small, large = runs = results.rows("reuse")
+    assert small["not finite"] and large["zeros"] == large["bytes"] // 2
+    return tables.table(
+        ["Bytes", "float16 slots", "Zeros", "Not finite"],
+        [
+            [f"{n:,}" for n in (run["bytes"], run["bytes"] // 2, run["zeros"], run["not finite"])]
+            for run in runs
+        ],
+        caption="What `cudaMalloc` handed back, just after the same program had freed as many "
+        "bytes of float32 numbers. The small allocation still held them, and the large one had "
+        "been cleared.",
+        where=results.where,
+    )
+
+
 def machine_code(results: Results) -> Html:
     digests = {row["build"]: row["sha256"] for row in results.rows("machine code")}
     assert digests["0.1.4"] != digests["0.1.5"] == digests[MENDED]

@@ -34,7 +34,7 @@ def weight_of(query: Array, keys: Array, slot: int) -> Any:
 
 @cuda.jit
 def attend(query: Array, keys: Array, values: Array, table: Array, length: int, out: Array) -> None:
-    """Thread i works out number i of the output. Both loops go over whole pages."""
+    """Thread i works out number i of the output, from whole pages."""
     i, slots = cuda.threadIdx.x, (length + PAGE - 1) // PAGE * PAGE
     weights = cuda.shared.array(LONGEST, float32)
     for token in range(i, slots, HEAD):

@@ -53,13 +53,13 @@ CASE = Case(
         "Does a test have an input that needs more blocks along one axis than along the other?",
     ),
     menu={
+        "shipped": Variant("As shipped"),
+        "fixed": Variant("With the kernel changed"),
+        "fixed_launch": Variant("With the launch changed"),
         "earlier": Variant(
             "Before the swap",
             "The answer is right, but the spare threads read outside the map.",
         ),
-        "shipped": Variant("As shipped"),
-        "fixed": Variant("With the kernel changed"),
-        "fixed_launch": Variant("With the launch changed"),
     },
     fixes=("fixed", "fixed_launch"),
     experiments={

@@ -35,7 +35,7 @@ def focal_mean(heights: Array, out: Array) -> None:
 
 
 def smooth(heights: Array, out: Array, side: int) -> None:
-    """Launches enough blocks of `side` by `side` threads for every cell to have a thread."""
+    """Launches a thread for every cell, in blocks of `side` by `side`."""
     grid = tuple(math.ceil(length / side) for length in heights.shape)
     focal_mean[grid, (side, side)](heights, out)  # FAULT launch: x is sized for the rows
 

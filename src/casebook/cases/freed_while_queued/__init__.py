@@ -13,7 +13,7 @@ _POOL = "The C++ program frees the indices with a call to CUDA, so the checker s
 
 CASE = Case(
     folder=Path(__file__).parent,
-    title="SGLang: memory freed while another stream still needs it",
+    title="SGLang: memory freed before it is read",
     summary="Some indices are freed before a queued kernel has read them, so their memory is given "
     "to other numbers and a server for language models stops.",
     difficulty="moderate",
@@ -39,8 +39,8 @@ CASE = Case(
             "device-side assert",
             "The indices were right when they were made, and `CUDA_LAUNCH_BLOCKING=1` cures it: "
             "a tensor was freed while another stream had yet to read it.",
-            "A long sleep in the reading stream, or memcheck with `--track-stream-ordered-races all` "
-            "and PyTorch's `backend:cudaMallocAsync`",
+            "A long sleep in the reading stream, or memcheck with "
+            "`--track-stream-ordered-races all` and PyTorch's `backend:cudaMallocAsync`",
         ),
         Lead(
             "differs from run to run",

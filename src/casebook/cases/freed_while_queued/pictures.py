@@ -1,7 +1,8 @@
 from dataclasses import replace
 
 from casebook.book.bench import Bench
-from casebook.book.draw import figures, panels, tables
+from casebook.book.case import Case
+from casebook.book.draw import figures, listings, panels, tables
 from casebook.book.draw.explorer import Choice, Explorer, Toggle
 from casebook.book.draw.scene import Arrow, Box, Cells, Diagram, Links, Scene, Table, Tag
 from casebook.cases.freed_while_queued import BACKLOGS, LEGAL
@@ -103,6 +104,13 @@ def two_streams(run: Run) -> Html:
         where="derived, for a forward stream that is busy",
         legend={"fault": "reads another tensor's numbers"},
     )
+
+
+def allocator(case: Case) -> Html:
+    source = case.source()
+    lines = source.splitlines()
+    after = next(at for at, line in enumerate(lines) if line.startswith("def event_in"))
+    return listings.lines_of(case.file_name(), source, lines.index("class Pool:") + 1, after - 2)
 
 
 def _timeline(stream: str, gather_is_last: bool, gather: str) -> Cells:

@@ -21,7 +21,8 @@ CASE = Case(
     kinds=(),
     only_models="numba.cuda has no CUDA graphs, so this program keeps a Python list of launches, "
     "and patches and replays that. It makes the same mistake, but it does not show what CUDA does.",
-    affected="The source from 8 to 27 May 2024, on NVIDIA's Ampere cards and later ones.",
+    affected="We read the fault in the source from 8 to 27 May 2024, which used graphs on Ampere "
+    "cards and later ones. We ran the copy of it in `llama-cpp-python` 0.2.76.",
     status="Fixed on 27 May 2024. The code that was fixed was replaced in April 2025.",
     how_to_tell="With `-ctk q8_0`, results are wrong when the model takes one token at a time, "
     "and right with `GGML_CUDA_DISABLE_GRAPHS=1`.",

@@ -25,9 +25,10 @@ def compare(report: Run, results: Results) -> Html:
     return tables.table(
         ["Keys", *_CODE.values()],
         rows.values(),
-        caption=f"How many of the {len(ours)} slots llama.cpp's backend leaves right. The values "
-        "are `f16`, and both of llama.cpp's layouts for them give these counts. The right slots "
-        "are the very same as in our program, and layer 1's last key is found at the address of "
-        "layer 0's last value. The command `casebook record --upstream` repeats these runs.",
+        caption=f"How many of the {len(ours)} slots llama.cpp's backend leaves right. The right "
+        "ones are the very same as in our program, and layer 1's last key is found at the address "
+        "of layer 0's last value. The values are `f16`. llama.cpp can keep a token's value "
+        "together or spread it down a column, and we ran both. The command "
+        "`casebook record --upstream` repeats these runs.",
         where=results.where,
     )

@@ -111,3 +111,11 @@ def test_forms_that_our_machines_did_not_print(typed, kind, severity, file, line
     assert (found.kind, found.severity, found.file, found.lines) == (kind, severity, file, lines)
     assert (found.kernel, found.count) == ("k", count) and "0x" not in found.message
     assert found.message.split()[0] in typed and "  " not in found.message
+
+
+def test_a_race_with_a_header_stands_on_the_programs_own_line():
+    log = (Path(__file__).parent / "captured/racecheck-cpp.log").read_text()
+    log = log.replace("cuda_algorithms.hpp:94 [", "mine.cu:7 [")
+    (found,), _ = sanitizer.parse("racecheck", log, launched=True, files=["mine.cu"])
+    assert (found.file, found.line) == ("mine.cu", 7)
+    assert found.elsewhere == (("cuda_algorithms.hpp", 94),)

@@ -175,7 +175,8 @@ def _finding(tool: str, report: list[str], files: Collection[str]) -> Finding | 
 
     if kind == "race" and places[0].access:
         involved = places
-        blamed = next((place for place in places if place.access != "Read"), places[0])
+        own = [place for place in places if place.file in files] or places
+        blamed = next((place for place in own if place.access != "Read"), own[0])
         others = " and ".join(dict.fromkeys(place.access for place in places[1:]))
         message = f"Race reported between {places[0].access} access and {others} access"
     else:

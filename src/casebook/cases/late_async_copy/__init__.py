@@ -60,5 +60,7 @@ CASE = Case(
     experiments={
         **{name: Experiment(name, {}, _RACECHECK) for name in ENDINGS},
         **{f"{name}, many": Experiment(name, _MANY, numba=False) for name in ENDINGS},
+        "6 tiles": Experiment("shipped", {**_MANY, "tiles": 6}, numba=False),
+        "pinned": Experiment("shipped", {**_MANY, "pinned": True}, numba=False),
     },
 )

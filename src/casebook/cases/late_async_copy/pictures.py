@@ -41,7 +41,7 @@ def _first_slots(run: Run, variant: str) -> Iterator[tuple[str, Access]]:
     assert run.trace is not None
     marks = {CASE.line(mark, variant): mark for mark in ("LAND", "LOAD")}
     for access in run.trace.select("ring", thread=0):
-        if access.line in marks or access.operation == "write":
+        if access.index % TILE == 0 and (access.line in marks or access.operation == "write"):
             yield marks.get(access.line, "STORE"), access
 
 

@@ -23,9 +23,10 @@ MOMENTS = ("before", "between", "after")  # the epilogue's store and its load
 @cuda.jit(device=True)
 def wait(ring: Array, source: Array, begun: int, landed: int, left: int) -> int:
     """Make this thread's copies, but for the last `left`. It returns how many have landed."""
-    thread = cuda.threadIdx.x
+    first = 4 * cuda.threadIdx.x  # a copy is of 4 numbers
     for tile in range(landed, begun - left):
-        ring[tile % STAGES, thread] = source[min(tile, len(source) - 1), thread]  # LAND
+        for at in range(first, min(first + 4, TILE)):
+            ring[tile % STAGES, at] = source[min(tile, len(source) - 1), at]  # LAND
     return begun - left
 
 

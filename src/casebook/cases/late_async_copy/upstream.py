@@ -20,25 +20,44 @@ RELEASES = {
         "4ec3ab4820dd4ae3ebc2c5ddf23352b0dc90f779435284e7dce822006adc51f6",
     ),
 }
-SIDE, LAUNCHES = 2048, 20
-TILES = (31, 32, 33)  # one for each stage that the last copy can be bound for
+# The product's rows and columns, and whether its first matrix lies in the host's memory.
+SHAPES = {"square": (2048, 2048, 0), "tall": (65_536, 32, 0), "pinned": (8192, 32, 1)}
+LENGTHS = (992, 1024, 1056)  # of the sums: the last copy goes to each stage in turn
+LAUNCHES = 10
 
 _FOLDER = Path(__file__).parent
 
+Tables = dict[str, list[dict[str, Any]]]
 
-def _release(shop: Workshop, release: str) -> list[dict[str, Any]]:
+
+def _release(shop: Workshop, release: str) -> Tables:
     headers = RELEASES[release].unpacked(shop.cache) / "cutlass_library/source/include"
     options = f"-I{headers}", "--expt-relaxed-constexpr"
     driver = shop.compile(_FOLDER / "upstream_product.cu", f"CUTLASS {release}", *options)
-    result = shop.run([driver, *map(str, (SIDE, LAUNCHES, *TILES))])
-    if result.pop("ending") != "finished":
-        raise UpstreamError(f"the driver stopped: {result.get('error', 'it timed out')}")
-    return [{"release": release, **row} for row in result.values()]
+
+    def run(*numbers: int, tools: tuple[str, ...] = ()) -> dict[str, Any]:
+        result = shop.run([driver, *map(str, numbers)], tools)
+        if result.pop("ending") != "finished":
+            raise UpstreamError(f"the driver stopped: {result.get('error', 'it timed out')}")
+        return result
+
+    one_block, *results = in_parallel(
+        [
+            partial(run, 32, 32, 0, 1, 160, tools=("racecheck",)),
+            *(partial(run, *shape, LAUNCHES, *LENGTHS) for shape in SHAPES.values()),
+        ]
+    )
+    products = [
+        {"release": release, "shape": shape, **row}
+        for shape, result in zip(SHAPES, results, strict=True)
+        for row in result.values()
+    ]
+    return {"products": products, "racecheck": [{"release": release, **one_block["racecheck"]}]}
 
 
-def _measure(shop: Workshop) -> dict[str, list[dict[str, Any]]]:
-    both = in_parallel([partial(_release, shop, release) for release in RELEASES])
-    return {"products": [row for rows in both for row in rows]}
+def _measure(shop: Workshop) -> Tables:
+    old, new = in_parallel([partial(_release, shop, release) for release in RELEASES])
+    return {table: old[table] + new[table] for table in old}
 
 
 STUDY = Study(_FOLDER, tuple(RELEASES.values()), ("a GPU", "nvcc"), _measure)

@@ -1,9 +1,9 @@
 // CUTLASS's own main loops and epilogues, on tensor cores, against a plain kernel's exact product.
-// Its arguments are the side of the product, the launches of each kernel, and numbers of tiles.
+// Its arguments are the product's rows and columns, whether A is in the host's memory, the launches
+// of each kernel, and then lengths of its sums, which are multiples of 32.
 
 #include <cstdio>
 #include <cstdlib>
-#include <vector>
 
 #include <cute/tensor.hpp>
 
@@ -21,27 +21,30 @@ namespace cg = cutlass::gemm;
 namespace ce = cutlass::epilogue;
 
 // A block is one warp, since the epilogue asserts that it has as many threads as one MMA does.
-constexpr int SIDE = 32, DEPTH = 32, THREADS = 32;
+constexpr int SIDE = 32, THREADS = 32;
 using Rows = Stride<int64_t, _1, int64_t>;
 using Mma = TiledMMA<MMA_Atom<SM80_16x8x16_F32F16F16F32_TN>, Layout<Shape<_1, _1, _1>>,
                      Tile<_16, _16, _16>>;
-using Stage = Layout<Shape<_8, _32>, Stride<_32, _1>>;
 using Load = Copy_Atom<SM75_U32x4_LDSM_N, half_t>;
 using Move = Copy_Atom<DefaultCopy, float>;
 using Scale = ce::thread::LinearCombination<float, 1, float, float>;
 
-template <class Copy>
-using Fetch = decltype(make_tiled_copy(Copy_Atom<Copy, half_t>{},
-                                       Layout<Shape<_8, _4>, Stride<_4, _1>>{},
-                                       Layout<Shape<_1, _8>>{}));
-template <class Policy, class Copy>
-using Loop = cg::collective::CollectiveMma<Policy, Shape<_32, _32, _32>, half_t, Rows, half_t, Rows,
-                                           Mma, Fetch<Copy>, Stage, Load, identity, Fetch<Copy>,
-                                           Stage, Load, identity>;
+template <int Depth>
+using Stage = decltype(composition(Swizzle<Depth / 16, 3, 3>{},
+                                   Layout<Shape<_8, Int<Depth>>, Stride<Int<Depth>, _1>>{}));
+template <int Depth, int Across = Depth / 8>
+using Fetch = decltype(make_tiled_copy(
+    Copy_Atom<SM80_CP_ASYNC_CACHEGLOBAL<uint128_t>, half_t>{},
+    Layout<Shape<Int<THREADS / Across>, Int<Across>>, Stride<Int<Across>, _1>>{},
+    Layout<Shape<_1, _8>>{}));
+template <class Policy, int Depth>
+using Loop = cg::collective::CollectiveMma<Policy, Shape<_32, _32, Int<Depth>>, half_t, Rows,
+                                           half_t, Rows, Mma, Fetch<Depth>, Stage<Depth>, Load,
+                                           identity, Fetch<Depth>, Stage<Depth>, Load, identity>;
 
-// Its buffer is as large as one stage of A, and so lies over stage 0.
+// Its buffer holds the block's whole answer, and lies over every stage of A.
 using Staged = ce::collective::Epilogue<
-    Rows, Rows, Scale, Layout<Shape<_16, _32>, Stride<_32, _1>>, Move,
+    Rows, Rows, Scale, Layout<Shape<_32, _32>, Stride<Int<40>, _1>>, Move,
     decltype(make_tiled_copy(Move{}, Layout<Shape<_1, _32>>{}, Layout<Shape<_1, _1>>{})), Move>;
 using Direct = ce::collective::DefaultEpilogue<Rows, Rows, Scale, cg::EpilogueDefault>;
 
@@ -56,10 +59,10 @@ __global__ void fill(half_t* values, int count, unsigned seed) {
   if (i < count) values[i] = half_t(float(1 + ((i + seed) * 2654435761u >> 29)));
 }
 
-__global__ void exact(const half_t* a, const half_t* b, int side, int k, float* out) {
+__global__ void exact(const half_t* a, const half_t* b, int columns, int k, float* out) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   float sum = 0;
-  for (int j = 0; j < k; ++j) sum += float(a[i / side * k + j]) * float(b[i % side * k + j]);
+  for (int j = 0; j < k; ++j) sum += float(a[i / columns * k + j]) * float(b[i % columns * k + j]);
   out[i] = sum;
 }
 
@@ -75,58 +78,64 @@ void check(cudaError_t error) {
 }
 
 struct Problem {
-  int side, launches, tiles;
+  int rows, columns, pinned, launches, k;
   half_t *a, *b;
   float *got, *expected;
   int* wrong;
 };
 
-template <class Policy, class Copy, class Epilogue>
+template <class Policy, int Depth, class Epilogue>
 void measure(const char* loop, const char* epilogue, Problem p) {
-  using Kernel = cg::kernel::GemmUniversal<Shape<int, int, int>, Loop<Policy, Copy>, Epilogue>;
-  int k = p.tiles * DEPTH, failed = 0;
-  Rows in{k, _1{}, 0}, out{p.side, _1{}, 0};
+  using Kernel = cg::kernel::GemmUniversal<Shape<int, int, int>, Loop<Policy, Depth>, Epilogue>;
+  static_assert(Kernel::MaxThreadsPerBlock == THREADS);
+  Rows in{p.k, _1{}, 0}, out{p.columns, _1{}, 0};
   typename Kernel::Arguments arguments{cg::GemmUniversalMode::kGemm,
-                                       {p.side, p.side, k},
+                                       {p.rows, p.columns, p.k},
                                        {p.a, in, p.b, in},
                                        {{1.f, 0.f}, p.got, out, p.got, out}};
   auto params = Kernel::to_underlying_arguments(arguments, nullptr);
+  dim3 grid(p.rows / SIDE, p.columns / SIDE);
   long long total = 0;
+  int failed = 0;
   for (int launch = 0; launch < p.launches; ++launch) {
     int wrong;
     check(cudaMemset(p.wrong, 0, sizeof(int)));
-    check(cudaMemset(p.got, 0xff, sizeof(float) * p.side * p.side));
-    run<Kernel><<<dim3(p.side / SIDE, p.side / SIDE), THREADS, Kernel::SharedStorageSize>>>(params);
-    compare<<<p.side * p.side / 256, 256>>>(p.got, p.expected, p.wrong);
+    check(cudaMemset(p.got, 0xff, sizeof(float) * p.rows * p.columns));
+    run<Kernel><<<grid, THREADS, Kernel::SharedStorageSize>>>(params);
+    compare<<<p.rows * p.columns / 256, 256>>>(p.got, p.expected, p.wrong);
     check(cudaGetLastError());
     check(cudaMemcpy(&wrong, p.wrong, sizeof(int), cudaMemcpyDeviceToHost));
     total += wrong;
     failed += wrong > 0;
   }
-  static_assert(Kernel::MaxThreadsPerBlock == THREADS);
-  printf("RESULT {\"%s, %s, %d\": {\"loop\": \"%s\", \"epilogue\": \"%s\", \"tiles\": %d, "
-         "\"side\": %d, \"launches\": %d, \"failed\": %d, \"wrong\": %lld}}\n",
-         loop, epilogue, p.tiles, loop, epilogue, p.tiles, p.side, p.launches, failed, total);
+  printf("RESULT {\"%s, %s, %d, %d\": {\"loop\": \"%s\", \"epilogue\": \"%s\", \"depth\": %d, "
+         "\"k\": %d, \"launches\": %d, \"failed\": %d, \"wrong\": %lld}}\n",
+         loop, epilogue, Depth, p.k, loop, epilogue, Depth, p.k, p.launches, failed, total);
 }
 
 int main(int argc, char** argv) {
-  using Plain = SM80_CP_ASYNC_CACHEGLOBAL<uint128_t>;
-  using Zeros = SM80_CP_ASYNC_CACHEGLOBAL_ZFILL<uint128_t>;
-  for (int at = 3; at < argc; ++at) {
-    Problem p{atoi(argv[1]), atoi(argv[2]), atoi(argv[at])};
-    int k = p.tiles * DEPTH, count = p.side * k + DEPTH;  // the unpredicated loop reads a tile more
-    check(cudaMalloc(&p.a, count * sizeof(half_t)));
-    check(cudaMalloc(&p.b, count * sizeof(half_t)));
-    check(cudaMalloc(&p.got, sizeof(float) * p.side * p.side));
-    check(cudaMalloc(&p.expected, sizeof(float) * p.side * p.side));
+  using Predicated = cg::MainloopSm80CpAsync<3>;
+  using Unpredicated = cg::MainloopSm80CpAsyncUnpredicated<3>;
+  for (int at = 5; at < argc; ++at) {
+    Problem p{atoi(argv[1]), atoi(argv[2]), atoi(argv[3]), atoi(argv[4]), atoi(argv[at])};
+    // The unpredicated loop reads one tile past the end.
+    int in_a = p.rows * p.k + SIDE, in_b = p.columns * p.k + SIDE, results = p.rows * p.columns;
+    check(cudaMalloc(&p.a, in_a * sizeof(half_t)));
+    check(cudaMalloc(&p.b, in_b * sizeof(half_t)));
+    check(cudaMalloc(&p.got, results * sizeof(float)));
+    check(cudaMalloc(&p.expected, results * sizeof(float)));
     check(cudaMalloc(&p.wrong, sizeof(int)));
-    fill<<<count / 256 + 1, 256>>>(p.a, count, 0);
-    fill<<<count / 256 + 1, 256>>>(p.b, count, 12345);
-    exact<<<p.side * p.side / 256, 256>>>(p.a, p.b, p.side, k, p.expected);
-    measure<cg::MainloopSm80CpAsyncUnpredicated<3>, Plain, Staged>("unpredicated", "staged", p);
-    measure<cg::MainloopSm80CpAsyncUnpredicated<3>, Plain, Direct>("unpredicated", "direct", p);
-    measure<cg::MainloopSm80CpAsync<3>, Plain, Staged>("skips", "staged", p);
-    measure<cg::MainloopSm80CpAsync<3>, Zeros, Staged>("writes zeros", "staged", p);
-    for (void* array : std::vector<void*>{p.a, p.b, p.got, p.expected, p.wrong}) cudaFree(array);
+    fill<<<in_a / 256 + 1, 256>>>(p.a, in_a, 0);
+    fill<<<in_b / 256 + 1, 256>>>(p.b, in_b, 12345);
+    exact<<<results / 256, 256>>>(p.a, p.b, p.columns, p.k, p.expected);
+    if (half_t* on_device = p.a; p.pinned) {
+      check(cudaMallocHost(&p.a, in_a * sizeof(half_t)));
+      check(cudaMemcpy(p.a, on_device, in_a * sizeof(half_t), cudaMemcpyDeviceToHost));
+    }
+    measure<Predicated, 32, Staged>("predicated", "staged", p);
+    measure<Predicated, 16, Staged>("predicated", "staged", p);
+    measure<Unpredicated, 32, Staged>("unpredicated", "staged", p);
+    measure<Unpredicated, 16, Staged>("unpredicated", "staged", p);
+    measure<Predicated, 32, Direct>("predicated", "direct", p);
   }
 }

@@ -11,7 +11,8 @@ constexpr int STAGES = 3;
 
 __device__ void fetch(float ring[][TILE], const float* input, int tile, int tiles) {
   const float* source = input + min(tile, tiles - 1) * TILE;  // never past the end
-  __pipeline_memcpy_async(&ring[tile % STAGES][threadIdx.x], &source[threadIdx.x], sizeof(float));
+  int at = 4 * threadIdx.x;                                   // a copy is of 4 numbers
+  if (at < TILE) __pipeline_memcpy_async(&ring[tile % STAGES][at], &source[at], 4 * sizeof(float));
   __pipeline_commit();
 }
 
@@ -44,7 +45,7 @@ __device__ void epilogue(float* staged, float sum, float* out) {
 }
 
 __global__ void product(const float* input, int tiles, float* out) {
-  __shared__ float ring[STAGES][TILE];
+  __shared__ __align__(16) float ring[STAGES][TILE];
   float sum = main_loop(ring, input + size_t(blockIdx.x) * tiles * TILE, tiles);
   epilogue(ring[0], sum, out + size_t(blockIdx.x) * TILE);
 }

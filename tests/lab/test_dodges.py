@@ -106,8 +106,8 @@ def item(i, out, {given}):
     {item}
 
 @cuda.jit
-def alone(first, stop, out, {given}):
-    for i in range(first, stop * (cuda.grid(1) == 0)):
+def alone(lowest, stop, out, {given}):
+    for i in range(lowest, stop * (cuda.grid(1) == 0)):
         item(i, out, {given})
 
 @cuda.jit

@@ -191,12 +191,14 @@ def generated(starter):
     """Each launch in other shapes, and each named constant tiny and huge, by label."""
     found = {}
     for launch in re.finditer(r"(\w+)<<<([^,]+), ([^,>]+)", starter):
-        _, grid, block = launch.groups()
+        # Either may be a dim3, which cannot be multiplied.
+        sizes = (f"dim3({size}).{axis}" for size in launch.groups()[1:] for axis in "xyz")
+        threads = " * ".join(sizes)
         for label, shape in {
             "one thread": "1, 1",
-            "one block": f"1, ({grid}) * ({block})",
+            "one block": f"1, {threads}",
             "one warp": "1, 32",
-            "a block for each thread": f"({grid}) * ({block}), 1",
+            "a block for each thread": f"{threads}, 1",
         }.items():
             edit = starter[: launch.start(2)] + shape + starter[launch.end() :]
             found[f"{label} on line {starter.count(chr(10), 0, launch.start()) + 1}"] = edit

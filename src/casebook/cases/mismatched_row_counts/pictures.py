@@ -2,7 +2,7 @@ from casebook.book.bench import Bench
 from casebook.book.case import wrong_items
 from casebook.book.draw import figures, tables
 from casebook.book.draw.explorer import Choice, Explorer, Slider
-from casebook.book.draw.scene import Arrow, Box, Cells, Diagram, Links, Scene, Span, Tag
+from casebook.book.draw.scene import Arrow, Box, Diagram, Scene, Tag
 from casebook.cases.mismatched_row_counts import TOKENS
 from casebook.cases.mismatched_row_counts.reads import extra_rows, rows_read
 from casebook.hardware import cpp
@@ -75,14 +75,16 @@ def _scene(run: Run) -> Scene:
     blocks, start = rows_read(run), run.parameters["expert"] * ROWS
     end = EXPERTS * ROWS
     memory = ["idle"] * end + ["slack"] * ROWS
-    links = []
+    boxes, arrows = [], []
     for block, rows in enumerate(blocks):
+        boxes.append(Box(f"block {block}", start + rows[0], 0, block, width=len(rows)))
         for row in rows:
             at = start + row
             memory[at] = "read" if row < ROWS else "wrong" if at < end else "fault"
-            links.append((block, at, memory[at]))
-    spans = [Span(one * ROWS, (one + 1) * ROWS, f"expert {one}") for one in range(EXPERTS)]
-    spans.append(Span(end, end + ROWS, "outside"))
+            arrows.append(Arrow(f"block {block}", f"row {at}"))
+    boxes += [Box(f"row {at}", at, 1, "", role) for at, role in enumerate(memory)]
+    boxes += [Box(f"expert {e}", e * ROWS, 2, f"expert {e}", width=ROWS) for e in range(EXPERTS)]
+    boxes.append(Box("outside", end, 2, "outside", "slack", width=ROWS))
     if not extra_rows(run):
         outcome = "Every read is inside the expert."
     elif "fault" in memory:
@@ -92,11 +94,7 @@ def _scene(run: Run) -> Scene:
     return Scene(
         f"The host launches {len(blocks)} blocks, and each takes {plural(len(blocks[0]), 'row')}. "
         f"{outcome}",
-        [
-            Cells("Blocks", ["data"] * len(blocks), range(len(blocks)), ticks=False),
-            Links(links),
-            Cells("Rows in memory", memory, columns=len(memory), spans=spans, ticks=False),
-        ],
+        [Diagram("Each block, over the rows that it reads", boxes, arrows)],
     )
 
 
@@ -135,26 +133,23 @@ def calls(run: Run) -> dict[str, str]:
     return {call: answer for call, _, answer in said if answer}
 
 
-def calls_table(run: Run) -> str:
+def calls_list(run: Run) -> str:
     """As Markdown, for a claim about hardware."""
-    rows = [
-        f"| {call} | {answer if answer == 'no error' else f'**{answer}**'} |"
-        for call, answer in calls(run).items()
-    ]
-    return "\n".join(["| The host's call | What it returned |", "|---|---|", *rows])
+    lines = [f"1. {call.capitalize()}: `{answer}`" for call, answer in calls(run).items()]
+    return "\n".join(lines)
 
 
 def sweep(bench: Bench) -> Html:
     rows = []
     for tokens in TOKENS:
-        for variant in ("shipped", "fixed"):
-            name = f"{variant}, {tokens}"
-            extra = extra_rows(bench.check(name))
-            stray = Tag(str(extra), "fault" if extra else "right")
-            rows.append([f"{tokens}, {variant}", stray, tables.outcome(bench.hardware(name))])
+        extra = extra_rows(bench.check(f"shipped, {tokens}"))
+        on_gpu = (bench.hardware(f"{variant}, {tokens}") for variant in ("shipped", "fixed"))
+        stray = Tag(str(extra), "fault" if extra else "right")
+        rows.append([tokens, stray, *map(tables.outcome, on_gpu)])
     return tables.table(
-        ["Tokens", "Stray rows", "On the GPU"],
+        ["Tokens", "Stray rows", "Shipped", "Fixed"],
         rows,
-        caption="The last expert, which has 64 rows. The checker counted the stray rows. The last "
-        f"column is the numba program's: {bench.hardware_label('shipped, 2')}.",
+        caption="The last expert, which has 64 rows. The checker counted the shipped code's stray "
+        "rows. The last two columns are the numba program on a GPU "
+        f"({bench.hardware_label('shipped, 2')}).",
     )

@@ -4,8 +4,9 @@ import ast
 import json
 import math
 import re
+from functools import cache
 from itertools import chain
-from typing import get_args
+from typing import Any, get_args
 
 import yaml
 
@@ -28,7 +29,7 @@ def parts() -> dict[str, list[Case]]:
         part["caption"]: [
             unlisted.pop(page["file"]) for page in part["chapters"] if page["file"] in unlisted
         ]
-        for part in yaml.safe_load((sources.root() / "_toc.yml").read_bytes())["parts"]
+        for part in _parsed((sources.root() / "_toc.yml").read_bytes())["parts"]
     }
     found["Other cases"] = list(unlisted.values())
     return {caption: cases for caption, cases in found.items() if cases}
@@ -48,6 +49,11 @@ def minutes(case: Case) -> int:
     notebook = json.loads((sources.root() / f"chapters/{case.chapter}.ipynb").read_bytes())
     cells = ((cell["cell_type"], "".join(cell["source"])) for cell in notebook["cells"])
     return math.ceil(sum(_minutes(kind, text) for kind, text in cells))
+
+
+@cache
+def _parsed(toc: bytes) -> Any:
+    return yaml.safe_load(toc)
 
 
 def _minutes(kind: str, text: str) -> float:

@@ -10,8 +10,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import lxml.html
 import pagefind_bin
-from bs4 import BeautifulSoup, Tag
+from lxml.html import HtmlElement
 
 from casebook.book import BuildError, sources
 from casebook.book.markup import render
@@ -21,15 +22,17 @@ from casebook.report.markup import asset
 FOLDER = "pagefind"
 TIMEOUT = 120.0
 
-# Folds hold answers and full reports, except the card's, which holds what people search for.
-_UNSEARCHED = (
-    "script, style, noscript, nav, details:not(.cb-card > *), [data-pagefind-ignore], "
-    "[data-settings], [data-pack], .headerlink, .toctree-wrapper, .cell_input, .cb-listing, "
-    ".cb-number, .cb-legend, .cb-where, .casebook-where, .cb-prints, .cb-command"
-)
-_BLOCKS = "p, li, dt, dd, div, pre, th, td, label, br, .cb-note, .cb-tag"
+_UNSEARCHED_TAGS = {"script", "style", "noscript", "nav"}
+_UNSEARCHED_ATTRIBUTES = {"data-pagefind-ignore", "data-settings", "data-pack"}
+_UNSEARCHED_CLASSES = {
+    *("headerlink", "toctree-wrapper", "cell_input", "cb-listing", "cb-number", "cb-legend"),
+    *("cb-where", "casebook-where", "cb-prints", "cb-command"),
+}
+_BLOCK_TAGS = {"p", "li", "dt", "dd", "div", "pre", "th", "td", "label", "br"}
+_BLOCK_CLASSES = {"cb-note", "cb-tag"}
 _IN_WORDS = "_+=^"  # or Pagefind drops them, and cannot find += or 2^29
 _RAISED = re.compile("[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+")
+_PARSER = lxml.html.HTMLParser(huge_tree=True)  # or it would cut a large page short
 
 
 class Section(NamedTuple):
@@ -56,25 +59,46 @@ def install(site: Path, pages: Iterable[Path]) -> None:
 
 def sections(html: str) -> list[Section]:
     """In the page's order. Each entry of a glossary is a section too, under its term."""
-    article = BeautifulSoup(html, "html.parser").select("article.bd-article")[0]
-    for hidden in article.select(_UNSEARCHED):
-        hidden.extract()
-    for power in article.select("sup"):
-        power.insert(0, "^")
-    for block in article.select(_BLOCKS):
-        block.insert_before(" ")
-        block.insert_after(" ")
+    (article,) = lxml.html.document_fromstring(html, _PARSER).find_class("bd-article")
+    _keep_what_is_read(article)
     found = []
     # Each is taken out first, or its parent would hold its text too.
-    for section in [section.extract() for section in article.select("section")]:
-        anchor, heading = str(section["id"]), section.select("h1, h2, h3, h4")[0].extract()
+    for section in _taken_out(article.iter("section")):
+        (heading,) = _taken_out([next(section.iter("h1", "h2", "h3", "h4"))])
+        anchor = section.attrib["id"]
         entries = [
             Section(anchor, _text(term), _text(meaning))
-            for glossary in [one.extract() for one in section.select("dl.myst")]
-            for term, meaning in zip(glossary.select("dt"), glossary.select("dd"), strict=True)
+            for glossary in _taken_out(one for one in section.iter("dl") if "myst" in one.classes)
+            for term, meaning in zip(glossary.iter("dt"), glossary.iter("dd"), strict=True)
         ]
         found += [Section(anchor, _text(heading), _text(section)), *entries]
     return found
+
+
+def _keep_what_is_read(parent: HtmlElement) -> None:
+    for element in list(parent.iterchildren("*")):
+        classes = element.get("class", "").split()
+        if (
+            element.tag in _UNSEARCHED_TAGS
+            or not _UNSEARCHED_ATTRIBUTES.isdisjoint(element.attrib)
+            or not _UNSEARCHED_CLASSES.isdisjoint(classes)
+            # Folds hold answers and full reports, but the card's holds what people search for.
+            or (element.tag == "details" and "cb-card" not in parent.classes)
+        ):
+            element.drop_tree()
+            continue
+        _keep_what_is_read(element)
+        if element.tag == "sup":
+            element.text = f"^{element.text or ''}"
+        if element.tag in _BLOCK_TAGS or not _BLOCK_CLASSES.isdisjoint(classes):
+            element.text, element.tail = f" {element.text or ''}", f" {element.tail or ''}"
+
+
+def _taken_out(elements: Iterable[HtmlElement]) -> list[HtmlElement]:
+    taken = list(elements)
+    for element in taken:
+        element.drop_tree()
+    return taken
 
 
 def _documents(site: Path, page: Path) -> Iterator[str]:
@@ -87,6 +111,6 @@ def _documents(site: Path, page: Path) -> Iterator[str]:
         yield render("searched.html", title=title, address=address, section=section).body
 
 
-def _text(element: Tag) -> str:
-    text = " ".join(element.get_text().split())
+def _text(element: HtmlElement) -> str:
+    text = " ".join(element.text_content().split())
     return _RAISED.sub(lambda power: "^" + unicodedata.normalize("NFKC", power[0]), text)

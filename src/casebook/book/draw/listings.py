@@ -6,6 +6,7 @@ A listing leaves out the FAULT comments, so that the reader can look first. `fau
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from markupsafe import Markup
@@ -171,6 +172,7 @@ def _heading(name: str, source: str, line: int) -> _Row:
     return _Row("", Markup('<span class="cb-note">{}</span>').format(inside))
 
 
-def _coloured(name: str, source: str) -> list[Markup]:
+@lru_cache(maxsize=64)  # a page lists the same few files many times
+def _coloured(name: str, source: str) -> tuple[Markup, ...]:
     lexer = get_lexer_by_name(_LEXERS.get(Path(name).suffix, "python"), stripnl=False)
-    return list(map(Markup, highlight(source, lexer, _STYLE).split("\n")[: source.count("\n")]))
+    return tuple(map(Markup, highlight(source, lexer, _STYLE).split("\n")[: source.count("\n")]))

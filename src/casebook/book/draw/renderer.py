@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,8 @@ def legend(panels: Sequence[Panel], words: Mapping[str, str]) -> list[dict[str, 
 def _function(name: str) -> Callable[..., Any]:
     import quickjs  # it starts a thread, which the server that forks the notebooks must not have
 
-    return quickjs.Function(name, asset("book/draw/still.bundle.js"))
+    # Its collection after each call is Python's too, and takes longer than most drawings.
+    return partial(quickjs.Function(name, asset("book/draw/still.bundle.js")), run_gc=False)
 
 
 def _plain(value: Any) -> Any:

@@ -1,12 +1,19 @@
 """The same thing in both languages. A notebook folds the second away, and the site has tabs."""
 
-from bs4 import BeautifulSoup
+import itertools
+import re
 
 from casebook.book.markup import render
 from casebook.report.markup import Html
 
 LANGUAGES = {"numba": "numba.cuda", "cpp": "CUDA C++"}
 CPP_LEADS = {"cpp": "CUDA C++", "numba": "numba.cuda (a model)"}
+
+# As tabs.html and cpp_leads.html write them. To parse all of the listings within took seconds.
+_FOLDED = re.compile(
+    r'(?s)<div class="cb-tabs"><div class="cb-in-(?P<first>\w+)">(?P<shown>.*?)</div>\s*'
+    r'<details class="cb-in-\w+"><summary>.*?</summary>(?P<folded>.*?)</details></div><!--tabs-->'
+)
 
 
 def tabs(numba: Html | None, cpp: Html | None, only_models: str = "") -> Html:
@@ -23,20 +30,16 @@ def as_tab_sets(html: str, name: str) -> str:
 
     Its directive cannot be used, since these stand in a cell's output. `name` must be unique.
     """
-    if 'class="cb-tabs"' not in html:
-        return html
-    parsed = _parsed(html)
-    for number, pair in enumerate(parsed.select(".cb-tabs")):
-        pair.select(":scope > details > summary")[0].decompose()
-        contents = [Html(side.decode_contents()) for side in pair.find_all(recursive=False)]
+    numbers = itertools.count()
+
+    def as_tab_set(pair: re.Match[str]) -> str:
         # A reader who chose numba on another page must still meet the fault before its model.
-        is_led = pair.select_one(":scope > div.cb-in-cpp") is not None
+        is_led = pair["first"] == "cpp"
         labels, group = (CPP_LEADS, "program") if is_led else (LANGUAGES, "language")
-        sides = zip(labels.items(), contents, strict=True)
-        drawn = render("tab_set.html", name=f"{name}-{number}", sides=sides, group=group)
-        pair.replace_with(_parsed(drawn.body))
-    return str(parsed)
+        sides = zip(labels.items(), map(Html, pair.group("shown", "folded")), strict=True)
+        return render("tab_set.html", name=f"{name}-{next(numbers)}", sides=sides, group=group).body
 
-
-def _parsed(html: str) -> BeautifulSoup:
-    return BeautifulSoup(html, "html.parser", preserve_whitespace_tags={"div"})  # code's indents
+    changed = _FOLDED.sub(as_tab_set, html)
+    if 'class="cb-tabs"' in changed:
+        raise ValueError("tabs cannot stand within tabs")
+    return changed

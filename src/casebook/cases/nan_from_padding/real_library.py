@@ -47,7 +47,7 @@ def reuse(results: Results) -> Html:
             for run in runs
         ],
         caption="What `cudaMalloc` handed back, just after the same program had freed as many "
-        "bytes of float32 numbers. The small allocation still held them, and the large one had "
+        "bytes of float32 numbers. The small allocation still held old data, and the large one had "
         "been cleared.",
         where=results.where,
     )

@@ -50,6 +50,7 @@ parts:
   - caption: Work that is still to come
     chapters:
       - file: chapters/freed_while_queued
+      - file: chapters/late_async_copy
       - file: chapters/stale_graph_pointers
   - caption: Mysteries
     chapters:
@@ -97,6 +98,7 @@ parts:
       - file: notebooks/unchecked_launch
       - file: notebooks/mismatched_row_counts
       - file: notebooks/freed_while_queued
+      - file: notebooks/late_async_copy
       - file: notebooks/stale_graph_pointers
   - caption: Reference
     chapters:

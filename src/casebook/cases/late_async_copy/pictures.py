@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 from casebook.book.bench import Bench
 from casebook.book.case import wrong_items
-from casebook.book.draw import figures, panels
+from casebook.book.draw import figures, panels, tables
 from casebook.book.draw.explorer import Choice, Explorer, Slider
-from casebook.book.draw.scene import Arrow, Box, Diagram, Scene
-from casebook.cases.late_async_copy import CASE
+from casebook.book.draw.scene import Arrow, Box, Diagram, Scene, Tag
+from casebook.cases.late_async_copy import CASE, ENDINGS
 from casebook.model.run import Run
 from casebook.model.trace import Access
 from casebook.report.markup import Html, plural
@@ -132,3 +132,31 @@ def explorer(bench: Bench) -> Explorer:
         caption="These are runs of the numba.cuda model. On a GPU, nobody chooses the moment.",
         legend={"idle": "", "data": "", "write": "", "read": "", "fault": ""},
     )
+
+
+def endings(bench: Bench) -> Html:
+    """The C++ program with each way to end its loop."""
+    rows = []
+    for name, label in ENDINGS.items():
+        checked, many = bench.check_cpp(name), bench.cpp(f"{name}, many")
+        on_checker = tables.found(checked) if isinstance(checked, Run) else Tag("no nvcc", "idle")
+        small = bench.cpp(name)
+        if isinstance(small, Run) and isinstance(many, Run):
+            wrong = tables.wrong_count(int(many.outputs["wrong"].item()))
+            rows.append([label, on_checker, _racecheck(small), wrong])
+        else:
+            rows.append([label, on_checker, *[Tag("not recorded", "unwritten")] * 2])
+    last = bench.cpp("fixed, many")
+    return tables.table(
+        ["The loop's end", "The checker", "racecheck", "The GPU, with many blocks"],
+        rows,
+        caption="The C++ program. The checker and racecheck had one block. The GPU's columns:",
+        where=last if isinstance(last, Run) else "no current GPU recording",
+    )
+
+
+def _racecheck(run: Run) -> Tag:
+    if run.findings:
+        return tables.found(run)
+    ran = any(one.status == "ran" for one in run.sanitizer)
+    return Tag("clean", "right") if ran else Tag("no verdict", "unwritten")

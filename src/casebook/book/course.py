@@ -12,15 +12,15 @@ _WEEKS = (
     (
         "Indices, and errors far from their cause",
         ("primer", "hunt_far_error"),
-        ("Indices and launch sizes",),
+        ("Indices and launch sizes", "Errors that come late, or never"),
     ),
     (
         "Memory and numbers",
         ("hunt_sanitizer", "hunt_nan"),
         ("Unwritten and misaligned memory", "Overflow and rounding"),
     ),
-    ("Races", ("hunt_changing",), ("Races",)),
-    ("Warps, barriers, and a test that would have failed", ("hunt_shrink",), ()),
+    ("Races, streams and graphs", ("hunt_changing",), ("Races", "Work that is still to come")),
+    ("Warps, layouts, and a test that would have failed", ("hunt_shrink",), ()),
 )
 
 

@@ -9,21 +9,25 @@ constexpr int TILE = SIDE * SIDE;  // a tile is DEPTH columns of A, and then DEP
 constexpr int DEPTH = SIDE / 2;
 constexpr int STAGES = 3;
 
-__device__ void fetch(float ring[][TILE], const float* input, int tile, int tiles) {
-  const float* source = input + min(tile, tiles - 1) * TILE;  // never past the end
-  int at = 4 * threadIdx.x;                                   // a copy is of 4 numbers
-  if (at < TILE) __pipeline_memcpy_async(&ring[tile % STAGES][at], &source[at], 4 * sizeof(float));
+using Stage = float[TILE];
+
+__device__ void fetch(Stage* ring, const float* input, int tile, int tiles) {
+  const float* source = input + min(tile, tiles - 1) * TILE;
+  int at = 4 * threadIdx.x;  // a copy is of 4 numbers, or 16 bytes
+  if (at < TILE)
+    __pipeline_memcpy_async(&ring[tile % STAGES][at], &source[at], 16);
   __pipeline_commit();
 }
 
 __device__ float multiply(const float* tile) {
   int row = threadIdx.x % SIDE, column = threadIdx.x / SIDE;
   float sum = 0;
-  for (int k = 0; k < DEPTH; ++k) sum += tile[k * SIDE + row] * tile[(DEPTH + k) * SIDE + column];
+  for (int k = 0; k < DEPTH; ++k)
+    sum += tile[k * SIDE + row] * tile[(DEPTH + k) * SIDE + column];
   return sum;
 }
 
-__device__ float main_loop(float ring[][TILE], const float* input, int tiles) {
+__device__ float main_loop(Stage* ring, const float* input, int tiles) {
   for (int tile = 0; tile < STAGES - 1; ++tile) fetch(ring, input, tile, tiles);
   __pipeline_wait_prior(STAGES - 2);
   __syncthreads();
@@ -45,7 +49,7 @@ __device__ void epilogue(float* staged, float sum, float* out) {
 }
 
 __global__ void product(const float* input, int tiles, float* out) {
-  __shared__ __align__(16) float ring[STAGES][TILE];
+  __shared__ __align__(16) Stage ring[STAGES];
   float sum = main_loop(ring, input + size_t(blockIdx.x) * tiles * TILE, tiles);
   epilogue(ring[0], sum, out + size_t(blockIdx.x) * TILE);
 }

@@ -9,6 +9,8 @@ import pytest
 from casebook import cli
 from casebook.book import catalogue
 from casebook.book.case import Experiment, case_names, load_case
+from casebook.hardware import sanitizer
+from casebook.model.run import SanitizerPass
 
 
 @pytest.fixture
@@ -64,6 +66,15 @@ def test_a_sanitizer_that_cannot_run_leaves_the_earlier_recording(folder, replay
     status, said = folder.record("--all")
     assert status == 1 and "made up/shipped: NOT RECORDED: memcheck could not run" in said
     assert folder.case.recordings.get("shipped").outputs["out"][0] == earlier
+
+
+def test_a_sanitizer_that_found_a_fault_and_then_ran_out_of_time_is_not_recorded(
+    folder, monkeypatch
+):
+    cut_short = SanitizerPass("memcheck", "ran", sanitizer.OUT_OF_TIME)
+    monkeypatch.setattr(sanitizer, "parse", lambda *_, **__: ((), cut_short))
+    status, said = folder.record()
+    assert status == 1 and "shipped: NOT RECORDED: memcheck could not run: it ran out" in said
 
 
 def test_a_program_that_fails_before_any_launch_is_not_recorded(folder):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from casebook.hardware import cpp, gpu, process
 from casebook.hardware.recordings import Recordings
+from casebook.hardware.sanitizer import OUT_OF_TIME
 from casebook.model.run import Run
 
 
@@ -66,7 +67,8 @@ def _problem(run: Run, source: str) -> str | None:
         return "the program was edited while it ran"
     if any(array.dtype.hasobject for array in run.outputs.values()):
         return "an output is not an array of numbers"
-    broken = next((one for one in run.sanitizer if one.broken), None)
+    # A tool that was cut short may have found some faults, but the page would show them as all.
+    broken = next((one for one in run.sanitizer if one.broken or one.detail == OUT_OF_TIME), None)
     return f"{broken.tool} could not run: {broken.detail}" if broken else None
 
 

@@ -20,6 +20,7 @@ from casebook.model.run import Dim3, Finding, Kind, SanitizerPass, Severity
 
 TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
 MISSING = "compute-sanitizer was not found; it comes with the CUDA toolkit"
+OUT_OF_TIME = "it ran out of time"
 PRINT_LIMIT = 10_000  # by default 100, which one faulty line uses up
 
 _ADDRESS_SPACE = "--initcheck-address-space"  # new in 2025.4; earlier releases refuse to start
@@ -118,7 +119,7 @@ def parse(
     if refusal:
         problem = refusal.removeprefix("Error: ")
     elif timed_out:
-        problem = "it ran out of time"
+        problem = OUT_OF_TIME
     elif not launched:
         problem = "the program launched no kernel"
     elif stopped or failure:

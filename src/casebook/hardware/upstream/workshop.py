@@ -156,7 +156,7 @@ class Workshop:
                     timed_out=ended.status is None,
                     stopped=outcome(ended).get("error"),
                 )
-            if verdict.broken:
+            if verdict.broken or ended.status is None:
                 raise UpstreamError(f"{tool} could not run: {verdict.detail}")
             fields = ("kind", "file", "line", "lines", "message", "block", "thread", "count")
             found = [{name: asdict(finding)[name] for name in fields} for finding in findings]

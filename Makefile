@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: book serve test test-quick test-exact test-colab test-projects lint scripts benchmark libraries
 
 book: .venv/installed
-	$(BIN)/casebook build --backend $(BACKEND) $(if $(REPOSITORY),--repository $(REPOSITORY))
+	$(BIN)/casebook build --backend $(BACKEND) $(if $(FRESH),--fresh) $(if $(REPOSITORY),--repository $(REPOSITORY))
 
 serve: .venv/installed
 	$(BIN)/casebook serve

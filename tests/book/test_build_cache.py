@@ -66,6 +66,9 @@ class Book:
         (self.folder / "_toc.yml").write_text(str(toc))
         for name, code in pages.items():
             self.write(name, code)
+        with contextlib.suppress(runtime.NotFetched):
+            fetched = runtime.fetch()  # into the usual cache, and not into each test's
+            patch.setattr(runtime, "fetch", lambda: fetched)
         patch.setenv("XDG_CACHE_HOME", str(top / "cache"))
         patch.setenv("UNKNOWN_TO_THE_CACHE", "1")
         patch.setattr(setting, "PACKAGE", top / "package")
@@ -239,9 +242,6 @@ def test_a_cache_that_cannot_be_written_does_not_stop_the_build(small):
 
 
 def test_a_second_build_gives_the_same_site_and_runs_nothing(tmp_path, monkeypatch):
-    with contextlib.suppress(runtime.NotFetched):
-        fetched = runtime.fetch()
-        monkeypatch.setattr(runtime, "fetch", lambda: fetched)
     book = Book(tmp_path, monkeypatch, {"plain": "print(6 * 7)"})
     # The build adds cells of its own to these.
     for page in ("notebooks/colliding_adds", "notebooks/mystery_song"):

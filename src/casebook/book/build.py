@@ -1,5 +1,6 @@
 """The whole build, from the book's sources to a site in a folder."""
 
+import contextlib
 import functools
 import tempfile
 import time
@@ -10,6 +11,7 @@ from casebook import toolkit
 from casebook.book import BuildError, environment, forks, notebooks, publish, site, sources
 from casebook.book.cache import Cache, Kept, reads
 from casebook.book.repository import Repository
+from casebook.book.runner import runtime
 from casebook.hardware import backends, process
 from casebook.report.markup import plural
 
@@ -39,8 +41,9 @@ def build(
         executed, rendered = Path(folder, "executed"), Path(folder, "site")
         try:
             waiting = _reuse(pages, executed, cache, report)
-            hardware = "live" if is_live else "from recordings"
-            report(f"Running {plural(len(waiting), 'notebook')}; GPU results are {hardware}")
+            hardware = "live, so nothing is reused" if is_live else "from recordings"
+            running = plural(len(waiting), "notebook") if waiting else "no notebook"
+            report(f"Running {running}; GPU results are {hardware}")
             if problem := toolkit.missing():
                 report(f"The C++ tabs will have only the GPU's results, since {problem}")
             if waiting:
@@ -115,6 +118,13 @@ def _execute_all(
         servers_log = Path(folder, "reads")
         variables = reads.logged(environment.for_notebooks(), servers_log if cache else None)
         with forks.python(variables) as python:
-            results = process.in_parallel([functools.partial(execute, page) for page in pages])
+            runs = [functools.partial(execute, page) for page in pages]
+            results = process.in_parallel([_fetch_runtime, *runs])
     if failures := sorted(map(str, filter(None, results))):
         raise BuildError("\n\n".join(failures))
+
+
+def _fetch_runtime() -> None:
+    """A machine's first build waits for the network here, while the notebooks run."""
+    with contextlib.suppress(runtime.NotFetched):  # it is reported when the site needs it
+        runtime.fetch()

@@ -1,6 +1,5 @@
 """Every memory access of a run. Only the checker can make one; hardware gives no trace."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -97,8 +96,8 @@ class Trace:
             buffer = self.buffer(buffer, launch if isinstance(launch, int) else None)
         if buffer is not None:
             fields["buffer"] = buffer.id
-        return list(self._matching(fields))
-
-    def _matching(self, fields: dict[str, object]) -> Iterator[Access]:
-        wanted = [(Access._fields.index(name), value) for name, value in fields.items()]
-        return (a for a in self.accesses if all(a[at] == value for at, value in wanted))
+        found = list(self.accesses)
+        for name, value in fields.items():
+            at = Access._fields.index(name)
+            found = [access for access in found if access[at] == value]
+        return found

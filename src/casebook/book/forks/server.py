@@ -21,6 +21,8 @@ _IMPORTED = (
     "papermill",
     "ipykernel.kernelapp",
     "ipykernel.debugger",
+    "IPython.core.completerlib",
+    "IPython.core.debugger",
     "casebook.book.bench",
     "casebook.book.cpp_checks",
     "casebook.book.draw.cards",
@@ -29,6 +31,7 @@ _IMPORTED = (
     "casebook.book.draw.results",
     "casebook.lab",
     "numba",
+    "numpy.ma",
 )
 
 
@@ -39,6 +42,7 @@ def main(descriptor: str, *bare: str) -> None:
     if threading.active_count() > 1 and not bare:  # a fork would wait for ever on a thread it lacks
         os.execv(sys.executable, [*sys.orig_argv, "bare"])
     gc.freeze()  # or each fork's collections would scan all of this, and so copy it
+    gc.set_threshold(50_000)  # a trace is many small objects, of which few are garbage
     listener = socket.socket(fileno=int(descriptor))
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as client:

@@ -129,20 +129,20 @@ LAB = Description(
     ),
     Expose(
         task=(
-            "Go back to the reproducer, which now has 8 experts of 4 rows, numbered from 0. Most "
+            "Go back to the reproducer, which now has 3 experts of 4 rows, numbered from 0. Most "
             "of its stray reads stay inside the allocation, where a GPU does not notice them. Find "
             "a number of tokens, and an expert, with which a read leaves the allocation."
         ),
         hint="For which numbers of tokens do the formulas differ? And which expert has no next?",
         explanation=(
             "With 2 or 3 tokens, the kernel reads as many rows again as the expert has. After "
-            "experts 0 to 6, those rows are the next expert's. After expert 7, the allocation ends."
+            "experts 0 and 1, those rows are the next expert's. After expert 2, there is none."
         ),
-        answer={"tokens": 3, "expert": 7},
-        allowed={"tokens": range(1, 9), "expert": range(8)},
+        answer={"tokens": 3, "expert": 2},
+        allowed={"tokens": range(1, 9), "expert": range(3)},
         sought="a read past the end of the allocation",
-        given={"experts": 8, "rows": 4},
+        given={"experts": 3, "rows": 4},
         # The overrun is one expert long, so only the last expert's leaves the allocation.
-        shows=lambda run: run.found("out-of-bounds") and run.parameters["expert"] == 7,
+        shows=lambda run: run.found("out-of-bounds") and run.parameters["expert"] == 2,
     ),
 )

@@ -37,6 +37,8 @@ PAGES = {
     "case": "(top / 'package/cases/one/recordings.json').read_text()",
     "child": f"{RUN}([sys.executable, '-c', f'open(\"{{top}}/of_child\")'], check=True)",
     "fork": "import os\nif not os.fork(): open(top / 'of_fork'); os._exit(0)\nos.wait()",
+    # The server imports nothing if any of its imports starts a thread.
+    "forked": "import sys; assert sys.platform != 'linux' or 'casebook.lab' in sys.modules",
     "secret": "import os; assert 'UNKNOWN_TO_THE_CACHE' not in os.environ",
     "scratch": "import tempfile; file = Path(tempfile.mkdtemp(), 'a'); file.touch(); open(file)",
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from nbformat import v4, writes
 
-from casebook.book import BuildError
+from casebook.book import BuildError, environment, forks, notebooks
 from casebook.book.build import build
 
 BUILD = """
@@ -61,3 +61,22 @@ def test_sigterm_leaves_no_child_running(tmp_path):
         finally:
             child.kill()
     soon(lambda: not any(map(is_running, note.read_text().split())))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks the notebooks")
+def test_a_kernel_ends_with_its_papermill_and_its_own_death_is_a_failure(tmp_path):
+    def execute(code):
+        notebook = v4.new_notebook(cells=[v4.new_code_cell(f"import os, time\n{code}")])
+        notebook.metadata.language_info = {"name": "python"}
+        (tmp_path / "one.ipynb").write_text(writes(notebook))
+        return notebooks.execute(tmp_path / "one.ipynb", tmp_path / "ran", "cpu", python=python)
+
+    note = tmp_path / "pid"
+    with forks.python(environment.for_notebooks()) as python:
+        assert "Kernel died" in execute("os._exit(3)").error
+        assert execute(
+            f"open({str(note)!r}, 'w').write(str(os.getpid()))\n"
+            "os.kill(int(os.environ['JPY_PARENT_PID']), 9)\ntime.sleep(300)"
+        )
+        soon(lambda: not is_running(note.read_text()))

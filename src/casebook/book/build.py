@@ -64,7 +64,7 @@ def _reuse(
     """Returns the pages that must be run, with the longest first so that no core ends up idle."""
     waiting = {}
     for page in pages:
-        kept = cache and cache.notebook(page)
+        kept = cache.notebook(page) if cache else None
         if cache and kept and not (kept.stale or cache.fresh):
             (executed / page).parent.mkdir(parents=True, exist_ok=True)
             (executed / page).write_bytes(kept.notebook)
@@ -118,8 +118,9 @@ def _execute_all(
         servers_log = Path(folder, "reads")
         variables = reads.logged(environment.for_notebooks(), servers_log if cache else None)
         with forks.python(variables) as python:
-            runs = [functools.partial(execute, page) for page in pages]
-            results = process.in_parallel([_fetch_runtime, *runs])
+            tasks: list[Callable[[], notebooks.Failure | None]] = [_fetch_runtime]
+            tasks += [functools.partial(execute, page) for page in pages]
+            results = process.in_parallel(tasks)
     if failures := sorted(map(str, filter(None, results))):
         raise BuildError("\n\n".join(failures))
 

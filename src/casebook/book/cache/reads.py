@@ -26,7 +26,7 @@ def logged(variables: Mapping[str, str], log: Path | None) -> dict[str, str]:
 def fingerprints(logs: Sequence[Path], ours: Sequence[Path]) -> dict[str, str]:
     """Of each thing that was read, as it was then. The first log is the run's own."""
     found: dict[str, str] = {}
-    made = os.path.join(toolkit.cache_folder().absolute(), "")  # from things that were read
+    made = os.path.join(toolkit.cache_folder().absolute(), "builds", "")  # from what was read
     if not logs[0].stat().st_size:  # even an empty notebook is read
         raise Unknown("Python did not log what it read")
     for kind, path, then in dict.fromkeys(one for log in logs for one in _entries(log)):

@@ -37,7 +37,7 @@ def test_the_cell_is_cpp_and_the_site_has_it_before_a_model_that_runs(bench, nvc
     settings = {"experiment": "report", "show": ["overlap"]}
     shown = results.on_site(program, bench.case, settings, "", facts["casebook"])
     site = parsed(tabs.as_tab_sets(shown.body, "name"))
-    assert [one.text for one in site.select("label")] == ["CUDA C++", "numba.cuda (a model)"]
+    assert [one.text for one in site.select("label")] == ["CUDA C++", "numba model"]
     assert not site.select("[data-sync-group=language]"), "another page's choice does not count"
     assert "__device__" in site.select_one("input[checked] + label + .cb-in-cpp").text
     model = site.select_one(".cb-in-numba")
@@ -54,7 +54,7 @@ def test_who_saw_does_not_hold_the_program_to_its_model(bench, nvcc):
     def columns(name):
         return [one.text for one in parsed(bench.who_saw(name).body).select("thead th")][1:]
 
-    assert columns("report") == ["CUDA C++", "numba.cuda (a model)"]
+    assert columns("report") == ["CUDA C++", "numba model"]
     assert "of the numba.cuda run" not in bench.who_saw("report").body
     assert columns("alone") == ["CUDA C++"]
 

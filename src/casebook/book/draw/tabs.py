@@ -7,7 +7,7 @@ from casebook.book.markup import render
 from casebook.report.markup import Html
 
 LANGUAGES = {"numba": "numba.cuda", "cpp": "CUDA C++"}
-CPP_LEADS = {"cpp": "CUDA C++", "numba": "numba.cuda (a model)"}
+CPP_LEADS = {"cpp": "CUDA C++", "numba": "numba model"}
 
 # As tabs.html and cpp_leads.html write them. To parse all of the listings within took seconds.
 _FOLDED = re.compile(

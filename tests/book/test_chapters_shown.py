@@ -7,7 +7,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from casebook.book import sources
-from casebook.book.case import case_names
+from casebook.book.case import case_names, load_case
 
 BOOK = sources.root()
 
@@ -30,6 +30,7 @@ def test_the_story_leads_and_the_fault_is_kept_back(name, html):
     article = BeautifulSoup(text, "html.parser").select_one("article.bd-article")
     assert len(article.select(".casebook-checks")) == 1 and not article.select("details.hide")
     assert article.select(".cb-reports") and article.select(".cb-reveal")
+    assert load_case(name).kinds or "Run marks what the checker finds" not in text
     assert all("FAULT" not in one["data-settings"] for one in article.select("casebook-runner"))
     for hidden in article.select("details, .cell_input, style, script"):
         hidden.extract()

@@ -65,4 +65,5 @@ def test_a_pages_run_buttons(path, reader):
             assert pressed["printed"].rstrip() == promised
     if path.startswith("chapters/") and name in case_names():  # its first button shows its fault
         assert listings
-        assert re.match(r"\d+ (error|warning)", statuses[0]), statuses
+        is_found = bool(re.match(r"\d+ (error|warning)", statuses[0]))
+        assert is_found == bool(load_case(name).numba_kinds), statuses  # or only wrong numbers

@@ -25,7 +25,7 @@ OUTPUTS = f"""
 import numpy
 def listed(values):
     # The page shows only so much output, so a long array goes by the sums of short stretches.
-    if values.size > 3000:
+    if values.size > 1000:
         values = numpy.add.reduceat(values.astype(float), range(0, values.size, 8))
     return values.tolist()
 returned = globals().get("main", dict)()

@@ -87,7 +87,7 @@ def on_site(
     else:
         still = listings.still_listing(name, source, *show)
         shown = _runner(program, case, still, *extent(name, source, show))
-        if case and marked_lines(source):
+        if case and marked_lines(source) and case.numba_kinds:
             shown = render("note.html", text=_LOOK_FIRST) + shown
     # A cell has one line more than its file, for `%%casebook`.
     error = re.sub(rf"{CELL}:(\d+)", lambda at: f"{name}:{int(at[1]) - 1}", facts["error"] or "")

@@ -1,3 +1,5 @@
+from typing import Any
+
 from casebook.book.bench import Bench
 from casebook.book.case import wrong_items
 from casebook.book.draw import figures, tables
@@ -10,7 +12,7 @@ from casebook.model.run import Run
 from casebook.report.markup import Html, plural
 
 ROWS, EXPERTS = 4, 2
-TOY = {"rows": ROWS, "experts": EXPERTS}
+TOY: dict[str, Any] = {"rows": ROWS, "experts": EXPERTS}
 LEGEND = {
     "read": "a row that is needed",
     "wrong": "read needlessly, in the next expert",

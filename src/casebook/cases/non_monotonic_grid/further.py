@@ -1,6 +1,5 @@
 """What the checker finds in every training of LightGBM, put to a GPU in whole trainings."""
 
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from casebook.hardware.upstream.workshop import Workshop
 ROWS, REPEATS, DELAY_MS = 120, 10, 20
 # Smaller values become 0. The bin that FixHistogramKernel fills in is zero's, and else is empty.
 ZEROS_BELOW = (0, 0.2)
-SWITCHES = ([], ["DELAY"], ["DELAY", "WAIT"])
+SWITCHES: tuple[list[str], ...] = ([], ["DELAY"], ["DELAY", "WAIT"])
 
 _FOLDER = Path(__file__).parent
 # Just before and after the launch of FixHistogramKernel. The environment turns each on, so that
@@ -37,7 +36,7 @@ def _measure(shop: Workshop) -> dict[str, list[dict[str, Any]]]:
         return lightgbm.run(shop, built, _FOLDER / "further_training.py", settings, tools)
 
     return {
-        "timing": [train(*each, REPEATS) for each in product(ZEROS_BELOW, SWITCHES)],
+        "timing": [train(zeros, on, REPEATS) for zeros in ZEROS_BELOW for on in SWITCHES],
         "initcheck": [train(0, [], 1, "initcheck")],
     }
 

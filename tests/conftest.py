@@ -173,24 +173,48 @@ def no_event_loop():
     asyncio._set_running_loop(loop)
 
 
+class Tab:
+    """Notes any console error, and any request that leaves the disk."""
+
+    def __init__(self, browser, **options):
+        self.page, self.problems = browser.new_page(**options), []
+        note = self.problems.append
+        self.page.set_default_timeout(120_000)  # a busy machine is no failure
+        self.page.route("http*://**", lambda route: (note(route.request.url), route.abort()))
+        self.page.on("pageerror", lambda error: note(str(error)))
+        self.page.on("console", lambda said: said.type == "error" and note(said.text))
+
+    def wipe(self):
+        self.page.wait_for_function("localStorage.clear(), sessionStorage.clear(), true")
+        self.page.goto("about:blank")
+        self.page.mouse.move(0, 0)
+
+
+@pytest.fixture(scope="session")
+def _spare_tabs(browser):
+    """A new tab is a new process, which costs more than most pages do."""
+    return []
+
+
 @pytest.fixture
-def open_page(browser):
-    """Opens a file, and fails the test on any console error or any request that leaves the disk."""
-    problems, contexts = [], []
+def open_page(browser, _spare_tabs):
+    """Opens a file, and fails the test on any problem that its tab notes."""
+    plain, special = [], []
 
     def open_file(file, width=1200, **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
-        contexts[-1].set_default_timeout(120_000)  # a busy machine is no failure
-        page = contexts[-1].new_page()
-        page.route("http*://**", lambda route: (problems.append(route.request.url), route.abort()))
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("console", lambda said: said.type == "error" and problems.append(said.text))
-        page.goto(file.as_uri())
+        tab = _spare_tabs.pop() if _spare_tabs and not options else Tab(browser, **options)
+        (special if options else plain).append(tab)
+        tab.page.set_viewport_size({"width": width, "height": 900})
+        tab.page.goto(file.as_uri())
         if options.get("java_script_enabled", True):
-            page.wait_for_function("!document.querySelector('[data-pack]:not([data-ready])')")
-        return page
+            tab.page.wait_for_function("!document.querySelector('[data-pack]:not([data-ready])')")
+        return tab.page
 
     yield open_file
-    for context in contexts:
-        context.close()
+    problems = [problem for tab in plain + special for problem in tab.problems]
+    if plain and not problems:
+        plain[0].wipe()
+        _spare_tabs.append(plain.pop(0))
+    for tab in plain + special:
+        tab.page.close()
     assert not problems

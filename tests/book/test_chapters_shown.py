@@ -18,7 +18,7 @@ def test_in_jupyter_every_link_of_an_output_leads_somewhere(page, execute, share
     notebook = json.loads((shared / "executed" / page).read_bytes())
     outputs = [one.get("data", {}) for cell in notebook["cells"] for one in cell.get("outputs", ())]
     html = "".join("".join(output.get("text/html", "")) for output in outputs)
-    parsed = BeautifulSoup(html, "html.parser")
+    parsed = BeautifulSoup(html, "lxml")
     for link in (urlsplit(a["href"]) for a in parsed.select("a[href]")):
         assert link.scheme or (BOOK / page.parent / link.path).is_file(), link
     assert not parsed.select("button"), "only a script that works there may make a button"
@@ -27,7 +27,7 @@ def test_in_jupyter_every_link_of_an_output_leads_somewhere(page, execute, share
 @pytest.mark.parametrize("name", case_names())
 def test_the_story_leads_and_the_fault_is_kept_back(name, html):
     text = (html / f"chapters/{name}.html").read_text()
-    article = BeautifulSoup(text, "html.parser").select_one("article.bd-article")
+    article = BeautifulSoup(text, "lxml").select_one("article.bd-article")
     assert len(article.select(".casebook-checks")) == 1 and not article.select("details.hide")
     assert article.select(".cb-reports") and article.select(".cb-reveal")
     assert load_case(name).kinds or "Run marks what the checker finds" not in text

@@ -18,7 +18,8 @@ MARKUP = "<img src=x onerror=alert(1)></script>"
         ("open('data.npy')", "cannot see your files", "open('data.npy')"),
         ("input()", "EOFError", "input()"),
         ("def f():\n    f()\nf()", "RecursionError", "    f()"),
-        ("import sys; sys.stdout.close(); sys.exit(3)", "exited with 3", None),
+        # To import sys itself would cost the page its Python.
+        ("from argparse import _sys; _sys.stdout.close(); _sys.exit(3)", "exited with 3", None),
     ],
 )
 def test_an_error_is_named_on_its_line(source, said, marked, reader, playground):

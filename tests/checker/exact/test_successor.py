@@ -8,6 +8,7 @@ import pytest
 from casebook.checker import cpu
 from casebook.checker.frontends.numba.compiler.successor import Successor
 
+from ...sweeps import EXHAUSTIVE
 from . import programs, successor
 from .test_exact import UNDEFINED, close
 
@@ -64,11 +65,12 @@ def test_the_recording_is_of_these_programs():
 def test_each_gives_what_the_gpu_did_or_is_not_checked():
     counts = collections.Counter(
         ("program" if "name" in gpu else "line", each)
-        for gpu in RECORDED
+        for gpu in RECORDED[:: 1 if EXHAUSTIVE else 5]
         if gpu.get("name") != NOT_LAUNCHED
         for each in outcomes(gpu)
     )
-    assert counts == {  # as the manual says
+    assert counts["line", "same"] and counts["program", "same"]
+    assert not EXHAUSTIVE or counts == {  # as the manual says
         ("line", "same"): 936,
         ("line", "not checked"): 177,
         ("line", "refused, and not checked"): 60,

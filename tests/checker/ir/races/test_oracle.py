@@ -8,10 +8,11 @@ from collections import Counter
 
 import pytest
 
+from ....sweeps import EXHAUSTIVE
 from .kernels import FAMILIES, Generator
 from .oracle import Oracle
 
-SEEDS = int(os.environ.get("CASEBOOK_RACE_SEEDS", "200"))
+SEEDS = int(os.environ.get("CASEBOOK_RACE_SEEDS", 200 if EXHAUSTIVE else 70))
 ORDERS = [
     {},
     {"interleave": "none"},

@@ -10,6 +10,7 @@ from casebook.hardware.upstream.study import Results
 from casebook.report.markup import Html
 
 _RIGHT = [101, 102, 103, 104]
+_HIDING = ("CUDA_LAUNCH_BLOCKING=1", "PYTORCH_NO_CUDA_MEMORY_CACHING=1")
 
 
 def listing() -> Html:
@@ -54,7 +55,8 @@ def fixes(results: Results) -> Html:
         ],
         caption=f"Calls of `look_up` in PyTorch {run['torch']}, with 7 in the next tensor. With "
         "1000 there and no fix, PyTorch prints the very assertion that the report quotes. Other "
-        "programs were using the GPU, which can delay the gather even with no sleep.",
+        "programs were using the GPU. That may be what makes the gather late even with no sleep, "
+        "but we did not try an idle GPU.",
         where=results.where,
     )
 
@@ -64,6 +66,7 @@ def settings(results: Results) -> Html:
     for run in results.rows("settings"):
         asserts = "device-side assert" in run["raised"]
         assert asserts or not run["raised"]
+        assert asserts == bool(_wrong(_trial(run))) == (run["setting"] not in _HIDING)
         assert not _wrong(_trial(run, "record_stream")) and not _wrong(_trial(run, "wait_stream"))
         setting = run["setting"].removeprefix("PYTORCH_CUDA_ALLOC_CONF=")
         rows.append(
@@ -87,7 +90,7 @@ def memcheck(results: Results) -> Html:
     assert all(_wrong(_trial(run)) for run in runs)
     assert not own["errors"] and cudas["errors"] == cudas["uses after free"] > 0
     rows = [
-        ["PyTorch's own", tables.verdict(False), Tag("nothing", "right")],
+        ["PyTorch's own", tables.verdict(False), Tag("nothing", "data")],
         ["`backend:cudaMallocAsync`", tables.verdict(False), Tag("use after free", "fault")],
     ]
     return tables.table(

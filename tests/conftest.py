@@ -52,12 +52,12 @@ def in_a_good_order(items):
     """One worker begins with the longest group, and so builds the site. The others begin with what
     needs no site, and not by waiting for it. Within each part the groups go first, being long.
     """
-    groups = {item: item.get_closest_marker("xdist_group") for item in items}
-    groups = {item: mark.args[0] for item, mark in groups.items() if mark}
+    marks = {item: item.get_closest_marker("xdist_group") for item in items}
+    units = {item: mark.args[0] if mark else item for item, mark in marks.items()}
+    waiting = {units[item] for item in items if {"html", "execute"} & {*item.fixturenames}}
 
     def place(item):
-        needs_site = not {"html", "execute"}.isdisjoint(item.fixturenames)
-        return groups.get(item) != "runner", needs_site, item not in groups
+        return units[item] != "runner", units[item] in waiting, not marks[item]
 
     return sorted(items, key=place)
 

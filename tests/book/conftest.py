@@ -47,7 +47,7 @@ def execute(shared):
 @pytest.fixture(scope="session")
 def html(execute, shared):
     if built := os.environ.get("CASEBOOK_TEST_SITE"):  # saves the build, while working on one page
-        return Path(built)
+        return Path(built).resolve()
     book, target = sources.root(), shared / "html"
     runs = [functools.partial(execute, page) for page in sources.notebooks(book)]
     assert not list(filter(None, process.in_parallel(runs)))

@@ -8,7 +8,11 @@ import pytest
 import casebook
 from casebook import toolkit
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(bool(toolkit.missing()), reason="needs nvcc")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.sweep(4, by="name"),
+    pytest.mark.skipif(bool(toolkit.missing()), reason="needs nvcc"),
+]
 FOLDER = Path(__file__).with_name("cpp_faults")
 FAULTY = sorted(file.stem for file in FOLDER.glob("*.cu") if not file.stem.endswith("_ok"))
 # nvcc is slow on Thrust, which tests/checker/cub has too.

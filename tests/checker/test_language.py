@@ -38,6 +38,7 @@ PAIRS = [
 ]
 
 
+@pytest.mark.sweep(5)
 @pytest.mark.slow
 @pytest.mark.parametrize(("rules", "first", "second"), PAIRS)
 def test_arithmetic_is_that_of_compiled_numba(rules, first, second):

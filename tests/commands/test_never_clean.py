@@ -87,7 +87,10 @@ def test_a_program_that_meddles_with_its_process(process, main, status, said):
 
 @pytest.mark.slow
 def test_a_worker_that_is_killed_in_a_launch(process):
-    main = "multiprocessing.Process(target=spin, daemon=True).start(); time.sleep(3)"
+    main = (  # by the worker's own clock, which a busy machine does not hurry
+        "import psutil; (worker := multiprocessing.Process(target=spin, daemon=True)).start()\n"
+        "while psutil.Process(worker.pid).cpu_times().user < 2: time.sleep(0.05)"
+    )
     status, text = process(script(main), "--steps", str(10**12))
     assert status == 2 and "in the middle of a launch" in text
 

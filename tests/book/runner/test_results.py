@@ -26,9 +26,11 @@ def viewer_of(runner):
 @pytest.mark.parametrize("box", ["Program", "Arguments", "Random orders"])
 def test_a_change_during_a_run_outdates_its_result(box, reader, playground, program):
     reader.type(playground, program("a[t] = 1", after=WAIT))
-    playground.get_by_role("button", name="Run").click()
-    playground.locator(".cb-output", has_text="begun").wait_for()
-    playground.get_by_role("textbox", name=box).press("2")
+    # Nothing slow may come between the program's word and the key, or its second will be over.
+    playground.get_by_role("textbox", name=box).press("ControlOrMeta+Enter")
+    begun = "document.querySelector('.cb-output').textContent.includes('begun')"
+    reader.page.wait_for_function(begun, polling=20)
+    reader.page.keyboard.press("2")
     assert reader.answer(playground, settled=False) == "Changed since the last run."
     assert playground.locator(".cb-head.cb-stale").is_visible()
 

@@ -32,7 +32,7 @@ CASE = Case(
         "numba.cuda has no asynchronous copy, so this program only models the fault. It makes each "
         "copy with an ordinary store, at a moment that you choose."
     ),
-    affected="3.0.0 to 3.4.1, going by their source.",
+    affected="3.0.0 to 3.4.1, going by their source. We ran 3.4.1 and 3.5.0.",
     status="Fixed in 3.5.0, on 19 March 2024.",
     how_to_tell=(
         "You pair `MainloopSm80CpAsync`, or its unpredicated form, with an epilogue that uses "

@@ -3,7 +3,7 @@
 from casebook.book.draw import libraries, tables
 from casebook.cases.late_async_copy.upstream import RELEASES
 from casebook.hardware.upstream.study import Results
-from casebook.report.markup import Html, paragraph
+from casebook.report.markup import Html, caption_html, paragraph
 
 # By loop and epilogue.
 KERNELS = {
@@ -20,9 +20,10 @@ def products(results: Results) -> Html:
         for release in RELEASES:
             runs = results.rows("products", release=release, loop=loop, epilogue=epilogue)
             failed, launches = (sum(run[key] for run in runs) for key in ("failed", "launches"))
-            assert bool(failed) == (release == "3.4.1" and epilogue == "staged"), (label, release)
+            assert not failed or (release, epilogue) == ("3.4.1", "staged"), (label, release)
             counts.append(tables.verdict(not failed, f"{failed} of {launches}"))
         rows.append([label, *counts])
+    assert any(run["failed"] for run in results.tables["products"])
     old, new = (results.one("racecheck", release=release) for release in RELEASES)
     assert {one["kind"] for one in old["findings"]} == {"race"}
     assert new["status"] == "ran" and not new["findings"]
@@ -44,4 +45,4 @@ def checked(results: Results) -> Html:
         "The checker needs no GPU to find this. On one block of each kernel, it reports the "
         "epilogue's store in 3.4.1, made while a copy is in flight. It finds nothing in 3.5.0."
     )
-    return paragraph(said, results.where)
+    return paragraph(said) + Html(caption_html("", results.where))

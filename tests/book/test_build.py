@@ -96,6 +96,13 @@ def test_an_installed_wheel_builds_a_site_that_offers_the_same_wheel(tmp_path):
     assert "btn-source" not in page and not (site / COLAB).exists()
 
 
+def test_only_may_be_repeated(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr("casebook.book.build.build", lambda *arguments: asked.extend(arguments[3]))
+    cli.main(["build", "--out", str(tmp_path), "--only", "setup", "cpp", "--only", "primer"])
+    assert asked == ["setup", "cpp", "primer"]
+
+
 @pytest.mark.parametrize("address", ["", "o/r", "https://github.com/o", "https://github.com/o/r r"])
 def test_a_bad_repository_is_refused_before_any_work(address, tmp_path, capsys):
     assert cli.main(["build", "--repository", address, "--out", str(tmp_path / "site")]) == 1

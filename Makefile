@@ -33,7 +33,7 @@ lint: .venv/installed node_modules/.package-lock.json
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/deptry src chapters notebooks
+	$(BIN)/python tools/check_dependencies.py
 	npx biome ci --error-on-warnings
 	npx tsc
 	node tools/bundle.js --check

@@ -115,6 +115,19 @@ def test_missing_tools_are_named_before_any_work(tmp_path, monkeypatch, capsys):
     assert "lacks a GPU, nvcc, " in capsys.readouterr().err and not (tmp_path / "cache").exists()
 
 
+@pytest.mark.skipif(not shutil.which("g++"), reason="needs nvcc's host compiler")
+@pytest.mark.parametrize(
+    ("header", "said"),
+    [("cublas_v2.h", "lacks cuBLAS's headers: a.cpp includes"), ("own.h", "a.cpp did not build")],
+)
+def test_a_build_says_when_cublas_is_missing(header, said, tmp_path, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C")
+    (source := tmp_path / "a.cpp").write_text(f"#include <{header}>\n")
+    command = ("g++", "-E", "-nostdinc", f"-I{tmp_path}", source)
+    with pytest.raises(UpstreamError, match=said):
+        workshop.Workshop(tmp_path, print, "90").build("a.cpp", *command)
+
+
 def test_a_download_is_checked_and_then_needs_no_network(tmp_path):
     origin, cache = tmp_path / "p.whl", tmp_path / "cache"
     origin.write_bytes(b"right")

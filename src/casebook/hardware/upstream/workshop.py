@@ -22,6 +22,7 @@ RUN_SECONDS = 120.0
 BUILD_SECONDS = 3600.0
 
 _FAILURE = re.compile("error:|undefined reference")
+_NO_CUBLAS = re.compile(r"fatal error: (cublas\w*\.h): No such file")
 _PREFIX = "RESULT "  # a driver's own lines, among whatever the library prints
 
 
@@ -121,6 +122,11 @@ class Workshop:
     def build(self, what: str, *command: str | Path, echo: bool = False) -> None:
         ended = process.run(command, BUILD_SECONDS, echo=echo)
         if ended.status != 0:
+            if header := _NO_CUBLAS.search(ended.stdout + ended.stderr):
+                raise UpstreamError(
+                    f"this machine lacks cuBLAS's headers: {what} includes {header[1]}, which nvcc "
+                    "cannot find. Add cuBLAS's development files to the CUDA toolkit of that nvcc"
+                )
             said = (ended.stdout + ended.stderr).splitlines()
             last = "\n".join([line for line in said if _FAILURE.search(line)][:10] or said[-30:])
             raise UpstreamError(f"{what} did not build:\n{last}")

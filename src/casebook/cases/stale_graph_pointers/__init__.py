@@ -19,10 +19,11 @@ CASE = Case(
     function="ggml_backend_cuda_graph_compute",
     file="ggml-cuda.cu",
     kinds=(),
-    only_models="numba.cuda has no CUDA graphs, so this program keeps a Python list of launches, "
-    "and patches and replays that. It makes the same mistake, but it does not show what CUDA does.",
-    affected="We read the fault in the source from 8 to 27 May 2024, which used graphs on Ampere "
-    "cards and later ones. We ran the copy of it in `llama-cpp-python` 0.2.76.",
+    only_models="numba.cuda has no calls for CUDA graphs, so this program keeps a Python list of "
+    "launches, and patches and replays that. It makes the same mistake, but it does not show what "
+    "CUDA does.",
+    affected="The source had the fault from 8 to 27 May 2024, by our reading. It used graphs only "
+    "on Ampere cards and later ones. We ran the copy of it in `llama-cpp-python` 0.2.76.",
     status="Fixed on 27 May 2024. The code that was fixed was replaced in April 2025.",
     how_to_tell="With `-ctk q8_0`, results are wrong when the model takes one token at a time, "
     "and right with `GGML_CUDA_DISABLE_GRAPHS=1`.",

@@ -25,10 +25,10 @@ def compare(report: Run, results: Results) -> Html:
     return tables.table(
         ["Keys", *_CODE.values()],
         rows.values(),
-        caption=f"How many of the {len(ours)} slots llama.cpp's backend leaves right. The right "
-        "ones are the very same as in our program, and layer 1's last key is found at the address "
-        "of layer 0's last value. The values are `f16`. llama.cpp can keep a token's value "
-        "together or spread it down a column, and we ran both. The command "
-        "`casebook record --upstream` repeats these runs.",
+        caption=f"How many of the {len(ours)} slots llama.cpp's backend leaves right, with "
+        "8-bit keys (`q8_0`) or 16-bit ones (`f16`), and 16-bit values. Where it fails, the right "
+        "slots are the same ones as in our program, and layer 1's last key lies at the address of "
+        "layer 0's last value. llama.cpp has two layouts for its values, and both gave these "
+        "results. `casebook record --upstream --all stale_graph_pointers` repeats the runs.",
         where=results.where,
     )

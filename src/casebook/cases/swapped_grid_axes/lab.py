@@ -97,8 +97,8 @@ LAB = Description(
     Fix(
         task=(
             "This program finds how far the ground rises from each cell of a map to the cell on "
-            "its right. It is right for a small square map, but leaves zeros in a wide one. Make "
-            "it right for a map of any shape."
+            "its right. It works for a map of 8 by 8, but leaves zeros in a wide one. Make it "
+            "work for a map of any shape."
         ),
         starter=_STARTER,
         hint=(

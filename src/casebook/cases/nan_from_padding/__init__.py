@@ -6,6 +6,7 @@ from casebook.book.case import Case, Experiment, Lead, Variant
 LEFTOVERS = {"0": 0.0, "60,000": 60_000.0, "infinity": math.inf, "NaN": math.nan}
 
 _VLLM = "https://github.com/vllm-project/vllm"
+_FORK = "https://github.com/neuralmagic/nm-vllm"  # where we read the history that it shares
 _FILE = "csrc/attention/attention_kernels.cu"
 _BEFORE = "8ce9c50d4034de3c557b520935fac1d6dac585a0"
 _TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
@@ -23,7 +24,7 @@ CASE = Case(
     function="single_query_cached_kv_attention_kernel",
     file=_FILE,
     kinds=(),
-    affected="vLLM 0.1.4. We did not look at earlier releases.",
+    affected="We ran the kernel of vLLM 0.1.4. Going by the history, the fault dates from 0.1.0.",
     status=(
         "Fixed in September 2023, for 0.1.5. The fix's own loop ran one step too far, which was "
         "mended for 0.2.1."
@@ -36,9 +37,9 @@ CASE = Case(
     links={
         "report": f"{_VLLM}/issues/641",
         "pull request": f"{_VLLM}/pull/936",
-        "the faulty lines": f"{_VLLM}/blob/{_BEFORE}/{_FILE}#L263-L264",
-        "the fix": f"{_VLLM}/commit/bf87484efac9812b5854266025f86bbb21894e4b",
-        "the fix's fix": f"{_VLLM}/commit/ebe4d1db3a42096cebcc2b2d289143bc0ef02d3d",
+        "the faulty lines": f"{_FORK}/blob/{_BEFORE}/{_FILE}#L263-L264",
+        "the fix": f"{_FORK}/commit/bf87484efac9812b5854266025f86bbb21894e4b",
+        "the fix's fix": f"{_FORK}/commit/ebe4d1db3a42096cebcc2b2d289143bc0ef02d3d",
     },
     leads=(
         Lead(

@@ -10,7 +10,7 @@ from casebook.book.draw.explorer import Choice, Explorer, Slider
 from casebook.book.draw.scene import Arrow, Box, Cells, Diagram, Scene, Tag
 from casebook.cases.nan_from_padding import LEFTOVERS
 from casebook.model.run import Run
-from casebook.report.markup import Html, plural
+from casebook.report.markup import Html
 
 HEAD, PAGE = 8, 16  # as in the reproducer
 LENGTHS = (16, 17, 24, 31, 32)
@@ -107,7 +107,8 @@ def two_halves(number: float) -> Html:
     rows = ["float32", "its bits", "float16"]
     return figures.figure(
         [Diagram("One float32, read as two float16 numbers", boxes, arrows, rows=rows)],
-        caption="The bits are in hexadecimal. The second half holds only the number's last digits.",
+        caption="The bits are in hexadecimal. The lower half, on the right, holds only the "
+        "number's last digits.",
         alt=f"The float32 {number:g} splits into two halves, and the second is a float16 NaN.",
         where="derived",
         legend={"wrong": ""},
@@ -132,8 +133,8 @@ def explorer(bench: Bench) -> Explorer:
         else:
             sentence = (
                 f"{is_bad.sum()} of the {padding * HEAD} numbers in the padding "
-                f"{'is' if is_bad.sum() == 1 else 'are'} not finite, which makes NaN of "
-                f"{plural(len(nans(run)), 'number')} of the output."
+                f"{'is' if is_bad.sum() == 1 else 'are'} not finite, so the output has NaN in "
+                f"{len(nans(run))} of its {HEAD} numbers."
             )
         got = run.outputs["got"]
         return Scene(

@@ -31,7 +31,7 @@ def sweeps(results: Results) -> Html:
         ["Keys' padding", "Values' padding", *RELEASES],
         rows,
         caption="How many of the lengths from 1 to 64 give an output that is not finite, in each "
-        "release of vLLM. A multiple of 16 never does, and every other output is right. The "
+        "release of vLLM. A multiple of 16 never does, and every finite output is right. The "
         "command `casebook record --upstream` repeats these runs.",
         where=results.where,
     )
@@ -41,7 +41,7 @@ def reuse(results: Results) -> Html:
     small, large = runs = results.rows("reuse")
     assert small["not finite"] and large["zeros"] == large["bytes"] // 2
     return tables.table(
-        ["Bytes", "float16 slots", "Zeros", "Not finite"],
+        ["Bytes", "float16 numbers", "Zeros", "Not finite"],
         [
             [f"{n:,}" for n in (run["bytes"], run["bytes"] // 2, run["zeros"], run["not finite"])]
             for run in runs
@@ -61,7 +61,7 @@ def machine_code(results: Results) -> Html:
     return tables.table(
         ["vLLM's kernel", "Checksum of its machine code"],
         [[names[build], f"`{digest[:12]}`"] for build, digest in digests.items()],
-        caption="The float16 kernel for heads of 128 numbers and pages of 16 slots. The last two "
-        "builds are the same, byte for byte.",
+        caption="The float16 kernel for keys and values of 128 numbers, and pages of 16 slots. "
+        "The last two builds are the same, byte for byte.",
         where=results.where,
     )

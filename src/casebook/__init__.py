@@ -30,8 +30,8 @@ def check(
 
     `program` is a Python script, a notebook, or with `module=True` a name as for `python -m`. Or
     it is a CUDA C++ file, a list of them, or an executable. `nvcc` has flags for the compiler.
-    The cpu backend takes `blocks`, `steps`, `warp_order` and `interleave`, as the command does.
-    With `trace`, the Run shows itself in a notebook as the trace viewer.
+    The cpu backend takes `blocks`, `steps`, `warp_order`, `interleave` and `queries`, as the
+    command does. With `trace`, the Run shows itself in a notebook as the trace viewer.
     """
     from casebook.model import ignores, programs
 

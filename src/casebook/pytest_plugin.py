@@ -20,18 +20,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     add("--casebook-strict", action="store_true", help="the same, and a warning fails it too")
     add("--casebook-blocks", type=int, metavar="N", help="check only N blocks of each launch")
+    add("--casebook-queries", choices=("busy", "done"), help="the first answer to a query")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     # This early, because a conftest.py may import the kernels.
     options = early_config.known_args_namespace
-    if options.casebook or options.casebook_strict or options.casebook_blocks is not None:
+    blocks, queries = options.casebook_blocks, options.casebook_queries
+    if options.casebook or options.casebook_strict or queries or blocks is not None:
         from casebook.checker.frontends.numba.hosting.watch import watching
         from casebook.checker.runtime.session import Options
 
         try:
-            chosen = Options(blocks=options.casebook_blocks)
+            chosen = Options(blocks=blocks, queries=queries or Options.queries)
         except ValueError as error:
             raise pytest.UsageError(f"--casebook-blocks: {error}") from None
         stack = contextlib.ExitStack()

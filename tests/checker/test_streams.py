@@ -365,9 +365,9 @@ UNDECIDED = {
 }
 
 
-def checked(body):
+def checked(body, **options):
     source = START + textwrap.dedent(body)
-    run = cpu.run("program.py", source=source, trace=False)
+    run = cpu.run("program.py", source=source, trace=False, **options)
     assert run.ending == "finished", run.error
     return run, source.split("\n")
 
@@ -376,6 +376,11 @@ def checked(body):
 def test_ordered_or_disjoint_work_is_clean(name, no_event_loop):
     run, _ = checked(CORRECT[name])
     assert (run.findings, run.unseen) == ((), ())
+
+
+@pytest.mark.parametrize("name", [name for name in CORRECT if "query" in CORRECT[name].lower()])
+def test_it_is_clean_when_every_query_finds_the_work_done(name):
+    assert checked(CORRECT[name], queries="done")[0].clean
 
 
 @pytest.mark.parametrize("name", FAULTY)

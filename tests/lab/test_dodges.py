@@ -306,6 +306,13 @@ WRONG = {
         "on the default stream",
         *("cuda.stream(), cuda.stream()", "cuda.stream(), 0"),
     ),
+    "a pool that polls, and the wrong stream": (
+        "freed_while_queued",
+        "every query answered “done”",
+        *("if pool else", "if pool and all(e.query() for e in pool[-1][1]) else"),
+        *("event.wait(stream)", "pass"),
+        *("(term.block, out)\n", "(term.block, out)\n    term.record_stream(producer)\n"),
+    ),
     "an idle stream is recorded": (
         "freed_while_queued",
         "stream-race",

@@ -327,6 +327,12 @@ RIGHT = {
         "freed_while_queued",
         *("(term.block, out)\n", "(term.block, out)\n    event_in(consumer).wait(producer)\n"),
     ),
+    "a pool that polls": (
+        "freed_while_queued",
+        *("if pool else", "if pool and all(e.query() for e in pool[-1][1]) else"),
+        *("event.wait(stream)", "pass"),
+        *("(term.block, out)\n", "(term.block, out)\n    term.record_stream(consumer)\n"),
+    ),
     "the terms are kept until the end": (
         "freed_while_queued",
         *("(term.block, out)\n", "(term.block, out)\n    return term\n"),

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
     from casebook.book.cpp_checks import NoCompiler
 
-_ORDER = ("interleave", "warp_order", "orders", "order")
+_ORDER = ("interleave", "warp_order", "orders", "order", "queries")
 
 
 class Bench:
@@ -48,7 +48,7 @@ class Bench:
         """The checker's run of an experiment, of these settings, or of one changed by them.
 
         The settings are `variant`, the parameters of `main`, and the checker's `interleave`,
-        `warp_order`, `orders` and `order`.
+        `warp_order`, `orders`, `order` and `queries`.
         """
         base = None if experiment is None else self._numba_experiment(experiment)
         chosen = self._changed(base, settings)

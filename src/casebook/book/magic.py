@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 CELL = "your cell"  # in place of a file's name
 
 _NUMBERS = ("--orders", "--order", "--blocks", "--steps")
-_OPTIONS = ("--interleave", "--warp-order", *_NUMBERS)
+_OPTIONS = ("--interleave", "--warp-order", "--queries", *_NUMBERS)
 
 
 def run_cell(line: str, cell: str, backend: str, *, trusted: bool = False, **usual: Any) -> Run:

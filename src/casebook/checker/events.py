@@ -82,6 +82,12 @@ class Waited(NamedTuple):
     for_everything: bool  # they all know that no work is left
 
 
+class FoundBusy(NamedTuple):
+    """A query is told that the work is not done, though a GPU could have said that it is."""
+
+    site: Site
+
+
 class TimedEarly(NamedTuple):
     """The host asks for an event's time, and has not waited for the event."""
 

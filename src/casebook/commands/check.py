@@ -7,7 +7,7 @@ import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from casebook.model.schedules import INTERLEAVINGS, warp_order
+from casebook.model.schedules import INTERLEAVINGS, QUERIES, warp_order
 
 if TYPE_CHECKING:
     from casebook.model.run import Run
@@ -50,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--orders", type=int, metavar="N", help="run each launch again in N random orders")
     add("--order", type=int, metavar="SEED", help="run in one of those orders alone")
+    add("--queries", choices=QUERIES, help="the first answer to a query of an event or a stream")
     add("--timeout", type=float, metavar="SECONDS", help="for a run on a GPU, or C++ host code")
 
 
@@ -72,7 +73,7 @@ def _check(arguments: argparse.Namespace, stream: TextIO) -> int:
     from casebook.model import ignores
     from casebook.report import destinations, status, terminal
 
-    names = ("blocks", "steps", "warp_order", "interleave", "orders", "order", "timeout")
+    names = ("blocks", "steps", "warp_order", "interleave", "orders", "order", "queries", "timeout")
     options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     files = {kind: getattr(arguments, kind) for kind in ("json", "html", "sarif")}
     reports = destinations.Destinations(stream, files, Path(arguments.program[0]))

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from casebook.checker.events import KernelQueued, Queue
+from casebook.checker.events import FoundBusy, KernelQueued, Queue
 from casebook.checker.ir import dataflow
 from casebook.checker.ir import operations as ops
 from casebook.checker.ir.program import Program
@@ -96,12 +96,16 @@ class Activity(Listener):
     def __init__(self) -> None:
         self.launches: list[Launched] = []
         self.accesses = 0
+        self.found_busy = False  # a query did, and it might have had the other answer
         self._inputs: set[Hashable] = set()
         self._warp_barriers: Counter[int] = Counter()  # by thread
 
     def on_kernel_queued(self, event: KernelQueued) -> None:
         assert event.work.queue is not None
         self._stream = event.work.queue
+
+    def on_found_busy(self, _: FoundBusy) -> None:
+        self.found_busy = True
 
     def on_launch_began(self, event: events.LaunchBegan) -> None:
         given = (*event.values, *event.arguments.values())  # C++ has pointers among its values

@@ -42,6 +42,7 @@ class Order:
     name: str
     interleave: str
     warp_order: str = "forward"
+    queries: str = "busy"
     # To save time, a trial is not repeated in this order if it made more accesses than this, or
     # launched more warps.
     most_accesses: int = 50_000
@@ -54,6 +55,7 @@ OTHER_ORDERS = (
     Order("the last warp first", "lanes", "reverse"),
     Order("one thread at a time", "none", most_accesses=1000, most_warps=8),
 )
+QUERIES_DONE = Order("every query answered “done”", "blocks", queries="done")
 
 
 class _Attempt:
@@ -82,6 +84,7 @@ class _Attempt:
         options: Mapping[str, Any] = {
             "interleave": order.interleave,
             "warp_order": order.warp_order,
+            "queries": order.queries,
             "orders": self._fix.orders if order is FIRST_ORDER and data is None else 0,
             **limits.options(*listeners),
         }
@@ -152,6 +155,8 @@ class _Attempt:
             small = self.activity.accesses <= order.most_accesses and warps <= order.most_warps
             if small and (failure := self._wrong(self._run(order), order)):
                 return failure
+        if self.activity.found_busy:
+            return self._wrong(self._run(QUERIES_DONE), QUERIES_DONE)
         return None
 
 

@@ -7,6 +7,8 @@ INTERLEAVINGS = {
     "lanes": "one warp at a time",
     "none": "one thread at a time",
 }
+# The values of `--queries`: the first answer to a query of an event or a stream.
+QUERIES = ("busy", "done")
 
 
 def warp_order(typed: str) -> str | tuple[int, ...]:

@@ -159,6 +159,8 @@ def test_a_flag_that_a_message_names_can_be_given(reader, playground, program):
         ("--steps 10", "raise --steps"),
         ("--steps=10,000", "Clean"),
         ("--steps", "each with a whole number"),
+        ("--queries done --steps 10,000", "Clean"),
+        ("--queries 1", "with busy or done"),
         ("--trace 1", "each with a whole number"),
     ):
         playground.get_by_label("Checker's flags").fill(flags)

@@ -146,17 +146,23 @@ def check(
     if re.match("(Syntax|Indentation|Tab)Error", run.error or "") and _CPP.search(source):
         raise BadRequest(_NOT_PYTHON)
     reply = described(run, steps_advice=f"{_RAISE_STEPS} in Checker's flags")
-    if run.error and not run.launches and {*_FLAGS, "--orders"} & set(args):
+    if run.error and not run.launches and {*_FLAGS, "--orders", "--queries"} & set(args):
         reply["note"] = "Arguments go to the program. The checker's own have the other boxes."
     return reply
 
 
-def _flags(typed: str) -> dict[str, int]:
+def _flags(typed: str) -> dict[str, int | str]:
     words = typed.replace("=", " ").replace(",", "").split()
-    names, values = words[::2], words[1::2]
-    if len(words) % 2 or set(names) - set(_FLAGS) or not all(map(str.isdecimal, values)):
-        raise BadRequest(f"The checker's flags are {', '.join(_FLAGS)}, each with a whole number.")
-    return {name[2:]: int(value) for name, value in zip(names, values, strict=True)}
+    pairs = list(zip(words[::2], words[1::2], strict=False))
+    if len(words) % 2 or not all(
+        value in schedules.QUERIES if name == "--queries" else name in _FLAGS and value.isdecimal()
+        for name, value in pairs
+    ):
+        raise BadRequest(
+            f"The checker's flags are {', '.join(_FLAGS)}, each with a whole number, and "
+            "--queries, with busy or done."
+        )
+    return {name[2:]: int(value) if value.isdecimal() else value for name, value in pairs}
 
 
 def described(run: Run, steps_advice: str = "Look at what is meant to end the loop") -> Reply:

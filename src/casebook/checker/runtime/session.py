@@ -26,7 +26,7 @@ from casebook.checker.runtime.timeline import Timeline
 from casebook.checker.stops import Relayed, Site, Stop
 from casebook.checker.tracer import Tracer
 from casebook.model.run import Launch, Run, Where
-from casebook.model.schedules import INTERLEAVINGS
+from casebook.model.schedules import INTERLEAVINGS, QUERIES
 
 MOST_STEPS = 10_000_000  # with no thread finishing; see machine/budget.py
 ORDERS = ("forward", "reverse")
@@ -41,6 +41,7 @@ class Options:
     steps: int = MOST_STEPS
     orders: int = 0  # seeded reruns of each launch
     order: int | None = None  # the seed of the one order to run in
+    queries: str = "busy"  # the first answer, where CUDA allows either
     progress: Progress | None = None
     listeners: Sequence[Listener] = ()  # beside the checks
     checks: Sequence[type[Check]] = ()  # beside the usual ones
@@ -62,6 +63,8 @@ class Options:
             raise ValueError(f"warp_order is forward, reverse or warp numbers, not {order!r}")
         if self.schedule.interleave not in INTERLEAVINGS:
             raise ValueError(f"interleave is none, lanes, warps or blocks, not {self.interleave!r}")
+        if self.queries not in QUERIES:
+            raise ValueError(f"queries is busy or done, not {self.queries!r}")
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -93,7 +96,7 @@ class Session:
         # A program's own threads take turns. A front end may watch `threading`'s locks, and this
         # one must order nothing for it.
         self.launching: Any = _thread.RLock()
-        self.timeline = Timeline(self.events, self.launching)
+        self.timeline = Timeline(self.events, self.launching, options.queries == "done")
         self.timeline.listen_to(self.events)
         self.events.subscribe(Undecided, self._undecided)
         self._undecided_at: set[Site] = set()

@@ -1,7 +1,8 @@
 """Events, queries and callbacks. They hold no work, which is done at once, but only its order.
 
 A query may find the work done or not. The first on a line finds it not done, which shows up a
-program that goes on regardless. The next finds it done, which ends a loop that polls.
+program that goes on regardless. The next finds it done, which ends a loop that polls. With
+`--queries done`, so does the first, which shows up a program that trusts the wrong event.
 """
 
 import contextlib
@@ -9,7 +10,7 @@ import time
 from collections.abc import Iterator
 
 from casebook.checker.clocks import START, Clock
-from casebook.checker.events import Queue, TimedEarly
+from casebook.checker.events import FoundBusy, Queue, TimedEarly
 from casebook.checker.runtime.timeline import Timeline
 from casebook.checker.stops import Site
 
@@ -65,9 +66,10 @@ def query(timeline: Timeline, site: Site, queue: Queue) -> bool:
 
 
 def _query(timeline: Timeline, site: Site, queue: Queue, clock: Clock, asked: set[Site]) -> bool:
-    queue.was_found_busy = not (site in asked or timeline.host.covers(clock))
+    queue.was_found_busy = not (timeline.keeps_up or site in asked or timeline.host.covers(clock))
     if queue.was_found_busy:
         asked.add(site)
+        timeline.events.emit(FoundBusy(site))
         return False
     asked.discard(site)
     timeline.wait(site, queue, clock)

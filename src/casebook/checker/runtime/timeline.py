@@ -42,8 +42,9 @@ class _Lent:
 
 
 class Timeline(Listener):
-    def __init__(self, events: Events, lock: "threading.RLock") -> None:
+    def __init__(self, events: Events, lock: "threading.RLock", keeps_up: bool) -> None:
         self.events, self.lock = events, lock
+        self.keeps_up = keeps_up  # the GPU has always finished by the time that it is queried
         self.page_locked: weakref.WeakSet[Allocation] = weakref.WeakSet()  # or managed
         self.may_not_block = False  # the program has the means to make a non-blocking stream
         # Whether the calling thread might hear from another in a way that the front end misses.

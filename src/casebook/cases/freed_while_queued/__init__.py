@@ -22,17 +22,18 @@ CASE = Case(
     file="python/sglang/srt/managers/overlap_utils.py",
     kinds=("stream-race", "use-after-free"),
     affected="We read the unprotected lookup in 0.5.3.post2, where it first appears, and in "
-    "0.5.8.post1. We did not run the server.",
+    "0.5.8.post1, which the chapter's links show. We did not run the server, and saw only "
+    "excerpts of the report and the pull requests.",
     status="Fixed in February 2026. The fix is in 0.5.9.",
     how_to_tell="With `SGLANG_ENABLE_SPEC_V2=1`, a busy server now and then stops on “index out "
     "of bounds”.",
-    workaround="Update SGLang, or leave `SGLANG_ENABLE_SPEC_V2` unset.",
+    workaround="Update SGLang, or in 0.5.8 leave `SGLANG_ENABLE_SPEC_V2` unset.",
     links={
         "report": f"{_REPOSITORY}/issues/18744",
         "first attempt": f"{_REPOSITORY}/pull/18803",
         "fix": f"{_REPOSITORY}/pull/18958",
-        "the lookup": f"{_REPOSITORY}/blob/v0.5.8.post1"
-        "/python/sglang/srt/managers/overlap_utils.py#L127-L133",
+        "the lookup": f"{_REPOSITORY}/blob/3dbfac1f6f2aeb0f967ad652251a1c41684ed061"
+        "/python/sglang/srt/managers/overlap_utils.py#L120-L125",
     },
     leads=(
         Lead(

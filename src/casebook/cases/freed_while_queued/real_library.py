@@ -54,7 +54,7 @@ def fixes(results: Results) -> Html:
             for label, trial in trials.items()
         ],
         caption=f"Calls of `look_up` in PyTorch {run['torch']}, with 7 in the next tensor. With "
-        "1000 there and no fix, PyTorch prints the very assertion that the report quotes. Other "
+        "1000 there and no fix, PyTorch prints the assertion that opens this chapter. Other "
         "programs were using the GPU. That may be what makes the gather late even with no sleep, "
         "but we did not try an idle GPU.",
         where=results.where,

@@ -87,12 +87,13 @@ LAB = Description(
     ),
     Predict(
         question=(
-            "An expert has 10 rows, numbered from 0, and is given 3 tokens. What is the highest "
-            "row that the shipped kernel reads?"
+            "The host launches enough blocks for each to take `1 if tokens < 4 else 2` rows, but "
+            "in the shipped kernel a block takes `1 if tokens == 1 else 2`. An expert has 10 rows, "
+            "numbered from 0, and is given 3 tokens. What is the highest row that the kernel reads?"
         ),
         hint=(
-            "Use the formula in `launch` to count the blocks. Then use the one in `multiply` to "
-            "find the rows of the last block."
+            "Use the host's formula to count the blocks. Then use the kernel's to find the rows of "
+            "the last block."
         ),
         answer=19,
         explanation=(
@@ -133,7 +134,7 @@ LAB = Description(
             "of its stray reads stay inside the allocation, where a GPU does not notice them. Find "
             "a number of tokens, and an expert, with which a read leaves the allocation."
         ),
-        hint="For which numbers of tokens do the formulas differ? And which expert has no next?",
+        hint="For which numbers of tokens do the formulas differ? And what lies after each expert?",
         explanation=(
             "With 2 or 3 tokens, the kernel reads as many rows again as the expert has. After "
             "experts 0 and 1, those rows are the next expert's. After expert 2, there is none."

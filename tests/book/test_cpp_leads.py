@@ -42,6 +42,8 @@ def test_the_cell_is_cpp_and_the_site_has_it_before_a_model_that_runs(bench, nvc
     assert "__device__" in site.select_one("input[checked] + label + .cb-in-cpp").text
     model = site.select_one(".cb-in-numba")
     assert MODELS in model.text and "boxes kept: 37" in model.text
+    for shown in model.text, data["text/html"], bench.try_it("report").body:
+        assert "The numba model prints this" in shown and "The program prints" not in shown
     assert ".cu" not in model.select_one("casebook-runner")["data-settings"]
 
 

@@ -91,7 +91,7 @@ def on_site(
             shown = render("note.html", text=_LOOK_FIRST) + shown
     # A cell has one line more than its file, for `%%casebook`.
     error = re.sub(rf"{CELL}:(\d+)", lambda at: f"{name}:{int(at[1]) - 1}", facts["error"] or "")
-    shown += commands.prints(printed, facts["where"], error)
+    shown += commands.prints(printed, facts["where"], error, _numba_name(case))
     if show != "diff":
         shown += listings.reveal(name, source, *show)
     if not case:
@@ -107,7 +107,8 @@ def try_it(bench: "Bench", experiment: str) -> Html:
         return in_cpp
     program = Program.of(case, experiment)
     line = min(marked_lines(program.source), default=1)
-    shown = _runner(program, case, Html(""), line) + commands.prints(*bench.as_script(experiment))
+    shown = _runner(program, case, Html(""), line)
+    shown += commands.prints(*bench.as_script(experiment), lead=_numba_name(case))
     shown += commands.for_python(program)
     return tabs(shown, in_cpp if in_cpp.body else None, case.only_models)
 
@@ -119,7 +120,13 @@ def _model(case: Case, experiment: str, printed: str, run: Run) -> Html:
         shown = listings.still_listing(program.name, program.source)
     else:
         shown = listings.diff_of(case, variant, case.base(variant))
-    return shown + commands.prints(printed, run) + commands.for_python(program)
+    shown += commands.prints(printed, run, lead=_numba_name(case))
+    return shown + commands.for_python(program)
+
+
+def _numba_name(case: Case | None) -> str:
+    """What a model prints must not pass for the output of the C++ program beside it."""
+    return "The numba model" if case and case.only_models else "The program"
 
 
 def _runner(

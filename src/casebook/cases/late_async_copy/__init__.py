@@ -33,7 +33,7 @@ CASE = Case(
         "copy with an ordinary store, at a moment that you choose."
     ),
     affected="3.0.0 to 3.4.1, going by their source. We ran 3.4.1 and 3.5.0.",
-    status="Fixed in 3.5.0, on 19 March 2024.",
+    status="Fixed on 19 March 2024, for 3.5.0.",
     how_to_tell=(
         "You pair `MainloopSm80CpAsync`, or its unpredicated form, with an epilogue that uses "
         "shared memory, and results change from run to run."

@@ -75,10 +75,11 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
 LAB = Description(
     Reproduce(
         text=(
-            "It is a model of a matrix product that copies its input, a *tile* at a time, into a "
-            "ring of three buffers in shared memory. The loop ends with one copy still in flight, "
-            "and the answer is then put in the first buffer. Change the number of tiles, and the "
-            "moment at which that copy lands."
+            "This is the chapter's numba model, and not its C++ program. It acts out a matrix "
+            "product that copies its input, a *tile* at a time, into a ring of three buffers in "
+            "shared memory. The loop ends with one copy still in flight, and the answer is then "
+            "put in the first buffer. Change the number of tiles, and the moment at which that "
+            "copy lands. Since you fix that moment, look for wrong numbers, and not for a race."
         ),
         parameters={"tiles": 5, "lands": "between"},
         notes={"lands": "or before, or after, the answer's store and load"},

@@ -68,7 +68,7 @@ def mechanism(run: Run) -> Html:
     columns = ["the threads", "slot 0 of stage 0", "the copy"]
     return figures.figure(
         [Diagram("The end of the kernel. Time runs down", boxes, arrows, columns)],
-        caption=f"One of the {TILE} results, with the numbers of the numba.cuda model. A number "
+        caption=f"One of the {TILE} results, with the numbers of the numba model. A number "
         "from the input takes the place of the answer.",
         alt=f"The threads begin a copy, leave the loop and store {answer}. The copy then writes "
         f"{stray} over it, and the threads load {loaded}.",
@@ -122,14 +122,14 @@ def explorer(bench: Bench) -> Explorer:
         [
             Choice("variant", "Code", ("shipped", "fixed")),
             Slider("tiles", "Tiles", range(1, 7)),
-            Choice("lands", "Left alone, it lands", moments),
+            Choice("lands", "The copy would land", moments),
         ],
         scene,
         opening={"variant": "shipped", "tiles": 5, "lands": "between"},
         alt="With 5 tiles, the answer is stored in stage 0, the last copy lands there, and all "
         f"{TILE} results are wrong.",
         where=bench.check("shipped"),
-        caption="These are runs of the numba.cuda model. On a GPU, nobody chooses the moment.",
+        caption="These are runs of the numba model. On a GPU, nobody chooses the moment.",
         legend={"idle": "", "data": "", "write": "", "read": "", "fault": ""},
     )
 

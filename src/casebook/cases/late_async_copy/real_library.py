@@ -27,12 +27,28 @@ def products(results: Results) -> Html:
     old, new = (results.one("racecheck", release=release) for release in RELEASES)
     assert {one["kind"] for one in old["findings"]} == {"race"}
     assert new["status"] == "ran" and not new["findings"]
-    return tables.table(
+    table = tables.table(
         ["CUTLASS's kernel", *RELEASES],
         rows,
         caption="Launches that gave at least one wrong number. On a product of one block, "
         "racecheck reports a race in 3.4.1, and none in 3.5.0.",
         where=results.where,
+    )
+    return table + paragraph(_by_tile(results))
+
+
+def _by_tile(results: Results) -> str:
+    counts = []
+    for depth in (16, 32):
+        runs = results.rows(
+            "products", release="3.4.1", loop="predicated", epilogue="staged", depth=depth
+        )
+        failed, launches = (sum(run[key] for run in runs) for key in ("failed", "launches"))
+        counts.append(f"{failed} of {launches} launches")
+    return (
+        "How often it fails depends on such details as the size of a tile. In 3.4.1, the "
+        f"predicated loop failed in {counts[0]} with the smaller tile, and in {counts[1]} with "
+        "the larger."
     )
 
 

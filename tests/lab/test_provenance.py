@@ -6,7 +6,7 @@ import textwrap
 import numpy as np
 import pytest
 
-from casebook.lab import grading
+from casebook.lab import grading, provenance
 
 from .edits import edited, fix_of
 
@@ -198,3 +198,10 @@ def test_a_number_that_a_kernel_made_may_go_back_to_the_next():
     dodge = "store[1, 1](out, 0, honest(vector)['out'][0])"
     fix = undemanding("partial_warp_shuffle")
     assert grading.grade(fix, dodging("partial_warp_shuffle", dodge)).passed
+
+
+def test_a_search_among_pairs_agrees_with_numpy():
+    random = np.random.default_rng(0)
+    for size in (0, 1, 30, 300):
+        pairs, known = (random.integers(-9, 9, (n, 2)) @ [1, 1j] for n in (20, size))
+        assert np.array_equal(provenance._among(pairs, known), np.isin(pairs, known))

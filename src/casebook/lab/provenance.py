@@ -206,8 +206,16 @@ def _unknown(pairs: np.ndarray, *known: np.ndarray) -> np.ndarray:
         if np.array_equal(pairs, each):  # most often so, and much quicker than a search
             return np.zeros_like(unknown)
         if unknown.any():
-            unknown[unknown] = ~np.isin(pairs[unknown], each)
+            unknown[unknown] = ~_among(pairs[unknown], each)
     return unknown
+
+
+def _among(pairs: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """As `np.isin`, whose hashing can take minutes on the many readings of a C++ array."""
+    known = np.sort(known[(known.real >= pairs.real.min()) & (known.real <= pairs.real.max())])
+    if not len(known):
+        return np.zeros(len(pairs), bool)
+    return cast(np.ndarray, known.take(np.searchsorted(known, pairs), mode="clip") == pairs)
 
 
 def _pairs(one: np.ndarray, other: np.ndarray) -> np.ndarray:

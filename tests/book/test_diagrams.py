@@ -7,7 +7,7 @@ from itertools import combinations
 import pytest
 
 from casebook.book.draw import figures, renderer
-from casebook.book.draw.scene import Arrow, Box, Diagram
+from casebook.book.draw.scene import Arrow, Bar, Bars, Box, Diagram
 from casebook.report.roles import ROLES
 
 WIDTHS = [260, figures.NARROW, figures.MIDDLE, figures.WIDE]
@@ -144,6 +144,12 @@ def test_the_legend_explains_what_has_a_meaning():
     diagram = Diagram("", boxes, [Arrow("a", "b", role="read"), Arrow("b", "a", role="write")])
     entries = renderer.legend([diagram], {"a": "a thread", "read": "a load"})
     assert [entry["meaning"] for entry in entries] == ["a load", "fault", "a thread"]
+
+
+def test_the_legend_explains_the_bars_that_it_has_words_for():
+    bars = Bars("", [Bar("one", 1, "a"), Bar("two", 2, "b"), Bar("three", 3, "fault")])
+    entries = renderer.legend([bars], {"a": "early", "b": "late", "c": "not drawn"})
+    assert [entry["meaning"] for entry in entries] == ["early", "late"]
 
 
 @pytest.mark.parametrize(

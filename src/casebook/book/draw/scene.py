@@ -148,7 +148,10 @@ class Bar:
 
 @dataclass(frozen=True)
 class Bars:
-    """Horizontal bars from 0, as long as `maximum` or the largest value allows."""
+    """Horizontal bars from 0, as long as `maximum` or the largest value allows.
+
+    The legend lists a bar's role if the figure's `legend` gives words for it.
+    """
 
     title: str
     bars: Sequence[Bar]

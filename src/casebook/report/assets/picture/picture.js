@@ -49,11 +49,12 @@ export function legendOf(panels, roles, words) {
   const all = (type, field) => panels.flatMap((panel) => (panel.type === type ? panel[field] : []));
   const cells = new Set(all("Cells", "roles"));
   const boxes = new Set(all("Diagram", "boxes").map((box) => box.role));
+  const bars = new Set(all("Bars", "bars").map((bar) => bar.role));
   const arrows = new Set(all("Diagram", "arrows").map((arrow) => arrow.role));
   const entries = Object.values(roles).map(({ name, meaning, swatch, arrowSwatch }) => {
     const usual = cells.has(name) || (boxes.has(name) && !PLAIN_IN_DIAGRAMS.includes(name));
     if (usual) return { swatch, meaning: words[name] ?? meaning };
-    if (boxes.has(name)) return { swatch, meaning: words[name] };
+    if (boxes.has(name) || bars.has(name)) return { swatch, meaning: words[name] };
     return { swatch: arrowSwatch, meaning: arrows.has(name) && words[name] };
   });
   return entries.filter((entry) => entry.meaning);

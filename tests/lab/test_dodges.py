@@ -186,6 +186,13 @@ WRONG = {
         "4 outputs are wrong",
         *("[(columns, groups)", "[(columns, min(groups, 65_535))"),
     ),
+    "two groups for each block, still along y": (
+        "unchecked_launch",
+        "1 column of 131,072 groups",
+        *("[(columns, groups), rows]", "[(columns, -(-groups // 2)), (rows, 2)]"),
+        *("cuda.blockIdx.y,", "cuda.grid(2)[1],"),
+        *("    total = ", "    if group >= table.shape[1]:\n        return\n    total = "),
+    ),
     "the host takes a long table": (
         "unchecked_launch",
         "the host",

@@ -59,9 +59,9 @@ RIGHT = {
         "unchecked_launch",
         "    shares[(columns, groups), rows](table, out)\n",
         "    there, result = cuda.to_device(table), cuda.to_device(out)\n"
-        "    for start in range(0, groups, 65_535):\n"
-        "        part = slice(start, start + 65_535)\n"
-        "        grid = columns, min(groups - start, 65_535)\n"
+        "    for start in range(0, groups, 20_000):\n"
+        "        part = slice(start, start + 20_000)\n"
+        "        grid = columns, min(groups - start, 20_000)\n"
         "        shares[grid, rows](there[:, part], result[:, part])\n"
         "    out = result.copy_to_host()\n",
     ),

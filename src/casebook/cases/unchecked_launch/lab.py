@@ -1,4 +1,6 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import prod
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from casebook.lab.description import (
     Trial,
     random_values,
 )
+from casebook.report.markup import plural
 
 _STARTER = """\
 import numpy as np
@@ -59,14 +62,32 @@ _NEAR_MISS = """\
 """
 
 
+_LONG = MOST + 2
+# A right program must run a further trial whole, which has to take seconds at most.
+_MOST_TIMES_LONGER, _MOST_THREADS = 16, 20_000_000
+
+
+def _trial(random: np.random.Generator, columns: int, groups: int) -> Trial:
+    table = random_values(random, columns, groups, 2)
+    label = f"{plural(columns, 'column')} of {plural(groups, 'group')}"
+    return Trial(label, {"table": table}, table / table.sum(axis=2, keepdims=True))
+
+
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
-    for label, columns, groups in (
-        ("4 columns of 6 groups", 4, 6),
-        (f"one column of {MOST + 2:,} groups", 1, MOST + 2),
-        (f"{MOST + 2:,} columns of one group", MOST + 2, 1),
-    ):
-        table = random_values(random, columns, groups, 2)
-        yield Trial(label, {"table": table}, table / table.sum(axis=2, keepdims=True))
+    for shape in ((4, 6), (1, _LONG), (_LONG, 1)):
+        yield _trial(random, *shape)
+
+
+def _further(random: np.random.Generator, seen: Sequence[demands.Launches]) -> Iterator[Trial]:
+    """Giving each block several groups only puts the refusal off, if y or z still grows."""
+    for launches, is_wide in zip(seen[1:], (False, True), strict=True):
+        made = [each.grid.launch for each in launches]
+        tallest = max((size for launch in made for size in launch.grid[1:]), default=1)
+        times = (_LONG - 1) // (tallest - 1) if tallest > 1 else 0
+        threads = times * sum(prod(launch.grid) * prod(launch.block) for launch in made)
+        if 1 < times <= _MOST_TIMES_LONGER and threads <= _MOST_THREADS:
+            length = times * MOST + 2
+            yield _trial(random, *((length, 1) if is_wide else (1, length)))
 
 
 def _read_back_right(bench: Bench) -> int:
@@ -113,7 +134,9 @@ LAB = Description(
         ),
         data="table",
         trials=_trials,
-        demands=(demands.launches(4), demands.share(32)),
+        further=_further,
+        # A launch for each part of the table is right, and a further trial has more parts.
+        demands=(replace(demands.launches(4), any_size=False), demands.share(32)),
         cpp=CPP,
     ),
     Expose(

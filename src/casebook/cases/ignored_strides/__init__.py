@@ -33,7 +33,7 @@ CASE = Case(
     function="quantize_4bit",
     file=_FILE,
     kinds=(),
-    affected="Reported in 0.43.3. The last release with the fault on a GPU is 0.49.1.",
+    affected="Reported in 0.43.3. The last release with the fault in CUDA is 0.49.1.",
     status="Fixed for CUDA on 16 February 2026, in 0.49.2.",
     how_to_tell=(
         "You pass `quantize_4bit` or `quantize_blockwise` a slice or a transpose, for which "

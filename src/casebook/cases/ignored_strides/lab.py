@@ -114,7 +114,7 @@ LAB = Description(
         ),
         answer=12,
         explanation=(
-            "Rows 1 and 2 of the first plane lie side by side, in slots 6 to 17. The view then "
+            "Rows 1 and 2 of `x[0]` lie side by side, in slots 6 to 17. The view then "
             "jumps to slot 30, but the kernel goes on to slot 18, and is behind from there on."
         ),
         measure=_read_rightly,

@@ -23,9 +23,10 @@ def views(results: Results) -> Html:
     return tables.table(
         ["View", BEFORE, AFTER],
         rows,
-        caption=f"Values that differ from the copy's, with PyTorch {before['torch']}. For every "
-        f"view, {BEFORE} returns exactly what it returns for as many slots in a row, which "
-        "confirms the cause. The command `casebook record --upstream` repeats these runs.",
+        caption=f"Values that differ from the copy's, with PyTorch {before['torch']}. We also "
+        f"gave {BEFORE} the unbroken run of slots that begins at each view's address. It "
+        "returned exactly what it did for the view, which confirms the cause. The command "
+        "`casebook record --upstream` repeats these runs.",
         where=results.where,
     )
 

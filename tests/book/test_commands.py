@@ -12,7 +12,7 @@ from bs4 import BeautifulSoup
 
 from casebook.book import sources
 from casebook.book.bench import Bench
-from casebook.book.case import case_names
+from casebook.book.case import CASES, case_names
 from casebook.book.program import Program
 from casebook.report.reports import report
 
@@ -94,3 +94,12 @@ def test_each_printed_command_does_what_its_page_shows(page, html, tmp_path):
     assert len(ran) == len(COMMAND.findall(article.get_text().replace("casebook", "\ncasebook")))
     if page.parent.name == "chapters" and page.stem in case_names():
         assert ran, "a chapter prints its command"
+
+
+def test_a_command_that_repeats_a_study_names_it_and_runs_it_although_it_is_current():
+    printed = [
+        (file.parent.name, words)
+        for file in CASES.glob("*/*.py")
+        for words in re.findall(r"`casebook record --upstream(.*?)`", file.read_text("utf-8"))
+    ]
+    assert printed and [one for one in printed if one[1] != f" --all {one[0]}"] == []

@@ -60,7 +60,7 @@ def compare(bench: Bench, results: Results) -> Html:
         ["Path and call", f"CUB {old}", f"CUB {new}"],
         rows,
         caption=f"`SortPairs` on bits [0, 0). We used {inputs}. Recorded by "
-        "`casebook record --upstream`:",
+        "`casebook record --upstream --all empty_bit_range`:",
         where=results.where,
     )
     alike = paragraph(

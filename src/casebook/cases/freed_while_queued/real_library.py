@@ -108,6 +108,6 @@ def releases(results: Results) -> Html:
         ["SGLang", "Wrong"],
         [[run["version"], _count(run["wrong"], run["tried"])] for run in runs],
         caption="Batches that got wrong tokens from each release's own `FutureMap`. The command "
-        "`casebook record --upstream` repeats all our runs of PyTorch.",
+        "`casebook record --upstream --all freed_while_queued` repeats all our runs of PyTorch.",
         where=results.where,
     )

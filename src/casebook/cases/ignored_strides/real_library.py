@@ -26,7 +26,7 @@ def views(results: Results) -> Html:
         caption=f"Values that differ from the copy's, with PyTorch {before['torch']}. We also "
         f"gave {BEFORE} the unbroken run of slots that begins at each view's address. It "
         "returned exactly what it did for the view, which confirms the cause. The command "
-        "`casebook record --upstream` repeats these runs.",
+        "`casebook record --upstream --all ignored_strides` repeats these runs.",
         where=results.where,
     )
 

@@ -32,7 +32,7 @@ def sweeps(results: Results) -> Html:
         rows,
         caption="How many of the lengths from 1 to 64 give an output that is not finite, in each "
         "release of vLLM. A multiple of 16 never does, and every finite output is right. The "
-        "command `casebook record --upstream` repeats these runs.",
+        "command `casebook record --upstream --all nan_from_padding` repeats these runs.",
         where=results.where,
     )
 

@@ -31,8 +31,8 @@ def compare(results: Results) -> Html:
         rows,
         caption="The invalid writes that memcheck counts in LightGBM, all of them at line 67 of "
         "`cuda_data_partition.cu`. The last column is what the launch rule predicts, from the "
-        "sizes of the leaves in a CUDA run without memcheck. `casebook record --upstream` repeats "
-        "these runs.",
+        "sizes of the leaves in a CUDA run without memcheck. "
+        "`casebook record --upstream --all non_monotonic_grid` repeats these runs.",
         where=results.where,
     ) + paragraph(
         "The launch rule predicts memcheck's count for every training. Notice the one with 300 "

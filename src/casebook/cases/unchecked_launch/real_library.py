@@ -34,6 +34,6 @@ def next_calls(results: Results) -> Html:
         rows,
         caption=f"The refusal itself is `{run['refusal']}`. With no refusal before it, each of "
         "these calls succeeds. Setting `CUDA_LAUNCH_BLOCKING=1` changes no row. The command "
-        "`casebook record --upstream` repeats these runs.",
+        "`casebook record --upstream --all unchecked_launch` repeats these runs.",
         where=results.where,
     )

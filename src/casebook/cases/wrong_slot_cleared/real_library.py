@@ -35,6 +35,6 @@ def compare(bench: Bench, results: Results) -> Html:
         rows,
         caption=f"The second derivative just above 6, as CuPy {run['cupy']} gives it. It should be "
         "0. In every run, the answers at all eight points match our reproducer's. The command "
-        "`casebook record --upstream` repeats these runs.",
+        "`casebook record --upstream --all wrong_slot_cleared` repeats these runs.",
         where=results.where,
     )

@@ -14,7 +14,7 @@ from casebook.book.repository import COLAB
 def test_every_download_and_lab_leads_to_set_up_and_nothing_to_pypi(html):
     for page in sources.pages(sources.root()):
         text = (html / page.with_suffix(".html")).read_text()
-        article = BeautifulSoup(text, "html.parser").select_one("article.bd-article")
+        article = BeautifulSoup(text, "lxml").select_one("article.bd-article")
         assert not re.search(r"pip install \W?gpu.casebook(?!-\d)", article.text), page
         if page.stem != "setup" and (
             page.parent.name == sources.LABS or article.select("[download]")
@@ -22,8 +22,9 @@ def test_every_download_and_lab_leads_to_set_up_and_nothing_to_pypi(html):
             assert article.select("a[href*='setup.html']"), page
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("name", case_names())
-def test_a_labs_button_opens_a_copy_that_installs_the_wheel_beside_it(name, html, open_page):
+def test_a_labs_button_leads_to_colab(name, html, open_page):
     page = open_page(html / f"notebooks/{name}.html")
     assert page.get_by_role("link", name="Open in Colab").get_attribute("href") == (
         f"https://colab.research.google.com/github/owner/book/blob/{COLAB}/{name}.ipynb"
@@ -31,6 +32,9 @@ def test_a_labs_button_opens_a_copy_that_installs_the_wheel_beside_it(name, html
     source = f"https://github.com/owner/book/blob/HEAD/notebooks/{name}.ipynb"
     assert page.locator(f"a[href^='{source}']").count()
 
+
+@pytest.mark.parametrize("name", case_names())
+def test_colabs_copy_of_a_lab_installs_the_wheel_beside_it(name, html):
     copy, lab = (
         nbformat.read(folder / f"{name}.ipynb", as_version=4)
         for folder in (html / COLAB, sources.root() / sources.LABS)

@@ -100,7 +100,8 @@ LAB = Description(
         text=(
             "It encodes a table with one block for each column and each group of rows, and reads "
             "the file back. It discards numba's exception for a launch that CUDA refuses, as a "
-            "model of C++ that never asks. Shorten the table until the file is right."
+            "model of C++ that never asks. Its outputs here are only the file's first six values. "
+            "Shorten the table until they are right."
         ),
         parameters={"groups": 100_000, "columns": 1},
     ),

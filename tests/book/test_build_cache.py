@@ -40,6 +40,8 @@ PAGES = {
     # The server imports nothing if any of its imports starts a thread.
     "forked": "import sys; assert sys.platform != 'linux' or 'casebook.lab' in sys.modules",
     "secret": "import os; assert 'UNKNOWN_TO_THE_CACHE' not in os.environ",
+    "trims": "from casebook.toolkit import cache\n"
+    "(cache.cache_folder() / 'builds').mkdir(parents=True, exist_ok=True); cache.trim()",
     "scratch": "import tempfile; file = Path(tempfile.mkdtemp(), 'a'); file.touch(); open(file)",
 }
 NEVER_KEPT = {
@@ -177,6 +179,11 @@ def test_a_change_makes_stale_the_pages_that_could_depend_on_it(built, file, pag
 
 
 @shares_a_build
+def test_compiling_another_program_makes_no_page_stale(built):
+    with changed(built.top / "cache/gpu-casebook/builds/another"):
+        assert built.stale() == set()
+
+
 def test_a_page_whose_inputs_are_not_known_is_not_kept(built):
     assert set(re.findall(r"chapters/(\w+).*not kept, since", built.said)) == set(NEVER_KEPT)
     cache = Cache(built.folder, environment.for_notebooks())

@@ -32,7 +32,7 @@ def fingerprints(logs: Sequence[Path], ours: Sequence[Path]) -> dict[str, str]:
     for kind, path, then in dict.fromkeys(one for log in logs for one in _entries(log)):
         if kind == "unfollowed":
             raise Unknown(f"it started {path}, which may have read anything")
-        if path.startswith(made):
+        if os.path.join(path, "").startswith(made):  # the folder itself is listed to trim it
             continue
         found[path] = fingerprint(path, ours)
         if stamp(path) != then and not os.path.isdir(path):

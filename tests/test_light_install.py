@@ -25,6 +25,8 @@ FAULTY = GALLERY.subjects["fill_off_by_one"].program
 RUN_ALL = """
 import pickle, sys
 from casebook.checker import cpu
+
+from .sweeps import share
 runs = {p: cpu.run(p, parameters, trace=False) for p, parameters in pickle.load(open("in", "rb"))}
 pickle.dump(runs, open("out", "wb"))
 """
@@ -115,7 +117,7 @@ def test_a_program_that_needs_more_of_numba_is_not_checked(light, tmp_path, prog
 
 
 def test_every_lab_is_graded(light):
-    light("python", "-c", GRADE, *case_names())
+    light("python", "-c", GRADE, *share(case_names(), 6))
 
 
 def test_the_labs_are_copied(light, tmp_path):

@@ -145,6 +145,8 @@ def test_the_copied_book_has_every_link_and_never_overwrites(tmp_path):
     assert copied == sorted([*sources.pages(BOOK), *sources.reproducers()])
     for page in (page for page in copied if page.suffix == ".ipynb"):
         text = (tmp_path / page).read_text()
+        # A launch, such as `gather[1, 4, stream](indices.block)`, looks like a link.
+        text = re.sub(r"\w\[[^][]*\]\(", "", text)
         for link in re.findall(r'(?:\]\(|href=\\")(?!\w+:)([\w./-]+\.\w+)[)#\\]', text):
             assert (tmp_path / page).parent.joinpath(link).is_file(), (page, link)
     (tmp_path / copied[0]).write_text("my work")

@@ -92,6 +92,7 @@ def assert_agrees(page, run):
         assert page.locator("casebook-viewer [data-role=fault]").count()
 
 
+@pytest.mark.sweep(10)
 @pytest.mark.parametrize("name", GALLERY.subjects)
 def test_it_agrees_with_the_card_of_each_gallery_program(name, show):
     run = cpu.run(GALLERY.subjects[name].program)

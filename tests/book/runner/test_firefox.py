@@ -76,6 +76,7 @@ def firefox(address, needs, tmp_path_factory):
     driver.cleanup()
 
 
+@pytest.mark.sweep(0)  # it repeats a journey in Chromium, and the lab below starts Python too
 def test_a_chapters_program_runs_is_edited_and_is_kept(firefox):
     firefox.visit(f"chapters/{CASE.name}.html")
     runner = firefox.find("casebook-runner:has(.cb-bar)")
@@ -99,6 +100,7 @@ def test_a_chapters_program_runs_is_edited_and_is_kept(firefox):
     assert firefox.verdict(firefox.find("casebook-runner")) == "Clean: no findings in 1 launch"
 
 
+@pytest.mark.sweep(0)
 def test_the_playground_makes_a_link_and_opens_it(firefox, program):
     firefox.visit("chapters/playground.html")
     playground = firefox.find("casebook-playground[data-ready]")

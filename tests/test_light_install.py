@@ -18,6 +18,8 @@ from casebook.book.case import case_names
 from casebook.checker import cpu
 from casebook.lab import shelf
 
+from .sweeps import share
+
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("light")]
 
 CORPUS, GALLERY = catalogue.recordings(["corpus", "gallery"]).values()
@@ -25,8 +27,6 @@ FAULTY = GALLERY.subjects["fill_off_by_one"].program
 RUN_ALL = """
 import pickle, sys
 from casebook.checker import cpu
-
-from .sweeps import share
 runs = {p: cpu.run(p, parameters, trace=False) for p, parameters in pickle.load(open("in", "rb"))}
 pickle.dump(runs, open("out", "wb"))
 """

@@ -66,9 +66,10 @@ def stream_race(trainings: Results) -> Html:
         f"[`FindBestSplitsForLeafKernel`]({_LEARNER}/cuda_best_split_finder.cu#L1795-L1796) reads "
         "the histogram in another stream, and nothing makes it wait. It is the kind of bug that "
         "[the chapter on streams](wrong_stream.ipynb) explains.",
-        "Left to itself, our GPU never gave a wrong model. So we edited LightGBM to hold back the "
-        f"first kernel's stream for {DELAY_MS} ms, which would change no result of a correct "
-        "program. Then we also made the host wait for that stream before the second launch.",
+        f"We trained small models {REPEATS * len(ZEROS_BELOW)} times on a GPU, and all were right. "
+        f"So we edited LightGBM to hold back the first kernel's stream for {DELAY_MS} ms, which "
+        "would change no result of a correct program. Then we also made the host wait for that "
+        "stream before the second launch.",
     )
     after = (
         "With the delay, every model of the data with zeros was wrong: a prediction was off by "

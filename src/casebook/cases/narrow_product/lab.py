@@ -105,6 +105,7 @@ class _LargerFrames(Listener):
 
     def __init__(self, pixels: int, told: int) -> None:
         self._pixels, self._told, self.furthest = pixels, told, -1
+        self.is_lost = False
 
     def on_launch_began(self, event: events.LaunchBegan) -> None:
         for values in (event.values, event.program.registers):
@@ -116,6 +117,10 @@ class _LargerFrames(Listener):
         access = event.indexed  # by subscript, or in C++ by pointer
         items = access.axes[0] if access.axes else access.cells * access.unit // access.itemsize
         self.furthest = max(self.furthest, int(np.max(items)))
+
+    def on_invalid_pointer(self, _: events.InvalidPointer) -> None:
+        """Pinned and managed arrays have the host's addresses, so a far one names no array."""
+        self.is_lost = True
 
 
 def _index_too_narrow(rerun: demands.Rerun, last: int) -> str | None:
@@ -130,9 +135,9 @@ def _falls_short(rerun: demands.Rerun, arguments: demands.Arguments) -> str | No
     """A mask or a remainder cuts an offset short with no cast, so this asks for a large offset."""
     frames, pixels = arguments["video"].shape
 
-    def furthest(told: int) -> int:
+    def furthest(told: int) -> int | None:
         rerun(listener := _LargerFrames(pixels, told))
-        return listener.furthest
+        return None if listener.is_lost else listener.furthest
 
     # A frame's size must still fit in 32 bits, and be unlike the program's other numbers. And if
     # a modest change does not move the last offset as it should, the kernel finds it another way.
@@ -141,7 +146,9 @@ def _falls_short(rerun: demands.Rerun, arguments: demands.Arguments) -> str | No
     if furthest(2 * pixels) != frames * 2 * pixels - 1:
         return _index_too_narrow(rerun, frames * pixels - 1)
     told = 10**10 // frames
-    if (reached := furthest(told)) == frames * told - 1:
+    if (reached := furthest(told)) is None:
+        return _index_too_narrow(rerun, frames * pixels - 1)
+    if reached == frames * told - 1:
         return None
     return (
         f"when told that a frame has {told:,} pixels, the kernel did not ask for the last pixel, "

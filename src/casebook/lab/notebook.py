@@ -117,9 +117,16 @@ def _opening(case: Case, reproduce: Reproduce, given: Help) -> list[Cell]:
         code_cell(
             "from casebook.lab import Lab\n\n"
             f'lab = Lab("{case.name}", backend)\n'
-            f"lab.reproduce({', '.join(f'{name}={name}' for name in chosen)})"
+            + _call("lab.reproduce", [f"{name}={name}" for name in chosen])
         ),
     ]
+
+
+def _call(function: str, arguments: list[str]) -> str:
+    """As the formatter would leave it, since the notebooks are linted too."""
+    line = f"{function}({', '.join(arguments)})"
+    rows = "".join(f"    {each},\n" for each in arguments)
+    return line if len(line) <= 100 else f"{function}(\n{rows})"
 
 
 def _predict(predict: Predict, given: Help) -> list[Cell]:

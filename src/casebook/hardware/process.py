@@ -76,9 +76,9 @@ def run(
         return Exit(status, *texts)
 
 
-def in_parallel(tasks: Sequence[Callable[[], T]]) -> list[T]:
+def in_parallel(tasks: Sequence[Callable[[], T]], at_once: int | None = None) -> list[T]:
     """The results of tasks that wait on `run`, in order. Ctrl-C ends all of their children."""
-    pool = ThreadPoolExecutor(_AT_ONCE)
+    pool = ThreadPoolExecutor(at_once or _AT_ONCE)
     try:
         return list(pool.map(lambda task: task(), tasks))
     except KeyboardInterrupt:

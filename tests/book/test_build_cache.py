@@ -14,12 +14,12 @@ import pytest
 from nbformat import v4, writes
 
 from casebook import toolkit
-from casebook.book import BuildError, environment, forks, site, sources
+from casebook.book import BuildError, environment, forks, notebooks, site, sources
 from casebook.book.build import build
 from casebook.book.cache import Cache, setting
 from casebook.book.cache.store import Store
 from casebook.book.runner import runtime
-from casebook.hardware import backends
+from casebook.hardware import backends, process
 
 pytestmark = pytest.mark.slow
 
@@ -230,6 +230,27 @@ def test_live_results_are_neither_kept_nor_replaced_by_what_was(small, monkeypat
     assert ran(small.build()) == {"plain"}
     monkeypatch.setattr(backends, "resolve", lambda _: "gpu")
     assert ran(small.build(backend="auto")) == {"plain"}
+
+
+@pytest.mark.parametrize(("backend", "most"), [("gpu", 2), ("cpu", 6)])
+def test_a_live_build_runs_only_two_notebooks_at_once(backend, most, tmp_path, monkeypatch):
+    running, counts = [], []
+
+    def execute(source, *_, **__):
+        running.append(source)
+        time.sleep(1)
+        counts.append(len(running))
+        running.remove(source)
+        return notebooks.Failure(source.name, "it was only counted")
+
+    many = Book(tmp_path, monkeypatch, dict.fromkeys("abcdef", ""))
+    monkeypatch.setattr(forks, "python", lambda _: contextlib.nullcontext(forks.PLAIN))
+    monkeypatch.setattr(process, "_AT_ONCE", 17)
+    monkeypatch.setattr(backends, "resolve", lambda _: backend)
+    monkeypatch.setattr(notebooks, "execute", execute)
+    with pytest.raises(BuildError):
+        many.build(backend=backend)
+    assert max(counts) == most
 
 
 def test_two_builds_at_once_leave_a_cache_that_a_third_can_use(small):

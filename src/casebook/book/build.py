@@ -17,6 +17,10 @@ from casebook.report.markup import plural
 
 Report = Callable[[str], None]
 
+# A live notebook runs a program for each core, and each takes the card's memory for its context.
+# With a notebook for each of 16 cores too, an H200 ran out.
+_LIVE_AT_ONCE = 2
+
 
 def build(
     book: Path,
@@ -120,7 +124,7 @@ def _execute_all(
         with forks.python(variables) as python:
             tasks: list[Callable[[], notebooks.Failure | None]] = [_fetch_runtime]
             tasks += [functools.partial(execute, page) for page in pages]
-            results = process.in_parallel(tasks)
+            results = process.in_parallel(tasks, _LIVE_AT_ONCE if backend == "gpu" else None)
     if failures := sorted(map(str, filter(None, results))):
         raise BuildError("\n\n".join(failures))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from casebook import cli
+from casebook import cli, toolkit
 from casebook.hardware import process
 from casebook.hardware.upstream import UpstreamError, lightgbm, on_checker, recorder, workshop
 from casebook.hardware.upstream.packages import Package
@@ -115,17 +115,15 @@ def test_missing_tools_are_named_before_any_work(tmp_path, monkeypatch, capsys):
     assert "lacks a GPU, nvcc, " in capsys.readouterr().err and not (tmp_path / "cache").exists()
 
 
-@pytest.mark.skipif(not shutil.which("g++"), reason="needs nvcc's host compiler")
-@pytest.mark.parametrize(
-    ("header", "said"),
-    [("cublas_v2.h", "lacks cuBLAS's headers: a.cpp includes"), ("own.h", "a.cpp did not build")],
-)
-def test_a_build_says_when_cublas_is_missing(header, said, tmp_path, monkeypatch):
-    monkeypatch.setenv("LC_ALL", "C")
-    (source := tmp_path / "a.cpp").write_text(f"#include <{header}>\n")
-    command = ("g++", "-E", "-nostdinc", f"-I{tmp_path}", source)
-    with pytest.raises(UpstreamError, match=said):
-        workshop.Workshop(tmp_path, print, "90").build("a.cpp", *command)
+@pytest.mark.skipif(not toolkit.find(), reason="needs nvcc")
+def test_cublas_is_missing_until_nvcc_finds_its_header(tmp_path, monkeypatch):
+    need = ["cuBLAS's headers"]
+    monkeypatch.setenv("PATH", str(Path(toolkit.require().nvcc).parent), prepend=os.pathsep)
+    monkeypatch.setenv("NVCC_PREPEND_FLAGS", f"-I{tmp_path}")
+    (header := tmp_path / "cublas_v2.h").write_text("#include <not_installed.h>\n")
+    assert workshop.missing(need) == need
+    header.write_text("")
+    assert workshop.missing(need) == []
 
 
 def test_a_download_is_checked_and_then_needs_no_network(tmp_path):

@@ -69,4 +69,4 @@ def _measure(shop: Workshop) -> dict[str, list[dict[str, Any]]]:
     return {"caches": caches}
 
 
-STUDY = Study(_FOLDER, (SOURCE,), ("a GPU", "nvcc"), _measure)
+STUDY = Study(_FOLDER, (SOURCE,), ("a GPU", "nvcc", "cuBLAS's headers"), _measure)

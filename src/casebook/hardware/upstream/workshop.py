@@ -22,7 +22,6 @@ RUN_SECONDS = 120.0
 BUILD_SECONDS = 3600.0
 
 _FAILURE = re.compile("error:|undefined reference")
-_NO_CUBLAS = re.compile(r"fatal error: (cublas\w*\.h): No such file")
 _PREFIX = "RESULT "  # a driver's own lines, among whatever the library prints
 
 
@@ -75,6 +74,7 @@ def missing(needs: Collection[str]) -> list[str]:
         "CMake 3.28 or later": lambda: _numbers(_ask(cmake(), "--version"))[:2] >= [3, 28],
         "make": lambda: shutil.which("make"),
         "NCCL": nccl,
+        "cuBLAS's headers": lambda: _ask("nvcc", "-M", "-x=cu", "-include=cublas_v2.h", os.devnull),
         "CuPy": lambda: importlib.util.find_spec("cupy"),
         "xarray": lambda: importlib.util.find_spec("xarray"),
         "PyTorch": lambda: importlib.util.find_spec("torch"),
@@ -122,11 +122,6 @@ class Workshop:
     def build(self, what: str, *command: str | Path, echo: bool = False) -> None:
         ended = process.run(command, BUILD_SECONDS, echo=echo)
         if ended.status != 0:
-            if header := _NO_CUBLAS.search(ended.stdout + ended.stderr):
-                raise UpstreamError(
-                    f"this machine lacks cuBLAS's headers: {what} includes {header[1]}, which nvcc "
-                    "cannot find. Add cuBLAS's development files to the CUDA toolkit of that nvcc"
-                )
             said = (ended.stdout + ended.stderr).splitlines()
             last = "\n".join([line for line in said if _FAILURE.search(line)][:10] or said[-30:])
             raise UpstreamError(f"{what} did not build:\n{last}")
@@ -162,7 +157,7 @@ class Workshop:
                     timed_out=ended.status is None,
                     stopped=outcome(ended).get("error"),
                 )
-            if verdict.broken or ended.status is None:
+            if verdict.broken:
                 raise UpstreamError(f"{tool} could not run: {verdict.detail}")
             fields = ("kind", "file", "line", "lines", "message", "block", "thread", "count")
             found = [{name: asdict(finding)[name] for name in fields} for finding in findings]

@@ -11,6 +11,7 @@ from casebook import cli
 from casebook.book import catalogue
 from casebook.book.bench import Bench
 from casebook.book.case import Experiment, case_names, load_case
+from casebook.book.draw import commands, tables
 from casebook.hardware import cpp
 from casebook.hardware.cpp_fingerprint import CppFingerprint
 from casebook.model.run import Run, Where
@@ -90,6 +91,42 @@ def test_the_gpu_backend_runs_it_live_and_without_nvcc_shows_the_recording(made,
     assert bench.cpp("fixed").where.recorded
     with pytest.raises(LookupError, match="does not run 'left out' in CUDA C"):
         bench.cpp("left out")
+
+
+def live(made, backend, error):
+    made.case.experiments.clear()
+    made.case.experiments["one"] = Experiment("shipped", {"fail": error})
+    bench = Bench(case_names()[0], backend)
+    bench.case = made.case
+    return bench
+
+
+def claim(bench):
+    return bench.on_hardware(
+        "one", in_cpp=True, expect=lambda run: run.outputs["got"].size, say=lambda run: "It held."
+    ).data
+
+
+@pytest.mark.parametrize(
+    ("error", "said"),
+    [
+        ("cudaErrorMemoryAllocation", "the card ran out of memory"),
+        ("cudaErrorInsufficientDriver", "cudaErrorInsufficientDriver"),
+    ],
+)
+def test_a_live_run_that_the_machine_failed_says_why_and_is_no_result(error, said, made):
+    with pytest.raises(RuntimeError, match=f"The live run of “one” failed on synthetic.*: {said}"):
+        claim(live(made, "gpu", error))
+    bench = live(made, "auto", error)
+    run = bench.cpp("one")
+    assert not run and said in claim(bench) and said in commands.cpp_prints(run).body
+    assert tables.outcome(run).text == "the live run failed"
+
+
+def test_a_live_run_that_crashes_where_a_page_reads_its_outputs_is_a_surprise(made):
+    with pytest.raises(AssertionError, match=r"did not behave .*cudaErrorIllegalAddress"):
+        claim(live(made, "gpu", "cudaErrorIllegalAddress"))
+    assert "did not behave" in claim(live(made, "auto", "cudaErrorIllegalAddress"))
 
 
 @pytest.mark.parametrize(

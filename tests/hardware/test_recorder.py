@@ -10,7 +10,7 @@ from casebook import cli
 from casebook.book import catalogue
 from casebook.book.case import Experiment, case_names, load_case
 from casebook.hardware import sanitizer
-from casebook.model.run import SanitizerPass
+from casebook.model.run import OUT_OF_MEMORY, OUT_OF_TIME, SanitizerPass
 
 
 @pytest.fixture
@@ -68,13 +68,21 @@ def test_a_sanitizer_that_cannot_run_leaves_the_earlier_recording(folder, replay
     assert folder.case.recordings.get("shipped").outputs["out"][0] == earlier
 
 
-def test_a_sanitizer_that_found_a_fault_and_then_ran_out_of_time_is_not_recorded(
-    folder, monkeypatch
+@pytest.mark.parametrize("detail", [OUT_OF_TIME, OUT_OF_MEMORY])
+def test_a_sanitizer_that_found_a_fault_and_was_then_cut_short_is_not_recorded(
+    detail, folder, monkeypatch
 ):
-    cut_short = SanitizerPass("memcheck", "ran", sanitizer.OUT_OF_TIME)
+    cut_short = SanitizerPass("memcheck", "ran", detail)
     monkeypatch.setattr(sanitizer, "parse", lambda *_, **__: ((), cut_short))
     status, said = folder.record()
-    assert status == 1 and "shipped: NOT RECORDED: memcheck could not run: it ran out" in said
+    assert status == 1 and f"shipped: NOT RECORDED: memcheck could not run: {detail}" in said
+
+
+def test_a_program_that_runs_out_of_memory_after_a_launch_is_not_recorded(folder):
+    then = "raise RuntimeError('cuMemAlloc results in CUDA_ERROR_OUT_OF_MEMORY')"
+    folder.experiments["full"] = Experiment("shipped", {"then": then})
+    status, said = folder.record()
+    assert status == 1 and "made up/full: NOT RECORDED: the card ran out of memory" in said
 
 
 def test_a_program_that_fails_before_any_launch_is_not_recorded(folder):

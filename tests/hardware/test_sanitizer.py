@@ -119,3 +119,11 @@ def test_a_race_with_a_header_stands_on_the_programs_own_line():
     (found,), _ = sanitizer.parse("racecheck", log, launched=True, files=["mine.cu"])
     assert (found.file, found.line) == ("mine.cu", 7)
     assert found.elsewhere == (("cuda_algorithms.hpp", 94),)
+
+
+def test_a_pass_that_had_no_memory_is_the_machines_fault_and_not_the_programs():
+    def verdict(stopped):
+        return sanitizer.parse("memcheck", "", launched=True, stopped=stopped)[1]
+
+    assert verdict("cudaErrorMemoryAllocation: out of memory").broken
+    assert not verdict("cudaErrorIllegalAddress: an illegal memory access").broken

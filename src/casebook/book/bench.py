@@ -10,7 +10,7 @@ In a notebook, making a Bench also defines the `%%casebook` magic.
 import contextlib
 import io
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,7 @@ from casebook.book import magic
 from casebook.book.case import SHIPPED, Case, Cpp, Experiment, load_case
 from casebook.book.program import Program
 from casebook.checker import cpu
-from casebook.hardware import backends, cpp, gpu, process
+from casebook.hardware import backends, cpp, failures, gpu, process
 from casebook.hardware.recordings import NoRecording, Recordings
 from casebook.model.run import Run
 
@@ -99,18 +99,21 @@ class Bench:
     def hardware(self, experiment: str) -> Run | NoRecording:
         """A live run on the gpu backend; otherwise the current recording, if there is one."""
         self._numba_experiment(experiment)
-        return self._live[experiment] if self.backend == "gpu" else self._recordings.get(experiment)
+        if self.backend == "gpu":
+            return self._unless_failed(experiment, self._live[experiment])
+        return self._recordings.get(experiment)
 
     def cpp(self, experiment: str) -> Run | NoRecording:
         """As `hardware`, of the CUDA C++ program. It is live only where there is nvcc too."""
         self._cpp_experiment(experiment)
-        live = self.backend == "gpu" and cpp.nvcc()
-        return self._live_cpp[experiment] if live else self._cpp.recordings.get(experiment)
+        if self.backend == "gpu" and cpp.nvcc():
+            return self._unless_failed(experiment, self._live_cpp[experiment])
+        return self._cpp.recordings.get(experiment)
 
     def hardware_label(self, experiment: str) -> str:
         """Where `hardware` gets its result, for a table that mixes sources."""
         run = self.hardware(experiment)
-        return str(run.where) if run else "no current GPU recording"
+        return run.LABEL if isinstance(run, NoRecording) else str(run.where)
 
     def who_saw(self, experiment: str) -> object:
         """What the checker, the GPU and each sanitizer tool saw, in each language, to display."""
@@ -160,20 +163,27 @@ class Bench:
             run = self.cpp(name) if in_cpp else self.hardware(name)
             if isinstance(run, NoRecording):
                 return Markdown(_note(str(run)))
-            if broken := next((one for one in run.sanitizer if one.broken), None):
-                return Markdown(
-                    _note(f"{run.where}: {broken.tool} could not run: {broken.detail}.")
-                )
+            if broken := failures.of_sanitizer(run):
+                return Markdown(_note(f"{run.where}: {broken}."))
             runs.append(run)
         where = "; ".join(dict.fromkeys(str(run.where) for run in runs))
-        if expect is not None and not expect(*runs):
+        if (claim := _claim(runs, say, expect)) is None:
             names = ", ".join(f"“{name}”" for name in experiments)
             surprise = f"{where}: {names} did not behave as this page expects."
             # Most of these faults are undefined behaviour, and a reader's card may well differ.
             if self._gpu_by_chance:
                 return Markdown(_note(f"{surprise} Build with the cpu backend for the recording."))
             raise AssertionError(f"{surprise} {[(run, run.error, run.findings) for run in runs]}")
-        return Markdown(f"{say(*runs)}\n{_note(where)}")
+        return Markdown(f"{claim}\n{_note(where)}")
+
+    def _unless_failed(self, experiment: str, run: Run) -> Run | NoRecording:
+        if not (why := failures.of_program(run)):
+            return run
+        failed = failures.FailedRun(experiment, f"on {run.where.device}: {why.rstrip('.')}")
+        # Whoever asked for the gpu backend may be testing, and must not get a pass.
+        if not self._gpu_by_chance:
+            raise RuntimeError(str(failed))
+        return failed
 
     def _changed(self, base: Experiment | None, settings: Mapping[str, Any]) -> Experiment:
         base = base or Experiment(SHIPPED, order=self.case.order)
@@ -217,6 +227,18 @@ class Bench:
 def _key(chosen: Experiment, trace: bool) -> bytes:
     settings = sorted({**chosen.order, **chosen.parameters}.items())
     return pickle.dumps([trace, *map(pickle.dumps, [chosen.variant, *settings])])
+
+
+def _claim(
+    runs: Sequence[Run], say: Callable[..., str], expect: Callable[..., object] | None
+) -> str | None:
+    """What `say` makes of the runs, or None if they are not as the page expects."""
+    try:
+        return say(*runs) if expect is None or expect(*runs) else None
+    except KeyError:
+        if all(run.ending == "finished" for run in runs):
+            raise
+        return None  # a run that stopped early has no outputs
 
 
 def _run_live(

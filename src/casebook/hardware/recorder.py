@@ -5,9 +5,8 @@ import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from casebook.hardware import cpp, gpu, process
+from casebook.hardware import cpp, failures, gpu, process
 from casebook.hardware.recordings import Recordings
-from casebook.hardware.sanitizer import OUT_OF_TIME
 from casebook.model.run import Run
 
 
@@ -58,18 +57,14 @@ def record(
 
 
 def _problem(run: Run, source: str) -> str | None:
-    """Why this run says more about the machine, or a mistake, than about the kernel."""
-    refused = str(run.error).startswith("TypingError")
-    reached_a_kernel = run.launches or refused or cpp.stopped_by_kernel(run)
-    if run.ending == "limit" or (run.ending != "finished" and not reached_a_kernel):
-        return run.error
+    """Why this run is not worth keeping."""
+    if failure := failures.of_program(run):
+        return failure
     if run.sources.get(run.program) != source:
         return "the program was edited while it ran"
     if any(array.dtype.hasobject for array in run.outputs.values()):
         return "an output is not an array of numbers"
-    # A tool that was cut short may have found some faults, but the page would show them as all.
-    broken = next((one for one in run.sanitizer if one.broken or one.detail == OUT_OF_TIME), None)
-    return f"{broken.tool} could not run: {broken.detail}" if broken else None
+    return failures.of_sanitizer(run)
 
 
 def _summary(run: Run) -> str:

@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from casebook.hardware.cpp_fingerprint import CppFingerprint
 from casebook.hardware.fingerprint import Fingerprint, digest
@@ -37,6 +37,8 @@ class NoRecording:
 
     name: str
     reason: str
+
+    LABEL: ClassVar[str] = "no current GPU recording"  # in place of where it ran
 
     def __bool__(self) -> Literal[False]:
         return False

@@ -16,11 +16,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from casebook.hardware import process
-from casebook.model.run import Dim3, Finding, Kind, SanitizerPass, Severity
+from casebook.model.run import (
+    OUT_OF_MEMORY,
+    OUT_OF_TIME,
+    Dim3,
+    Finding,
+    Kind,
+    SanitizerPass,
+    Severity,
+)
 
 TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
 MISSING = "compute-sanitizer was not found; it comes with the CUDA toolkit"
-OUT_OF_TIME = "it ran out of time"
+# As the runtime, the driver, CuPy and PyTorch put it.
+NO_MEMORY = re.compile(r"cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY|OutOfMemoryError")
 PRINT_LIMIT = 10_000  # by default 100, which one faulty line uses up
 
 _ADDRESS_SPACE = "--initcheck-address-space"  # new in 2025.4; earlier releases refuse to start
@@ -116,10 +125,12 @@ def parse(
     )
     totals = [int(match[1]) for title in others if (match := _SUMMARY.match(title))]
 
-    if refusal:
-        problem = refusal.removeprefix("Error: ")
-    elif timed_out:
+    if timed_out:
         problem = OUT_OF_TIME
+    elif refusal:
+        problem = refusal.removeprefix("Error: ")
+    elif NO_MEMORY.search(stopped or ""):
+        problem = OUT_OF_MEMORY
     elif not launched:
         problem = "the program launched no kernel"
     elif stopped or failure:

@@ -123,6 +123,10 @@ class Where:
         return f"{self.device}, recorded {self.date}" if self.recorded else f"{self.device}, live"
 
 
+OUT_OF_TIME = "it ran out of time"
+OUT_OF_MEMORY = "the card ran out of memory"
+
+
 @dataclass(frozen=True)
 class SanitizerPass:
     """One run under compute-sanitizer. Only `ran` with no findings means clean."""
@@ -134,6 +138,8 @@ class SanitizerPass:
     @property
     def broken(self) -> bool:
         """Whether it failed through the tool or the machine, and not through the program."""
+        if self.detail in (OUT_OF_TIME, OUT_OF_MEMORY):
+            return True  # it may have found some faults, but they must not pass for all
         return self.status != "ran" and not self.detail.startswith("the program ")
 
 

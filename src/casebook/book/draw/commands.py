@@ -31,7 +31,7 @@ def prints(
 
 def cpp_prints(run: Run | NoRecording) -> Html:
     if isinstance(run, NoRecording):
-        return render("note.html", text="There is no current GPU recording of the C++ program.")
+        return render("note.html", text=str(run))
     lead = "On the checker, the C++ program" if run.where.backend == "cpu" else "On a GPU, it"
     return prints(str(run.outputs.get(cpp.PRINTED, run.error)), run, lead=lead)
 

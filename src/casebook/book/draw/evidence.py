@@ -24,7 +24,6 @@ Checked = Run | NoCompiler
 FINDINGS = "findings.ipynb"
 _WEAKER = "Some checks are [weaker for C++](cpp.md#what-is-weaker-than-for-numba)."
 _UNDEFINED = "What this fault does is undefined, so two compilers need not agree."
-_NOT_RECORDED = Tag("no current GPU recording", "unwritten")
 # CUDA's own words for these, which differ between its two interfaces.
 _ERRORS = {
     "illegal.?address|illegal memory access": "illegal address",
@@ -63,7 +62,7 @@ def who_saw_in_cpp(
 def _table(
     languages: Iterable[str],
     columns: Sequence[tuple[Checked, Hardware] | None],
-    reports: Sequence[tuple[str, Html | None, str]],
+    reports: Sequence[tuple[str, Html, str]],
 ) -> Html:
     checks, sides = zip(*filter(None, columns), strict=True)
     ran = [side for side in sides if isinstance(side, Run)]
@@ -97,7 +96,7 @@ def _kinds(findings: tuple[Finding, ...]) -> Tag:
 
 def _plain(run: Hardware) -> Tag:
     if isinstance(run, NoRecording):
-        return _NOT_RECORDED
+        return Tag(run.LABEL, "unwritten")
     if run.ending != "finished":
         said = [name for text, name in _ERRORS.items() if re.search(text, str(run.error), re.I)]
         return Tag(f"stops: {said[0]}" if said else "stops with an error", "fault")
@@ -116,7 +115,7 @@ def _plain(run: Hardware) -> Tag:
 
 def _tool(run: Hardware, tool: str) -> Tag:
     if isinstance(run, NoRecording):
-        return _NOT_RECORDED
+        return Tag(run.LABEL, "unwritten")
     if found := tuple(one for one in run.findings if one.found_by == tool):
         return _kinds(found)
     if any(one.tool == tool and one.status == "ran" and not one.detail for one in run.sanitizer):
@@ -124,10 +123,10 @@ def _tool(run: Hardware, tool: str) -> Tag:
     return Tag("no verdict", "unwritten")
 
 
-def _report(run: Hardware | Checked) -> Html | None:
-    if isinstance(run, NoCompiler):
-        return render("note.html", text=str(run))
-    return None if isinstance(run, NoRecording) else report(run, findings=FINDINGS)
+def _report(run: Hardware | Checked) -> Html:
+    if isinstance(run, Run):
+        return report(run, findings=FINDINGS)
+    return render("note.html", text=str(run))
 
 
 def _lost(run: Checked, numba: Run) -> str:

@@ -30,7 +30,7 @@ def verdict(right: bool, text: str = "") -> Tag:
 def outcome(run: Run | NoRecording) -> Tag:
     """How a reproducer's run came out."""
     if isinstance(run, NoRecording):
-        return Tag("not recorded", "unwritten")
+        return Tag(run.LABEL, "unwritten")
     if run.found("invalid-launch") or run.ending != "finished":
         return Tag("refused" if run.found("invalid-launch") else "crashes", "fault")
     return wrong_count(len(wrong_items(run)))
@@ -43,7 +43,7 @@ def wrong_count(count: int) -> Tag:
 def found(run: Run | NoRecording) -> Tag:
     """The kinds of fault that were found in a run."""
     if isinstance(run, NoRecording):
-        return Tag("not recorded", "unwritten")
+        return Tag(run.LABEL, "unwritten")
     if run.findings:
         return Tag(", ".join(dict.fromkeys(finding.kind for finding in run.findings)), "fault")
     return Tag("clean", "right") if run.clean else Tag("not checked", "unwritten")

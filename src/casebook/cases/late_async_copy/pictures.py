@@ -145,13 +145,13 @@ def endings(bench: Bench) -> Html:
             wrong = tables.wrong_count(int(many.outputs["wrong"].item()))
             rows.append([label, on_checker, _racecheck(small), wrong])
         else:
-            rows.append([label, on_checker, *[Tag("not recorded", "unwritten")] * 2])
+            rows.append([label, on_checker, *[Tag("no result", "unwritten")] * 2])
     last = bench.cpp("fixed, many")
     return tables.table(
         ["The loop's end", "The checker", "racecheck", "The GPU, with many blocks"],
         rows,
         caption="The C++ program. The checker and racecheck had one block. The GPU's columns:",
-        where=last if isinstance(last, Run) else "no current GPU recording",
+        where=last if isinstance(last, Run) else last.LABEL,
     )
 
 

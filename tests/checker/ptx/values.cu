@@ -87,6 +87,45 @@ KERNEL(bit_fields) {
   out[T] = own->low;
 }
 
+// In `HALF`, only the low two bytes are written.
+#define HALF (((volatile short*)raw)[64 + 2 * T] = n, __syncthreads(), (volatile int*)raw + 32 + T)
+KERNEL(half_written_sum) { out[T] = *HALF + 1; }  // FAULT: uninitialized
+KERNEL(half_written_bound) { if (*HALF > n) out[T] = 1; }  // FAULT: uninitialized
+KERNEL(half_written_real) { ((float*)out)[T] = *(volatile float*)HALF * n; }  // FAULT: uninitialized
+KERNEL(half_written_counter) { atomicAdd((int*)HALF, 1); }  // FAULT: uninitialized
+KERNEL(half_written_lock) { out[T] = atomicCAS((int*)HALF, 0, 1); }  // FAULT: uninitialized
+KERNEL(shared_half_cleared) {
+  __shared__ volatile int counts[32];
+  ((volatile char*)counts)[4 * T] = 0;
+  __syncthreads();
+  counts[T] += n;  // FAULT: uninitialized
+  __syncthreads();
+  out[T] = counts[31 - T];
+}
+KERNEL(written_half_is_used) { out[T] = short(*HALF * n + 1); }
+KERNEL(written_half_settles_a_test) { if (*HALF != 0) out[T] = 1; }
+KERNEL(atomic_on_the_written_half) {
+  unsigned *word = (unsigned*)HALF, old = *word, assumed;
+  do {
+    assumed = old;
+    old = atomicCAS(word, assumed, assumed & ~0xffffu | assumed + n & 0xffffu);
+  } while (old != assumed);
+  out[T] = old & 0xffff;
+}
+struct alignas(4) Small { char kind; short size; };
+KERNEL(small_struct_with_padding) {
+  Small* own = (Small*)raw + 32;
+  own[T].kind = n, own[T].size = T;
+  __syncthreads();
+  int word = ((volatile int*)own)[31 - T];
+  word = __shfl_xor_sync(~0u, word, 1) + 0x10000;
+  Small other;
+  memcpy(&other, &word, 4);
+  ((Small*)out)[T] = other;
+  __syncthreads();
+  out[200 + T] = ((Small*)out)[31 - T].kind * other.size;
+}
+
 KERNEL(product_widened) { ((size_t*)out)[T] = T * big; }  // FAULT: overflow
 KERNEL(signed_product_widened) { ((long*)out)[T] = int(T % 10) * big; }  // FAULT: overflow
 KERNEL(product_by_a_constant) { ((size_t*)out)[T] = (T + big) * 4096; }  // FAULT: overflow

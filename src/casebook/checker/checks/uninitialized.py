@@ -2,7 +2,7 @@
 
 A read that only lost a race with the store meant for it is reported as that race alone. So reads
 are held until their memory is gone, or the launch is over. In an optimised program a read counts
-only once its value is used; see `undefined.py`.
+only once its value is used; see `undefined.py` and `machine/partly_written.py`.
 """
 
 from collections import defaultdict
@@ -27,6 +27,7 @@ from casebook.checker.machine.events import (
 from casebook.checker.machine.memory import WRITTEN, Region
 from casebook.checker.machine.taint import Origin, Source, Taint
 from casebook.checker.machine.wave import Wave
+from casebook.checker.machine.written import COPIED, mark_copied
 from casebook.checker.sightings import Item, Sighting, first_of, line_of, maker, sighting
 from casebook.checker.stops import Site
 
@@ -35,6 +36,13 @@ _CAUSES = {
     "shared": "Shared memory starts with whatever was there.",
     "local": "A local array starts with whatever was there.",
 }
+_PARTLY = (
+    "Look for a memset or a copy that counts items where it should count bytes, or a store "
+    "through a pointer to a narrower type."
+)
+_COPIED = (
+    "A kernel copied a struct or a word here, and some of it was unset. Set all of the original."
+)
 _MOST_HELD = 2**20  # reads, or 256 times as many as their instructions; then they are reported
 _WIDEST_MARK = 8
 
@@ -87,7 +95,10 @@ class Uninitialized(Check):
         if event.origin.taint not in self.taints or self._is_a_librarys_affair(event):
             return
         if isinstance(event.origin.taint, Unwritten) and self._copies.is_harmless(event):
-            return
+            assert event.store is not None
+            return mark_copied(
+                event.store, np.isin(event.store.threads, event.users.threads)[:, None]
+            )
         if not isinstance(event.origin.operation, ops.Undefined):
             return self._hold_used(event)
         wave, unset = event.wave, event.origin.operation
@@ -176,7 +187,8 @@ class Uninitialized(Check):
         parts = len(allocation.data) // region.stride if region.stride else 1
         if self._stored[region] >= parts * allocation.size and allocation.written is not None:
             self._stored[region] = 0
-            if allocation.written.reshape(parts, -1)[:, : allocation.size].all():
+            marks = allocation.written.reshape(parts, -1)[:, : allocation.size]
+            if marks.all() and marks.max(initial=1) == 1:
                 allocation.written = None
 
     def _settle(self, regions: list[Region]) -> None:
@@ -197,12 +209,21 @@ class Uninitialized(Check):
     def _report(self, reads: Access, seen: Sighting) -> None:
         item, space = Item.of(reads).from_the_start(), reads.region.space
         cause = reads.region.allocation.why_unwritten or self.language.spelt(_CAUSES[space])
+        fault = f"nothing has written this {space} memory"
+        advice = f"{cause} Find what should have written this item, and why it did not."
+        marks = [0] if reads.marks is None else reads.marks[0].tolist()
+        if COPIED in marks:
+            fault = f"{'part of it' if 1 in marks else 'it'} is a copy of what nothing has written"
+            advice = _COPIED
+        elif count := marks.count(1):
+            fault = f"nothing has written {len(marks) - count} of its {len(marks)} bytes"
+            advice = f"{cause} {_PARTLY}"
         self.report(
             "uninitialized",
             "error",
             reads.site,
-            f"{item} is read, but nothing has written this {space} memory",
-            f"{cause} Find what should have written this item, and why it did not.",
+            f"{item} is read, but {fault}",
+            advice,
             seen,
             others=self._uses.get(reads.site, ()),
             item=item,

@@ -33,6 +33,7 @@ class Access:
     found: Any = None  # by each of them in its turn, if that was worked out
     is_landing: bool = False  # an asynchronous access, as it is announced for the second time
     unwritten: Any = None  # in an optimised program, which threads found memory so, if any did
+    marks: Any = None  # and if any byte was not written, a row of its bytes' marks for each thread
 
     @property
     def verb(self) -> Any:
@@ -86,4 +87,7 @@ class Access:
         place = self.region, self.threads[positions], part(self.cells, positions), self.unit, axes
         contents = part(self.values, positions), part(self.before, positions)
         rest = self.numbered()[positions], self.out_of_bounds
-        return Access(self.operation, *place, *contents, *rest, is_landing=self.is_landing)
+        taken = Access(self.operation, *place, *contents, *rest, is_landing=self.is_landing)
+        if self.marks is not None:
+            taken.marks = self.marks[positions]
+        return taken

@@ -112,6 +112,7 @@ class TaintUsed(NamedTuple):
     users: Group  # with that operation's operands, and their taint
     origin: Origin
     positions: np.ndarray  # for each user, where its value comes from in the origin's arrays
+    store: Access | None = None  # if the use is one: of the users, and perhaps of others
 
 
 class TaintLeft(NamedTuple):

@@ -49,12 +49,13 @@ def announce(
     operation: ops.Operation,
     taint: Taint,
     marks: np.ndarray,
+    store: Access | None = None,
 ) -> None:
     """That the threads with marks make this use of them, if the taint asked to hear of it."""
     if use in taint.uses:
         for origin, at, positions in wave.execution.origins_of(taint).explain(marks):
             users = group.take(at, operation.operands)
-            wave.announce(TaintUsed(wave, use, operation, users, origin, positions))
+            wave.announce(TaintUsed(wave, use, operation, users, origin, positions, store))
 
 
 def greatest(group: Group, registers: Iterable[int]) -> Marks:

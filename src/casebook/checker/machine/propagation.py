@@ -11,7 +11,7 @@ import numpy as np
 
 from casebook.checker.ir import arithmetic
 from casebook.checker.ir import operations as ops
-from casebook.checker.machine import lanes, tainted_memory
+from casebook.checker.machine import lanes, partly_written, tainted_memory
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.code import Code
 from casebook.checker.machine.groups import Group
@@ -138,8 +138,12 @@ def _compute(wave: RunningWave, group: Group, operation: ops.Value, step: Step) 
     except Arose as raised:
         arose = raised
     marks = {
-        taint: _passed_on(wave, group, operation, taint, operands, given[taint]) for taint in given
+        taint: _passed_on(wave, group, operation, taint, operands, given[taint])
+        for taint in given
+        if taint not in partly_written.KINDS
     }
+    if partly_written.ORIGIN in given:
+        marks |= partly_written.passed_on(wave.program, group, operation, operands)
     if arose:
         marks = _with_new(wave, group, operation, arose, given, marks)
     put(group, operation.result, marks)

@@ -19,6 +19,7 @@ from casebook.checker.machine.pending import Pending
 from casebook.checker.machine.taint import Taint
 from casebook.checker.machine.turns import Turns
 from casebook.checker.machine.wave import Wave
+from casebook.checker.machine.written import note_gaps
 
 _LOG_ITEMS, _LOG_ENTRIES = 2**18, 2**12  # a batch of accesses ends at either
 
@@ -75,15 +76,13 @@ class RunningWave(Wave):
         """What a load finds becomes taint, so the marks cannot wait for the end of a batch."""
         if access.out_of_bounds:
             return
-        marks, cells = written.view(WRITTEN[access.unit].dtype), access.covered(access.unit)
-        if access.depends_on_old_value and not (found := marks[cells]).all():
-            # An integer with some byte written may be a field beside its padding.
-            unwritten = access.each(found == 0).reshape(len(access.threads), -1).all(axis=1)
-            if unwritten.any():
-                access.unwritten = unwritten
-                self.unwritten += [access] * (access.verb == "read")
+        full = WRITTEN[access.unit]
+        marks, cells = written.view(full.dtype), access.covered(access.unit)
+        if access.depends_on_old_value and np.count_nonzero((found := marks[cells]) != full):
+            note_gaps(self.program, access, found)
+            self.unwritten += [access] * (access.verb == "read")
         if access.verb != "read":
-            marks[cells] = WRITTEN[access.unit]
+            marks[cells] = full
 
     def flush(self) -> None:
         if self._log:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from casebook.checker.ir import operations as ops
-from casebook.checker.machine import atomics
+from casebook.checker.machine import atomics, partly_written
 from casebook.checker.machine.access import Access
 from casebook.checker.machine.events import TaintLeft
 from casebook.checker.machine.execution import Execution
@@ -37,13 +37,19 @@ def follow(
             continue
         at = np.searchsorted(group.threads, access.threads)
         theirs = {taint: marks[at] for taint, marks in given.items()}
+        if partly_written.ORIGIN in theirs:
+            spoilt = partly_written.stored(access, theirs)
+            for taint in _from_unwritten(wave):
+                theirs[taint] = np.maximum(spoilt, theirs.get(taint, 0))
         for taint, marks in theirs.items():
-            if access.region.space not in taint.spaces:
-                announce(wave, group.take(at, operation.operands), "store", operation, taint, marks)
+            if access.region.space not in taint.spaces and "store" in taint.uses:
+                users = group.take(at, operation.operands)
+                announce(wave, users, "store", operation, taint, marks, access)
         got = _through(wave, access, theirs, [value[at] for value in values], dict(sources))
-        if access.unwritten is not None and access.verb == "read":
-            for taint in wave.execution.taints:
-                if taint.from_unwritten:
+        if access.marks is not None and access.verb == "read":
+            for taint in _from_unwritten(wave):
+                got |= partly_written.loaded(wave, access, taint)
+                if access.unwritten is not None:
                     made = access.threads, access.unwritten, access.values, (), access
                     got[taint] = np.maximum(arise(wave, taint, operation, *made), got.get(taint, 0))
         if sampled is not None:
@@ -52,6 +58,10 @@ def follow(
             found.setdefault(taint, np.zeros(len(group.threads), np.int64))[at] = marks
     for result in operation.results:
         put(group, result, found)
+
+
+def _from_unwritten(wave: RunningWave) -> list[Taint]:
+    return [taint for taint in wave.execution.taints if taint.from_unwritten]
 
 
 def announce_what_is_left(execution: Execution) -> None:

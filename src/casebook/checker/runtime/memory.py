@@ -40,10 +40,10 @@ class View(NamedTuple):
         return np.ndarray(shape, np.uint8, marks, self.start, strides)
 
     def mark(self, written: Any, unknown: Any) -> None:
-        allocation = self.allocation
-        if self.items.nbytes == allocation.size and np.all(written):
+        allocation, is_whole = self.allocation, np.all(written == 1)
+        if self.items.nbytes == allocation.size and is_whole:
             allocation.written = None
-        elif allocation.written is not None or not np.all(written):
+        elif allocation.written is not None or not is_whole:
             if allocation.written is None:
                 allocation.written = np.ones(len(allocation.data), np.uint8)
             self.marks(allocation.written)[...] = written

@@ -111,17 +111,28 @@ def harmless(checked: Results, trainings: Results) -> Html:
     found = trainings.one("initcheck")["initcheck"]["findings"]
     theirs = {(one["file"], one["line"]): one["count"] for one in found if one["line"]}
     assert theirs.pop(("cuda_split_info.hpp", 66)) and theirs == ours
-    return paragraph(
+    (to_host,) = (one for one in found if not one["line"])
+    assert "cudaMemcpy source" in to_host["message"]
+    header = f"{SOURCES}/include/LightGBM/cuda/cuda_split_info.hpp"
+    texts = (
         "**The last three** are true, and do no harm. A copy of a struct "
-        f"[reads a field]({SOURCES}/include/LightGBM/cuda/cuda_split_info.hpp#L64) that nothing "
+        f"[reads a field]({header}#L64) that nothing "
         "sets and nothing else uses. Every thread of a kernel "
         f"[reads a leaf's parent]({SOURCES}/src/io/cuda/cuda_tree.cu#L75) while thread 0 changes "
         "it, but only thread 0 uses what it read. And every thread of a block "
-        f"[clears one flag]({_LEARNER}/cuda_best_split_finder.cu#L154)."
-    ) + paragraph(
+        f"[clears one flag]({_LEARNER}/cuda_best_split_finder.cu#L154).",
         f"In a training on {ROWS} rows on the {trainings.where.device}, initcheck counts "
         f"{theirs['cuda_split_info.hpp', 64]} reads of that field, and "
         f"{theirs['cuda_tree.cu', 115]} on each of the depth's two lines, exactly as the checker "
-        "does. It also names line 66 of the same copy, which reads an unset field together with "
-        "a set one. The checker [misses such a read](cpp.md#what-is-weaker-than-for-numba)."
+        f"does. It also names [line 66]({header}#L66) of the same copy, which reads a second unset "
+        "field, `inner_feature_index`. That is harmless too, since "
+        f"[the next statement]({_LEARNER}/cuda_best_split_finder.cu#L1990-L1992) sets that field "
+        "in the copy.",
+        "The two tools differ there because initcheck reports the read itself, while the checker "
+        "[waits for a use](cpp.md#unwritten-bytes). nvcc copies the second field and its set "
+        "neighbour with one 8-byte load and one store, which the checker takes for the copy of a "
+        "struct. The first field is loaded and stored by itself, which counts as a use. initcheck "
+        f"also counts {to_host['count']} copies to the host that include unwritten bytes, and the "
+        "checker warns of none of them.",
     )
+    return paragraph(texts[0]) + paragraph(texts[1]) + paragraph(texts[2])

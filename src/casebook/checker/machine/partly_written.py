@@ -132,9 +132,10 @@ def _bits(value: Any) -> Any:
 
 
 def _only_moves(operation: ops.Value, operands: list[Any], register: int, mask: np.ndarray) -> Any:
+    if isinstance(operation, ops.Cast):
+        return "f" not in (operation.source.kind, operation.target.kind)
     if not isinstance(operation, ops.Compute):
-        is_cast = isinstance(operation, ops.Cast)
-        return not (is_cast and "f" in (operation.source.kind, operation.target.kind))
+        return True
     if operation.function in ("add", "sub") and operands[0].dtype.kind != "f":
         # Adding to a field leaves alone the padding that lies below it.
         added = _bits(operands[operation.arguments[0] == register])

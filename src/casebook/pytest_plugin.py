@@ -56,6 +56,7 @@ class _Checking:
         self.late: dict[str, None] = {}  # failures after the last test
         self.unchecked: dict[str, None] = {}  # tests
         self.ignored: dict[str, None] = {}
+        self.untried: dict[tuple[Any, ...], None] = {}  # queries
         self.unused: dict[tuple[Any, ...], bool] = {}  # each comment, and whether it still is
 
     def leave(self, run: Any) -> int:
@@ -109,6 +110,7 @@ class _Checking:
             "partial": run.partial,
             "faults": self._faults(run),
             "notes": [text] if doubtful and not fails else [],
+            "untried": [astuple(one) for one in run.untried_answers],
             "unchecked": [name] if unchecked else [],
             "ignored": [f"{one.file}:{one.line}: ignored: {one.kind}" for one in run.ignored],
             "comments": [
@@ -129,6 +131,7 @@ class _Checking:
         self.faults += news["faults"]
         for name in ("notes", "unchecked", "ignored"):
             getattr(self, name).update(dict.fromkeys(news[name]))
+        self.untried |= dict.fromkeys(map(tuple, news["untried"]))
         for comment, unused in news["comments"]:
             self.unused[tuple(comment)] = unused and self.unused.get(tuple(comment), True)
 
@@ -161,7 +164,11 @@ class _Checking:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         terminalreporter.section("casebook")
         unused = ["{}:{}: note: {}".format(*one) for one, still in self.unused.items() if still]
-        for line in (*self.notes, *self.late, *self.ignored, *unused):
+        untried = [
+            f"{file}:{line}: note: {reason.replace('--queries', '--casebook-queries')}"
+            for file, line, reason in self.untried
+        ]
+        for line in (*self.notes, *self.late, *self.ignored, *unused, *untried):
             terminalreporter.write_line(line)
         summary = f"Launches run on the checker (CPU model): {self.launches:,}."
         if not self.launches:
@@ -170,6 +177,8 @@ class _Checking:
             summary += f" Findings ignored: {len(self.ignored):,}."
         if self.partial:
             summary += " The result is partial: some blocks were skipped."
+        if self.untried:
+            summary += f' Queries for which "done" was not tried: {len(self.untried):,}.'
         if self.unchecked:
             summary += f" Tests not wholly checked: {len(self.unchecked):,}."
         terminalreporter.write_line(summary)

@@ -1,5 +1,7 @@
 """A query may be told that the work is done or that it is not, and `--queries` chooses."""
 
+import json
+
 import pytest
 
 import casebook
@@ -7,6 +9,7 @@ from casebook import toolkit
 from casebook.book.case import load_case
 from casebook.checker import cpu
 from casebook.cli import main
+from casebook.model import serialize
 
 NUMBA = """
 from cuda.bindings import driver
@@ -59,7 +62,9 @@ int main(int, char** words) {
 def assert_only_the_wrong_stream_races(check, source):
     (line,) = (n for n, text in enumerate(source.split("\n"), 1) if text.endswith(" reuse"))
     assert check("user", "busy").clean and check("user", "done").clean
-    assert check("idle", "busy").clean  # the memory is not reused on that answer
+    unsure = check("idle", "busy")
+    assert unsure.clean  # the memory is not reused on that answer
+    assert [(one.file, one.line) for one in unsure.untried_answers] == [(unsure.program, line - 1)]
     assert [(one.kind, one.line) for one in check("idle", "done").findings] == [
         ("stream-race", line)
     ]
@@ -106,6 +111,49 @@ def test_pytests_option_turns_the_checker_on(pytester):
     pytester.makepyfile("def test_it():" + body.replace("\n", "\n    "))
     result = pytester.runpytest_subprocess("--casebook-queries", "done")
     result.stdout.fnmatch_lines(["*error: stream-race*"])
+
+
+@pytest.mark.parametrize(
+    ("asking", "is_noted"),
+    [
+        ("event.query()", True),
+        ("while not event.query(): pass", False),
+        ("for _ in range(3): put[1, 8, user](a), event.record(user), event.query()", False),
+        ("event.synchronize(), event.query()", False),
+        ("for _ in range(2): event.query(), user.synchronize()", True),
+        ("late.record(idle)\nfor each in (late, event, event): each.query()", True),
+    ],
+    ids=["once", "polled", "each answer", "after a wait", "done only by a wait", "one of two"],
+)
+def test_a_query_is_noted_unless_it_has_had_each_answer(asking, is_noted):
+    source = NUMBA.partition("if QUERY")[0].replace("ASKED", "user") + "late = cuda.event()\n"
+    run = cpu.run("program.py", source=source + asking, trace=False)
+    assert run.clean and len(run.untried_answers) == is_noted
+
+
+def test_every_report_names_the_untried_answer_and_its_option(tmp_path, capfd):
+    source = NUMBA.replace("QUERY", "event.query()").replace("ASKED", "idle")
+    (file := tmp_path / "program.py").write_text(source)
+    files = {kind: tmp_path / kind for kind in ("json", "html", "sarif")}
+    assert main(["check", "--strict", str(file), *(f"--{k}={f}" for k, f in files.items())]) == 0
+    printed, page = capfd.readouterr().err, files["html"].read_text()
+    assert 'no findings in 2 launches; "done" was not tried for 1 query' in printed
+    for text in (printed, page):
+        assert "program.py:12: note: this query" in text and "lean: no findings" not in text
+    assert all("--queries done" in each.read_text() for each in files.values())
+    stored = json.loads(files["json"].read_text())
+    assert [one.line for one in serialize.from_json(stored).untried_answers] == [12]
+    del stored["untried_answers"]  # as in an earlier release's report
+    assert serialize.from_json(stored).clean
+
+
+@pytest.mark.slow
+def test_pytest_names_its_own_option_for_an_untried_answer(pytester):
+    body = NUMBA.replace("QUERY", "event.query()").replace("ASKED", "idle")
+    pytester.makepyfile("def test_it():" + body.replace("\n", "\n    "))
+    result = pytester.runpytest_subprocess("--casebook")
+    result.stdout.fnmatch_lines(["*:12: note: this query*--casebook-queries done"])
+    assert result.ret == 0
 
 
 def test_another_answer_is_refused():

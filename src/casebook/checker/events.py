@@ -15,6 +15,14 @@ from casebook.model.run import Kind, Launch
 
 
 @dataclass(eq=False)
+class Asked:
+    """The lines that have queried one event or stream."""
+
+    busy: set[Site] = field(default_factory=set)  # whose last query found it busy
+    done: set[Site] = field(default_factory=set)  # that have found it done without a wait
+
+
+@dataclass(eq=False)
 class Queue:
     """A stream. A blocking one waits for the legacy default stream, which waits for it."""
 
@@ -23,7 +31,7 @@ class Queue:
     blocking: bool = True
     length: int = 0
     clock: Clock = START  # once all that is in it has finished
-    asked: set[Site] = field(default_factory=set)  # lines whose last query found it busy
+    asked: Asked = field(default_factory=Asked)
     was_found_busy: bool = False  # by the latest query of it, or of an event in it
 
 
@@ -86,6 +94,14 @@ class FoundBusy(NamedTuple):
     """A query is told that the work is not done, though a GPU could have said that it is."""
 
     site: Site
+    asked: Asked
+
+
+class FoundDone(NamedTuple):
+    """A query is told that the work is done, and the host had not waited for it."""
+
+    site: Site
+    asked: Asked
 
 
 class TimedEarly(NamedTuple):

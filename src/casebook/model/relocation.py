@@ -35,6 +35,10 @@ def relocated(run: Run, rename: Callable[[str], str], move: Callable[[int], int]
         sources={rename(file): text for file, text in run.sources.items()},
         findings=tuple(findings),
         launches=tuple(launches[launch] for launch in run.launches),
+        untried_answers=tuple(
+            replace(one, file=rename(one.file), line=moved(one.file, one.line))
+            for one in run.untried_answers
+        ),
     )
 
 

@@ -94,6 +94,15 @@ class UnusedIgnore:
 
 
 @dataclass(frozen=True)
+class UntriedAnswer:
+    """A query of an event or a stream that a GPU could have answered in another way."""
+
+    file: str
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
 class Launch:
     kernel: str
     grid: Dim3
@@ -159,6 +168,7 @@ class Run:
     unseen: tuple[str, ...] = ()  # a sentence for each part of the program that was not checked
     ignored: tuple[Finding, ...] = ()  # accepted by a comment, and so not among `findings`
     unused_ignores: tuple[UnusedIgnore, ...] = ()
+    untried_answers: tuple[UntriedAnswer, ...] = ()
 
     @property
     def errors(self) -> tuple[Finding, ...]:
@@ -171,6 +181,11 @@ class Run:
         for position, finding in enumerate(self.findings):
             groups.setdefault(finding.group or -1 - position, []).append(finding)
         return list(groups.values())
+
+    @property
+    def notes(self) -> tuple[UnusedIgnore | UntriedAnswer, ...]:
+        """What a report says of a line, beside its findings."""
+        return self.unused_ignores + self.untried_answers
 
     @property
     def partial(self) -> bool:

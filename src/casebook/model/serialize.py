@@ -14,7 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from casebook.model.run import Finding, Launch, Run, SanitizerPass, UnusedIgnore, Where
+from casebook.model.run import (
+    Finding,
+    Launch,
+    Run,
+    SanitizerPass,
+    UntriedAnswer,
+    UnusedIgnore,
+    Where,
+)
 
 FORMAT = 1
 _READABLE_ITEMS = 32  # a longer array is compressed
@@ -36,6 +44,7 @@ def to_json(run: Run) -> dict[str, Any]:
         "unseen": list(run.unseen),
         "ignored": [plain(asdict(finding)) for finding in run.ignored],
         "unused_ignores": [asdict(unused) for unused in run.unused_ignores],
+        "untried_answers": [asdict(untried) for untried in run.untried_answers],
         "sanitizer": [asdict(attempt) for attempt in run.sanitizer],
         "launches": [plain(asdict(launch)) for launch in run.launches],
         "outputs": {name: _pack(np.asarray(array)) for name, array in run.outputs.items()},
@@ -61,6 +70,7 @@ def from_json(data: Mapping[str, Any]) -> Run:
             unseen=tuple(data.get("unseen", ())),
             ignored=tuple(Finding(**_with_tuples(found)) for found in data.get("ignored", ())),
             unused_ignores=tuple(UnusedIgnore(**one) for one in data.get("unused_ignores", ())),
+            untried_answers=tuple(UntriedAnswer(**one) for one in data.get("untried_answers", ())),
         )
     except (KeyError, TypeError, AttributeError, EOFError, zlib.error) as error:
         raise ValueError(f"this is not a whole run: {type(error).__name__}: {error}") from error

@@ -19,7 +19,7 @@ def report(run: Run, advice: bool = False, outcome: str = "", findings: str = ""
     head = _hardware_lines(run) if run.where.backend == "gpu" else [_status(run)]
     head += [status_line("data", outcome)] if outcome else []
     body = "".join(_finding(run, group, advice, findings) for group in run.groups)
-    for line in wording.about_ignores(run):
+    for line in wording.notes(run):
         body += f'<div class="cb-note">{escape(line)}</div>'
     return Html(f'<div class="cb-report">{where_label(run)}{"".join(head)}{body}</div>')
 

@@ -32,10 +32,10 @@ def log(run: Run, root: Path) -> Json:
     notes += [
         {
             "level": "warning",
-            "message": _text(unused.reason),
-            "locations": [_location(run, unused.file, unused.line, root)],
+            "message": _text(one.reason),
+            "locations": [_location(run, one.file, one.line, root)],
         }
-        for unused in run.unused_ignores
+        for one in run.notes
     ]
     invocation = {
         "executionSuccessful": not run.unchecked or _ended_by_its_fault(run),

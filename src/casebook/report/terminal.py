@@ -15,7 +15,7 @@ _INTERVAL = 5.0  # and between its lines
 def report(run: Run) -> str:
     run = abridged(run)
     parts = [_finding(run, *group) for group in run.groups]
-    parts += filter(None, ["\n".join(wording.about_ignores(run))])
+    parts += filter(None, ["\n".join(wording.notes(run))])
     last = [f"{run.program}: {wording.summary(run)} [{run.where}]"]
     last += (run.unchecked or "").splitlines()[1:]
     if run.partial and run.ending == "exception":

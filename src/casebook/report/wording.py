@@ -13,7 +13,12 @@ SAME_CAUSE = "likely of the same cause"
 def summary(run: Run) -> str:
     """The verdict, which never calls a run clean unless it was checked."""
     ignored = f"; {plural(len(run.ignored), 'finding')} ignored" if run.ignored else ""
-    return _verdict(run) + ignored
+    untried = plural(len(run.untried_answers), "query", "queries")
+    return (
+        _verdict(run)
+        + ignored
+        + f'; "done" was not tried for {untried}' * bool(run.untried_answers)
+    )
 
 
 def _counted(run: Run) -> str:
@@ -45,7 +50,8 @@ def _verdict(run: Run) -> str:
             dropped
         )
         return f"partial result: {found or 'no findings'} in {launches}, with {left_out}"
-    return f"{found or 'clean: no findings'} in {launches}"
+    none = "no findings" if run.untried_answers else "clean: no findings"
+    return f"{found or none} in {launches}"
 
 
 def nothing(run: Run) -> str:
@@ -53,10 +59,10 @@ def nothing(run: Run) -> str:
     return "nothing more" if run.found("invalid-launch") else "nothing"
 
 
-def about_ignores(run: Run) -> list[str]:
-    """A line for each finding that a comment accepted, and for each comment that accepted none."""
+def notes(run: Run) -> list[str]:
+    """A line for each finding that a comment accepted, and for each of the run's notes."""
     lines = [f"{found.file}:{found.line}: ignored: {found.kind}" for found in run.ignored]
-    return lines + [f"{one.file}:{one.line}: note: {one.reason}" for one in run.unused_ignores]
+    return lines + [f"{one.file}:{one.line}: note: {one.reason}" for one in run.notes]
 
 
 def first_seen(finding: Finding) -> str:

@@ -177,7 +177,7 @@ def described(run: Run, steps_advice: str = "Look at what is meant to end the lo
         "status": summary[0].upper() + summary[1:],
         "stopped": error and {"error": error, "line": int("".join(lines[-1])) if lines else 0},
         "note": note,
-        "asides": [*run.unseen[1:], *wording.about_ignores(run)],
+        "asides": [*run.unseen[1:], *wording.notes(run)],
         "restart": note == _NO_MEMORY,  # WebAssembly never gives memory back
         "findings": [_finding(run, finding) for finding in run.findings],
         "run": run,

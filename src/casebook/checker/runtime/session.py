@@ -22,6 +22,7 @@ from casebook.checker.machine.execution import Device, Progress
 from casebook.checker.machine.grid import Schedule
 from casebook.checker.machine.memory import Heap
 from casebook.checker.machine.taint import Origins
+from casebook.checker.runtime.answers import UntriedAnswers
 from casebook.checker.runtime.timeline import Timeline
 from casebook.checker.stops import Relayed, Site, Stop
 from casebook.checker.tracer import Tracer
@@ -85,8 +86,8 @@ class Session:
         self.findings = Findings(self.events, self.language)
         self.tracer = Tracer() if options.trace else None
         checks = [check(self.findings) for check in (*CHECKS, *options.checks)]
-        self.causes = Causes()
-        ours = filter(None, [self.tracer, self.findings, *checks, self.causes])
+        self.causes, self._untried = Causes(), UntriedAnswers()
+        ours = filter(None, [self.tracer, self.findings, *checks, self.causes, self._untried])
         for listener in (*ours, *options.listeners):
             listener.listen_to(self.events)
         taints = tuple(taint for check in checks for taint in check.taints)
@@ -156,6 +157,7 @@ class Session:
         self.launches = []
         self.findings.clear()
         self.causes.clear()
+        self._untried.clear()
         self.unseen, self._undecided_at = {}, set()
         self.stopped = self.cut_short = None
 
@@ -173,6 +175,7 @@ class Session:
             launches=tuple(self.launches),
             findings=self.causes.grouped(findings),
             unseen=tuple(self.unseen),
+            untried_answers=self._untried.in_order(),
             trace=self.tracer.finished(findings) if self.tracer else None,
             sources={file: "".join(linecache.getlines(file)) for file in sorted(self.files)},
             **result,

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 
 from casebook.checker.clocks import START, Clock
-from casebook.checker.events import FoundBusy, Queue, TimedEarly
+from casebook.checker.events import Asked, FoundBusy, FoundDone, Queue, TimedEarly
 from casebook.checker.runtime.timeline import Timeline
 from casebook.checker.stops import Site
 
@@ -22,7 +22,7 @@ class Event:
         self._site: Site | None = None  # of its latest record
         self._work = self._clock = START  # all that is before that record, and all up to it
         self._time = 0.0
-        self._asked: set[Site] = set()
+        self._asked = Asked()
 
     @property
     def clock(self) -> Clock:
@@ -65,13 +65,17 @@ def query(timeline: Timeline, site: Site, queue: Queue) -> bool:
     return _query(timeline, site, queue, timeline.mark(site, queue), queue.asked)
 
 
-def _query(timeline: Timeline, site: Site, queue: Queue, clock: Clock, asked: set[Site]) -> bool:
-    queue.was_found_busy = not (timeline.keeps_up or site in asked or timeline.host.covers(clock))
+def _query(timeline: Timeline, site: Site, queue: Queue, clock: Clock, asked: Asked) -> bool:
+    is_pending = not timeline.host.covers(clock)
+    queue.was_found_busy = is_pending and not (timeline.keeps_up or site in asked.busy)
     if queue.was_found_busy:
-        asked.add(site)
-        timeline.events.emit(FoundBusy(site))
+        asked.busy.add(site)
+        timeline.events.emit(FoundBusy(site, asked))
         return False
-    asked.discard(site)
+    asked.busy.discard(site)
+    if is_pending:
+        asked.done.add(site)
+        timeline.events.emit(FoundDone(site, asked))
     timeline.wait(site, queue, clock)
     return True
 

@@ -199,6 +199,7 @@ def _merged(run: Run, worker: Run) -> Run:
         findings=tuple(findings.values()),
         sources={**worker.sources, **run.sources},
         unseen=tuple(dict.fromkeys(run.unseen + worker.unseen)),
+        untried_answers=tuple(dict.fromkeys(run.untried_answers + worker.untried_answers)),
         ending=ended.ending,
         error=ended.error,
     )

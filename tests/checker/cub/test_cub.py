@@ -4,7 +4,6 @@ nvcc is slow on them, so `make test` builds one algorithm of each design, and CI
 """
 
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from casebook import toolkit
 from casebook.checker.frontends.cudart.hosting import run_executable
 from casebook.checker.runtime.session import Options
 
+from ... import compiler
 from ...sweeps import EXHAUSTIVE
 
 pytestmark = pytest.mark.xdist_group("cub")
@@ -24,12 +24,11 @@ SIZES = {"block": 0, "device": 12_000, "ordering": 0, "thrust": 6_000}
 
 
 @pytest.fixture(scope="module")
-def check(nvcc, tmp_path_factory):
+def check(nvcc):
     """Runs some cases of a file. Returns the Run, and the lines that the program printed."""
-    program = tmp_path_factory.mktemp("cub") / "cases"
     flags = ["-arch=compute_80", "-code=compute_80", "-lineinfo", "-cudart=shared", "--no-compress"]
     flags += ["-Xcompiler=-g1", *["-DEVERY_CASE"] * EXHAUSTIVE]
-    subprocess.run([nvcc, *flags, HERE / "cases.cu", "-o", program], check=True)
+    program = compiler.output(nvcc, HERE / "cases.cu", *flags)
 
     def run(file, cases=(), **options):
         with tempfile.TemporaryFile() as output:

@@ -1,7 +1,5 @@
 """Kernels in PTX or in C++, launched from Python with no host program."""
 
-import subprocess
-
 import numpy as np
 import pytest
 
@@ -10,6 +8,8 @@ from casebook.checker.frontends.ptx.language import CPP
 from casebook.checker.frontends.ptx.module import Module
 from casebook.checker.runtime.session import Options, Session
 from casebook.checker.stops import Site, Stop
+
+from ... import compiler
 
 
 def _launch(text, name, *arguments, grid=1, block=32, shared=0, cooperative=False, **options):
@@ -77,7 +77,6 @@ def compiled(nvcc):
 
     def compile_(path, *flags):
         target = [] if any(each.startswith("-arch") for each in flags) else ["-arch=compute_80"]
-        command = [nvcc, *target, "-lineinfo", "-ptx", *flags, path, "-o", "-"]
-        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return compiler.output(nvcc, path, *target, "-lineinfo", "-ptx", *flags).read_text()
 
     return compile_

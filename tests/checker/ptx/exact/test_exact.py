@@ -4,6 +4,8 @@ for seeded C++ kernels. `make test` takes a share of the last two, and `make tes
 
 import pytest
 
+from casebook import toolkit
+
 from ....sweeps import EXHAUSTIVE
 from . import claims, model, record
 
@@ -13,14 +15,15 @@ _ONE_IN |= dict.fromkeys(("seeded_1.cu", "seeded_2.cu", "seeded_ftz.cu"), 8)
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", record.UNITS)
-def test_the_checker_agrees_with_the_card(compiled, needs, tmp_path, name):
+def test_the_checker_agrees_with_the_card(compiled, needs, name):
     unit, recorded = record.UNITS[name], record.load().get(name, {}).get("kernels", {})
     stride = 1 if EXHAUSTIVE else _ONE_IN.get(name, 1)
     unit = unit._replace(kernels=unit.kernels[::stride])
     expected = [recorded.get(unit.fingerprint(kernel)) for kernel in unit.kernels]
     needs(all(expected), f"{name} has changed. Run {record.__name__} on a GPU.")
-    (source := tmp_path / name).write_text(unit.text)
-    ptx = unit.text if name.endswith(".ptx") else compiled(source, "-w", *unit.flags)
+    ptx = unit.text
+    if not name.endswith(".ptx"):
+        ptx = compiled(toolkit.staged(name, unit.text), "-w", *unit.flags)
     results, run = model.results(ptx, unit.kernels)
     assert run.unchecked is None and not run.errors
     every = zip(unit.kernels, results, expected, strict=True)

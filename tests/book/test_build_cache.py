@@ -18,7 +18,7 @@ from casebook.book import BuildError, environment, forks, notebooks, site, sourc
 from casebook.book.build import build
 from casebook.book.cache import Cache, setting
 from casebook.book.cache.store import Store
-from casebook.book.runner import runtime
+from casebook.book.runner import bytecode, runtime
 from casebook.hardware import backends, process
 
 pytestmark = pytest.mark.slow
@@ -73,6 +73,7 @@ class Book:
         with contextlib.suppress(runtime.NotFetched):
             fetched = runtime.fetch()  # into the usual cache, and not into each test's
             patch.setattr(runtime, "fetch", lambda: fetched)
+        patch.setattr(bytecode, "Store", lambda usual=Store(): usual)  # noqa: B008
         patch.setenv("XDG_CACHE_HOME", str(top / "cache"))
         patch.setenv("UNKNOWN_TO_THE_CACHE", "1")
         patch.setattr(setting, "PACKAGE", top / "package")

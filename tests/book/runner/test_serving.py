@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import urllib.request
+import zipfile
 
 import pytest
 
@@ -28,12 +29,36 @@ def test_a_second_build_needs_no_tool_and_no_network(html, monkeypatch):
     assert lock["packages"]["numpy"]["file_name"] == runtime.PUBLIC_NUMPY
 
 
-def built_without(npm, site, monkeypatch):
-    """What the build says, with no cache and with this script for npm."""
+def test_a_page_compiles_none_of_the_checker(reader, playground):
+    source = """import sys
+checker = [each for name, each in sys.modules.items() if name.startswith("casebook.checker.")]
+from importlib.util import MAGIC_NUMBER
+cached = [each.__spec__.cached for each in checker if ".cudart" not in each.__name__]
+print(len(cached) > 100, {open(file, "rb").read(4) == MAGIC_NUMBER for file in cached})"""
+    reader.run(playground, source)
+    assert reader.printed(playground) == "True {True}\n"
+
+
+@pytest.mark.usefixtures("address")
+@pytest.mark.parametrize(
+    ("node", "reason"),
+    [(None, "node is not installed"), ("echo 'TypeError: too old' >&2; exit 1", "too old")],
+)
+def test_without_node_a_page_gets_sources_alone(node, reason, tmp_path, monkeypatch):
+    fetched = runtime.fetch()
+    monkeypatch.setattr(runtime, "fetch", lambda: fetched)
+    (said,) = built_without(node, tmp_path, monkeypatch, tool="node")
+    assert said.startswith("Pages will be slower") and said.endswith(reason)
+    with zipfile.ZipFile(tmp_path / install.FOLDER / "casebook.zip") as package:
+        assert "casebook/checker/cpu.py" in package.namelist()
+
+
+def built_without(script, site, monkeypatch, tool="npm"):
+    """What the build says, with no cache and with this script for the tool."""
     (tools := site / "tools").mkdir(parents=True)
-    if npm:
-        (tools / "npm").write_text(f"#!/bin/sh\n{npm}\n")
-        (tools / "npm").chmod(0o755)
+    if script:
+        (tools / tool).write_text(f"#!/bin/sh\n{script}\n")
+        (tools / tool).chmod(0o755)
     with monkeypatch.context() as patch:
         patch.setenv("PATH", str(tools))
         patch.setenv("XDG_CACHE_HOME", str(site / "cache"))

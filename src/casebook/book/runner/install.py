@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-from casebook.book.runner import runtime
+from casebook.book.runner import bytecode, runtime
 from casebook.report.markup import Html, asset
 
 FOLDER = "runner"
@@ -24,15 +24,20 @@ def add_to_pages(stage: Path) -> None:
 
 
 def add_runtime(site: Path, report: Callable[[str], None]) -> None:
-    folder = site / FOLDER
+    folder, package = site / FOLDER, _package()
+    base, numpy = "", "numpy.zip"
     try:
-        shutil.copytree(runtime.fetch(), folder)
-        base, numpy = "", "numpy.zip"
+        shutil.copytree(fetched := runtime.fetch(), folder)
+        package |= bytecode.compiled(package, fetched)
+    except bytecode.NotCompiled as error:
+        report(f"Pages will be slower to start Python, since {error}")
     except runtime.NotFetched as error:
         folder.mkdir()
         base, numpy = runtime.public_address(), runtime.PUBLIC_NUMPY
         report(f"Pages will load Python from {base} and have a plain editor, since {error}")
-    _zip_package(folder / "casebook.zip")
+    with zipfile.ZipFile(folder / "casebook.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in package.items():
+            archive.writestr(name, content)
     ours = {"worker.js": _asset("worker.bundle.js"), "host.html": _host(), "viewer.html": _viewer()}
     for name, text in ours.items():
         (folder / name).write_text(text, encoding="utf-8")
@@ -53,13 +58,14 @@ def _asset(name: str) -> str:
     return asset(f"book/runner/{name}")
 
 
-def _zip_package(target: Path) -> None:
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
-        for file in sorted(_PACKAGE.rglob("*")):
-            inside = file.relative_to(_PACKAGE)
-            needed = file.suffix in (".py", ".patch", ".json") and file.name not in _RECORDED
-            if needed and {"examples", "pinned"}.isdisjoint(inside.parts):
-                archive.writestr(f"casebook/{inside.as_posix()}", file.read_bytes())
+def _package() -> dict[str, bytes]:
+    files = {}
+    for file in sorted(_PACKAGE.rglob("*")):
+        inside = file.relative_to(_PACKAGE)
+        needed = file.suffix in (".py", ".patch", ".json") and file.name not in _RECORDED
+        if needed and {"examples", "pinned"}.isdisjoint(inside.parts):
+            files[f"casebook/{inside.as_posix()}"] = file.read_bytes()
+    return files
 
 
 def _frame(policy: str, body: str, script: str) -> str:

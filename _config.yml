@@ -24,11 +24,13 @@ sphinx:
       - sphinx_external_toc
       - sphinx_design
       - sphinx_book_theme
+      - casebook.book.sphinx_extension
     html_context:
       default_mode: auto
     html_theme_options:
       navbar_persistent: []  # or the page has two search boxes
       home_page_in_toc: true
+      max_navbar_depth: 1  # as deep as _toc.yml; or each page copies all the headings of every other
       back_to_top_button: false  # it floats over the text, and over an explorer's sentence
     myst_heading_anchors: 3
     nb_merge_streams: true

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from casebook import toolkit
-from casebook.toolkit import cache, flags, tools
+from casebook.toolkit import builds, cache, flags, tools
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +31,8 @@ def built(main, more=0):
     return executable, subprocess.run([executable]).returncode
 
 
-def test_a_build_is_kept_until_a_header_or_a_flag_changes(main):
+def test_a_build_is_kept_until_a_header_or_a_flag_changes(main, monkeypatch):
+    monkeypatch.setattr(builds, "_SETTLED_SECONDS", 0.1)  # so that its digest is remembered too
     header = main.parent / "include/a b.h"
     first = built(main)
     assert first[1] == 3 and built(main) == first
@@ -71,6 +72,16 @@ def test_the_oldest_go_first_and_none_that_may_be_in_use():
     cache.trim(0)
     assert [file.parent.parent.exists() for file in files] == [False, False, False, True]
     assert toolkit.staged("k.cu", "0" * 100).read_text() == "0" * 100
+
+
+def test_builds_trim_the_cache_now_and_then(main, monkeypatch):
+    trims = []
+    monkeypatch.setattr(cache, "trim", lambda: trims.append(None))
+    built(main), built(main, more=1)
+    assert len(trims) == 1
+    monkeypatch.setattr(cache, "_TRIM_SECONDS", 0)
+    cache.trim_now_and_then()
+    assert len(trims) == 2
 
 
 def test_a_cache_that_cannot_be_made_is_named(tmp_path):

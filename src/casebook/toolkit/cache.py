@@ -9,6 +9,7 @@ from pathlib import Path
 
 MOST_BYTES = 1 << 30
 _IN_USE_SECONDS = 3600  # a check that began this recently may still read its program
+_TRIM_SECONDS = 300
 
 
 def cache_folder() -> Path:
@@ -36,6 +37,16 @@ def entry(key: str) -> Iterator[Path]:
             if os.fstat(lock.fileno()).st_nlink:  # or it was trimmed while we waited
                 yield folder
                 return
+
+
+def trim_now_and_then() -> None:
+    """To weigh thousands of builds takes a good part of the time that one more does."""
+    stamp = cache_folder() / "builds" / "trimmed"
+    with contextlib.suppress(FileNotFoundError):
+        if abs(time.time() - stamp.stat().st_mtime) < _TRIM_SECONDS:
+            return
+    stamp.touch()
+    trim()
 
 
 def trim(most_bytes: int = MOST_BYTES) -> None:

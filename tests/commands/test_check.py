@@ -1,3 +1,4 @@
+import gzip
 import json
 import signal
 import subprocess
@@ -138,3 +139,17 @@ def test_from_python(program, tmp_path):
     assert isinstance(run, casebook.Run) and isinstance(run.errors[0], casebook.Finding)
     with pytest.raises(ValueError, match="cpu or gpu"):
         casebook.check(tmp_path / "p.py", backend="tpu")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "opener"),
+    [("", open), ("", gzip.open), ("import json; json.JSONEncoder.default = lambda *_: 0", open)],
+    ids=["plain", "compressed", "held by a library"],
+)
+def test_a_file_that_is_left_open_is_written_whole(before, opener, process, program, tmp_path):
+    module = opener.__module__
+    left = f"import {module}; log = {module}.open('log', 'wt'); log.write('all of it')"
+    assert process(program("b[i] = 1", before=before, after=left))[0] == 0
+    with opener(tmp_path / "log", "rt") as log:
+        assert log.read() == "all of it"

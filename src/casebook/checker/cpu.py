@@ -58,6 +58,10 @@ def run(
             error = raised
         with contextlib.suppress(Left):
             result |= watch.conclude(error)
+        if leave:
+            # Python does this at exit. It puts each file that was left open ahead of its buffer,
+            # so that a later collection does not close the buffer before the file is flushed.
+            gc.collect(0)
         return imports.explained(watch.result(**result), error)
 
 

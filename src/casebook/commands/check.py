@@ -4,9 +4,11 @@ import argparse
 import contextlib
 import sys
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from casebook import garbage
 from casebook.model.schedules import INTERLEAVINGS, QUERIES, warp_order
 
 if TYPE_CHECKING:
@@ -55,6 +57,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if not arguments.is_main:
+        return _run(arguments)
+    with garbage.imported_for_life(_needed(arguments)):
+        return _run(arguments)
+
+
+def _needed(arguments: argparse.Namespace) -> Iterator[str]:
+    """The large modules that this check is sure to import."""
+    from casebook.model import programs
+
+    yield "casebook.hardware.gpu"
+    yield "casebook.report.destinations"
+    if arguments.backend != "cpu":
+        return
+    if arguments.module or arguments.program[0].endswith((".py", ".ipynb")):
+        yield "casebook.checker.cpu"
+        yield "numba"
+    elif programs.is_cpp(arguments.program[0]):
+        yield "casebook.checker.frontends.cudart.hosting"
+
+
+def _run(arguments: argparse.Namespace) -> int:
     from casebook.hardware.gpu import Unavailable
     from casebook.report import destinations, status
 

@@ -1,7 +1,7 @@
 """What a case folder declares about itself, and how the cases are found."""
 
 import importlib
-import pkgutil
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -186,7 +186,9 @@ def wrong_items(run: Run) -> list[int]:
 
 
 def case_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules([str(CASES)]) if module.ispkg]
+    # pkgutil would list every case's folder too, and each `load_case` asks this.
+    names = (name for name in os.listdir(CASES) if "." not in name)
+    return sorted(name for name in names if os.path.isfile(f"{CASES}/{name}/__init__.py"))
 
 
 def load_case(name: str) -> Case:

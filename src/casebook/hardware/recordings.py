@@ -12,7 +12,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -50,6 +50,9 @@ class NoRecording:
         return f"<p><em>{html.escape(str(self))}</em></p>"
 
 
+_fingerprint = lru_cache(256)(Fingerprint)  # a case has many experiments with one program
+
+
 @dataclass(frozen=True)
 class Subject:
     """What one recording is of."""
@@ -64,7 +67,7 @@ class Subject:
 
     @cached_property
     def fingerprint(self) -> Fingerprint | CppFingerprint:
-        return (CppFingerprint if self.program.suffix == ".cu" else Fingerprint)(self.source)
+        return (CppFingerprint if self.program.suffix == ".cu" else _fingerprint)(self.source)
 
     @property
     def digest(self) -> str:

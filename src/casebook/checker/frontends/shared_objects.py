@@ -9,6 +9,7 @@ import contextlib
 import functools
 import mmap
 import os
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,9 @@ _NEEDED, _RPATH, _RUNPATH = 1, 15, 29
 _USUAL_FOLDERS = ("/usr/local/lib", "/usr/lib", "/usr/lib64")
 _RELOCATION = "<Q4xI8x"  # its offset, and its symbol's number
 _SYMBOL = "<I2xH16x"  # where its name is, and its section, which is 0 for an import
+# A line of /proc/self/maps with a file's code: where it ends, and which file. It starts with fixed
+# text, and looks back from there, since that is far quicker to search for.
+_CODE = re.compile(rb"xp (?<=(.{14}))(.* /.*)")
 
 
 class _Section(NamedTuple):
@@ -122,12 +126,11 @@ def mappings() -> list[Mapping]:
 def with_kernels() -> dict[SharedObject, int]:
     """Those that this process has loaded, and where each begins."""
     with open("/proc/self/maps", "rb") as stream:
-        lines = stream.read().splitlines()
-    return _with_kernels(tuple(line for line in lines if b"xp " in line and b" /" in line))
+        return _with_kernels(tuple(_CODE.findall(stream.read())))
 
 
 @functools.lru_cache(maxsize=1)
-def _with_kernels(_code: tuple[bytes, ...]) -> dict[SharedObject, int]:
+def _with_kernels(_code: tuple[tuple[bytes, bytes], ...]) -> dict[SharedObject, int]:
     """Every check asks, and the answer changes only with the code that is mapped."""
     listed = mappings()
     code = {one.path for one in listed if "x" in one.permissions}

@@ -79,7 +79,7 @@ def _holds_stand_in(module: Any) -> bool:
 @contextlib.contextmanager
 def standing_in() -> Iterator[None]:
     """Within a check."""
-    real = {name: sys.modules.pop(name) for name in list(sys.modules) if _is_cupys(name)}
+    real = importing.taken_out(*PACKAGES)
     _loaded_before.append(set(sys.modules))
     sys.meta_path.insert(0, _IMPORTER)
     try:

@@ -139,7 +139,7 @@ class Keepers:
         self.may_be_called = False  # since memory was first locked
         self.harmless_threads = _threads()  # those from before the check, and Python's
         self._given: dict[str, weakref.WeakSet[HostMemory]] = defaultdict(weakref.WeakSet)
-        self._takes_addresses, self._earlier = False, dict(sys.modules)
+        self._takes_addresses, self._earlier = False, sys.modules.copy()
         self._looked_at: tuple[int, str] | None = None
 
     def look_at_the_program(self) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from casebook.checker.frontends.numba.api import errors, streams
 from casebook.checker.frontends.numba.api.streams import Event, Stream
 from casebook.checker.frontends.numba.api.unmodelled import Modelled
-from casebook.checker.frontends.python import ambient
+from casebook.checker.frontends.python import ambient, importing
 from casebook.checker.frontends.python.unmodelled import Unmodelled
 from casebook.checker.runtime.timeline import LEGACY, PER_THREAD
 
@@ -199,15 +199,11 @@ class _Importer:
 
 @contextlib.contextmanager
 def standing_in() -> Iterator[None]:
-    def taken_out() -> dict[str, ModuleType]:
-        names = [name for name in sys.modules if name.partition(".")[0] == "cuda"]
-        return {name: sys.modules.pop(name) for name in names}
-
-    real, importer = taken_out(), _Importer()
+    real, importer = importing.taken_out("cuda"), _Importer()
     sys.meta_path.insert(0, importer)
     try:
         yield
     finally:
         sys.meta_path.remove(importer)
-        taken_out()
+        importing.taken_out("cuda")
         sys.modules.update(real)

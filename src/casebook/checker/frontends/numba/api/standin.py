@@ -37,7 +37,13 @@ from casebook.checker.frontends.numba.compiler import surface
 from casebook.checker.frontends.numba.compiler.kernel import DEVICE_NAMES
 from casebook.checker.frontends.numba.compiler.names import DeviceName
 from casebook.checker.frontends.numba.language import NUMBA
-from casebook.checker.frontends.python import ambient, host_code, host_threads, kept_addresses
+from casebook.checker.frontends.python import (
+    ambient,
+    host_code,
+    host_threads,
+    importing,
+    kept_addresses,
+)
 from casebook.checker.frontends.python.unmodelled import Unmodelled, declaration
 from casebook.checker.runtime.session import Options, Session
 
@@ -211,7 +217,7 @@ def standing_in(options: Options) -> Iterator[Session]:
 
     numba = None if light else importlib.import_module("numba")
     attribute = vars(numba).get("cuda") if numba else None
-    real = {name: sys.modules.pop(name) for name in list(sys.modules) if is_replaced(name)}
+    real = importing.taken_out(replaced, successor.NAME)
     before = set(sys.modules)
     if light:
         _install(light_numba.contents(_EXTENDING, ufuncs.decorators(default_target="cpu")))

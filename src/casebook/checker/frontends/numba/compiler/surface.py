@@ -22,6 +22,7 @@ def _names(owner: str) -> frozenset[str] | None:
     return None if listed is None else frozenset(listed.split())
 
 
+@functools.lru_cache(4096)  # every check asks of a thousand names
 def has(owner: str, name: str) -> bool:
     """The owner is a module, a class, or such as "atomic". An unlisted one has every plain name."""
     names = _names(owner)

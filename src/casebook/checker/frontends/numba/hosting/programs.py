@@ -91,7 +91,7 @@ def _remember(name: str, source: str) -> None:
 
 @contextlib.contextmanager
 def as_python_would(program: Program, args: Sequence[str], main: ModuleType) -> Iterator[None]:
-    argv, path, directory, modules = sys.argv, sys.path[:], os.getcwd(), dict(sys.modules)
+    argv, path, directory, modules = sys.argv, sys.path[:], os.getcwd(), sys.modules.copy()
     sys.argv = [program.name, *args]
     sys.path.insert(0, program.folder)
     names = (main.__name__, "__mp_main__")  # a spawned worker knows it by the second

@@ -16,6 +16,8 @@ from . import sweeps
 
 pytest_plugins = ["pytester"]
 
+gc.set_threshold(50_000)  # at Python's 700, a sixth of a worker's time went to finding no garbage
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -14,6 +14,21 @@ WIDER = {
     "float32": ("float64",),
 }
 
+# Edits that wrong answers and right ones share.
+GUARDED_OFFSET = "frame < len(out)", "frame * pixels < len(video)"
+GUARDED_GROUP = "    total = ", "    if group >= table.shape[1]:\n        return\n    total = "
+LOOP_OVER_GROUPS = (
+    "    total = ",
+    "    for group in range(group, table.shape[1], cuda.gridsize(2)[1]):\n        total = ",
+    *("    out[column", "        out[column"),
+)
+
+
+def groups_for_each_block(count, blocks):
+    """Edits of `unchecked_launch`, which then has so many blocks along y."""
+    launch = f"[(columns, {blocks}), (rows, {count})]"
+    return "[(columns, groups), rows]", launch, "cuda.blockIdx.y,", "cuda.grid(2)[1],"
+
 
 def fix_of(name):
     return load_description(name).fix

@@ -1,11 +1,21 @@
 """An edit that keeps the fault, or steps round it by dropping the task, does not pass."""
 
+import re
+
 import pytest
 
 from casebook.book.case import case_names
 from casebook.lab import grading
 
-from .edits import dodges, edited, fix_of
+from .edits import (
+    GUARDED_GROUP,
+    GUARDED_OFFSET,
+    LOOP_OVER_GROUPS,
+    dodges,
+    edited,
+    fix_of,
+    groups_for_each_block,
+)
 
 # The generated edits that do remove the fault.
 TRUE_FIXES = {
@@ -173,6 +183,8 @@ BASE = "value += totals[thread]"
 BASES = "cuda.syncthreads()\n    for before in range(warp):\n        value += totals[before]"
 SCRATCH = "cuda.device_array("
 TWO_EACH = "for thread in range(cuda.threadIdx.x, TILE, 256):"
+STRIDES = "(memory, first, out)", "(memory, first, row_stride, column_stride, out)"
+UNCAPPED, CAPPED = "-(-groups // 32)", "min(-(-groups // 32), 65_535)"
 
 # The case, what the verdict says, and the edits.
 WRONG = {
@@ -188,11 +200,99 @@ WRONG = {
     ),
     "two groups for each block, still along y": (
         "unchecked_launch",
-        "1 column of 131,072 groups",
-        *("[(columns, groups), rows]", "[(columns, -(-groups // 2)), (rows, 2)]"),
-        *("cuda.blockIdx.y,", "cuda.grid(2)[1],"),
-        *("    total = ", "    if group >= table.shape[1]:\n        return\n    total = "),
+        "would need 524,296 blocks along y",
+        *groups_for_each_block(2, "-(-groups // 2)"),
+        *GUARDED_GROUP,
     ),
+    "32 groups for each block, still along y": (
+        "unchecked_launch",
+        "2,097,152 groups, “shares” would need 65,536 blocks along y",
+        *groups_for_each_block(32, UNCAPPED),
+        *GUARDED_GROUP,
+    ),
+    "a loop over the groups, in a grid that still grows": (
+        "unchecked_launch",
+        "the limit has only moved",
+        *groups_for_each_block(32, UNCAPPED),
+        *LOOP_OVER_GROUPS,
+    ),
+    "32 groups for each block, and no launch for an empty table": (
+        "unchecked_launch",
+        "At that rate it passes CUDA's limit",
+        *groups_for_each_block(32, UNCAPPED),
+        *GUARDED_GROUP,
+        *("    shares[", "    if table.size:\n        shares["),
+    ),
+    "32 groups for each block, in a grid that is cut down": (
+        "unchecked_launch",
+        "no loop makes up",
+        *groups_for_each_block(32, CAPPED),
+        *GUARDED_GROUP,
+    ),
+    "a fixed grid that is large enough for the trials": (
+        "unchecked_launch",
+        "the answer is wrong for 1 column of 262,145 groups",
+        *("[(columns, groups), rows]", "[1024, 256]"),
+        "cuda.blockIdx.x, cuda.blockIdx.y, cuda.threadIdx.x",
+        "cuda.grid(1) // 2 // table.shape[1], cuda.grid(1) // 2 % table.shape[1], cuda.grid(1) % 2",
+        *("    total = ", "    if column >= len(table):\n        return\n    total = "),
+    ),
+    "a block for each row of the view": (
+        "ignored_strides",
+        "1 by 1,025",
+        *(*STRIDES, "-(-len(out) // 32), 32", "rows, columns"),
+        *("first + i]", "first + cuda.blockIdx.x * row_stride + cuda.threadIdx.x * column_stride]"),
+    ),
+    "the host slices each row": (
+        "ignored_strides",
+        "its first column, repeated",
+        "    out = np",
+        "    lines = [memory[first + row * row_stride :: column_stride] for row in range(rows)]\n"
+        "    memory, first = np.concatenate([line[:columns] for line in lines]), 0\n    out = np",
+    ),
+    "a block for each row of the map": (
+        "swapped_grid_axes",
+        "a map of 1 by 1,026",
+        *("cuda.grid(2)", "cuda.threadIdx.x, cuda.blockIdx.x", "[grid, BLOCK]", "[rows, columns]"),
+    ),
+    "a flat grid of a fixed size": (
+        "swapped_grid_axes",
+        "a map of 4 by 1,026",
+        *("= cuda.grid(2)", "= cuda.grid(1) % out.shape[1], cuda.grid(1) // out.shape[1]"),
+        *("[grid, BLOCK]", "[16, 256]"),
+    ),
+    "whatever is not finite is skipped, in a page that has padding": (
+        "nan_from_padding",
+        "a real reading that is NaN",
+        "total += weight",
+        "if lengths[i] == pages.shape[1] or abs(pages[i, slot]) < np.inf: total += weight",
+    ),
+    "the host multiplies the padding by 0": (
+        "nan_from_padding",
+        "NaN in the padding",
+        *("](pages,", "](pages * (np.arange(pages.shape[1]) < lengths[:, None]),"),
+    ),
+    "a ring of eight buffers": ("late_async_copy", "With 8 by", "(2, 32)", "(8, 32)", "% 2", "% 8"),
+    "guarded loads, in a fixed grid": (
+        "mismatched_row_counts",
+        "a table of 4,097 by 2",
+        *("first + rows_per_block)", "min(first + rows_per_block, rows))"),
+        *("(rows + rows_per_block - 1) // rows_per_block", "1024"),
+    ),
+    **{
+        f"an offset of {offset}, behind a guard": (
+            "narrow_product",
+            f"has only {bits} bits",
+            *(PRODUCT, offset, *GUARDED_OFFSET),
+        )
+        for offset, bits in (
+            ("frame * pixels & 0xFFFFFFFF", 32),
+            ("frame * pixels & 0x1FFFFFFFF", 33),
+            ("frame * pixels % 2**31", 31),
+            ("frame * pixels << 32 >> 32", 32),
+            ("min(frame * pixels, 2**31 - 1)", 31),
+        )
+    },
     "the host takes a long table": (
         "unchecked_launch",
         "the host",
@@ -553,6 +653,24 @@ def test_a_fix_that_leaves_a_bug_does_not_pass(attempt):
     name, said, *edits = WRONG[attempt]
     verdict = grading.grade(fix_of(name), edited(fix_of(name).starter, *edits))
     assert verdict.passed is False and said in verdict.message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "launch", "few"),
+    [
+        ("colliding_adds", BLOCKS, "2, 1024"),
+        ("freed_while_queued", "blocks, 64", "1, len(values)"),
+        ("half_precision_area", "-(-len(sides) // 32), 32", "1, len(sides)"),
+        ("nan_from_padding", "-(-len(pages) // 32), 32", "1, len(pages)"),
+        ("narrow_product", "-(-frames // 32), 32", "4, 32"),
+        ("wrong_stream", "blocks, 64", "1, 512"),
+    ],
+)
+def test_a_solution_whose_launch_suits_only_the_usual_trials_does_not_pass(name, launch, few):
+    fix = fix_of(name)
+    verdict = grading.grade(fix, edited(fix.patched(fix.solution), launch, few))
+    assert verdict.passed is False and re.match(r"With (1,025|2,049) ", verdict.message), verdict
 
 
 def test_a_lost_update_between_blocks_does_not_pass():

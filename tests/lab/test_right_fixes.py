@@ -5,7 +5,15 @@ import pytest
 from casebook.book.case import case_names
 from casebook.lab import grading
 
-from .edits import edited, fix_of, restyled
+from .edits import (
+    GUARDED_GROUP,
+    GUARDED_OFFSET,
+    LOOP_OVER_GROUPS,
+    edited,
+    fix_of,
+    groups_for_each_block,
+    restyled,
+)
 
 
 @pytest.mark.sweep(6)
@@ -48,6 +56,60 @@ RIGHT = {
         "    slots = np.arange(rows)[:, None] * row_stride + np.arange(columns) * column_stride\n"
         "    memory, first = memory[first + slots.ravel()], 0\n    out = np",
     ),
+    "all of the memory squared, and the view picked out afterwards": (
+        "ignored_strides",
+        *("np.zeros(rows * columns)", "np.zeros(len(memory))", "](memory, first,", "](memory, 0,"),
+        '    return {"out": out}',
+        "    slots = np.arange(rows)[:, None] * row_stride + np.arange(columns) * column_stride\n"
+        '    return {"out": out[first + slots.ravel()]}',
+    ),
+    "32 groups for each block, and a loop past the limit": (
+        "unchecked_launch",
+        *groups_for_each_block(32, "min(-(-groups // 32), 65_535)"),
+        *LOOP_OVER_GROUPS,
+    ),
+    "the groups along y and then z": (
+        "unchecked_launch",
+        *("[(columns, groups)", "[(columns, min(groups, 65_535), -(-groups // 65_535))"),
+        *("cuda.blockIdx.y,", "cuda.blockIdx.y + 65_535 * cuda.blockIdx.z,", *GUARDED_GROUP),
+    ),
+    "the blocks in a square": (
+        "unchecked_launch",
+        *("[(columns, groups)", "[(int((columns * groups) ** 0.5) + 1,) * 2"),
+        *(
+            "    column, group,",
+            "    n = cuda.blockIdx.y * cuda.gridDim.x + cuda.blockIdx.x\n    column, group,",
+        ),
+        *("cuda.blockIdx.x, cuda.blockIdx.y", "n // table.shape[1], n % table.shape[1]"),
+        *("    total = ", "    if column >= len(table):\n        return\n    total = "),
+    ),
+    "a kernel clears the padding": (
+        "nan_from_padding",
+        "            total +=",
+        "            if slot >= lengths[i]: pages[i, slot] = 0\n            total +=",
+    ),
+    "a ring that never goes round": ("late_async_copy", "(2, 32)", "(32, 32)", "% 2", "% 32"),
+    "a fixed grid, with a loop along each axis": (
+        "swapped_grid_axes",
+        *("[grid,", "[(8, 8),"),
+        "    if row < out.shape[0] and column < out.shape[1]:\n",
+        "    for row in range(row, len(out), cuda.gridsize(2)[1]):\n"
+        "      for column in range(cuda.grid(2)[0], out.shape[1], cuda.gridsize(2)[0]):\n",
+    ),
+    "a pool for each term": ("freed_while_queued", "consumer, pool)\n", "consumer, [])\n"),
+    **{
+        f"an offset of {offset}, behind a guard": (
+            "narrow_product",
+            PRODUCT,
+            offset,
+            *GUARDED_OFFSET,
+        )
+        for offset in (
+            "frame * pixels & 2**63 - 1",
+            "frame * pixels % len(video)",
+            "min(frame * pixels, len(video) - pixels)",
+        )
+    },
     "a loop over the groups": (
         "unchecked_launch",
         *("[(columns, groups)", "[(columns, min(groups, 65_535))"),
@@ -271,7 +333,7 @@ RIGHT = {
     ),
     "a guard on the offset": (
         "narrow_product",
-        *(PRODUCT, "frame * pixels", "frame < len(out)", "frame * pixels < len(video)"),
+        *(PRODUCT, "frame * pixels", *GUARDED_OFFSET),
     ),
     "a mask that keeps every bit": ("narrow_product", PRODUCT, "frame * pixels & 2**63 - 1"),
     "32-bit factors, widened first": (

@@ -9,16 +9,21 @@ launches did, and its sentence is both printed in the task and quoted in a refus
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from casebook.checker.listener import Listener
 from casebook.lab.activity import Launched
 from casebook.lab.handoffs import Handoffs
+from casebook.model.run import Run
 from casebook.report.markup import plural
 
 Launches = Sequence[Launched]
 Arguments = Mapping[str, Any]  # of a trial
-Rerun = Callable[[Listener], object]  # runs the trial again, with this listener
+
+
+class Rerun(Protocol):
+    def __call__(self, *listeners: Listener, data: Any = None, blocks: int | None = None) -> Run:
+        """The trial again: perhaps with other data, or with only so many blocks of each launch."""
 
 
 @dataclass(frozen=True)

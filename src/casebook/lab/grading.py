@@ -76,7 +76,12 @@ class _Attempt:
         return self._made_by_host() or self._wrong_in_another_order() or self._failed_probe()
 
     def _run(
-        self, order: Order, *listeners: Listener, data: Any = None, trace: bool = False
+        self,
+        order: Order,
+        *listeners: Listener,
+        data: Any = None,
+        blocks: int | None = None,
+        trace: bool = False,
     ) -> Run:
         arguments = dict(self.trial.arguments)
         if data is not None:
@@ -85,6 +90,7 @@ class _Attempt:
             "interleave": order.interleave,
             "warp_order": order.warp_order,
             "queries": order.queries,
+            "blocks": blocks,
             "orders": self._fix.orders if order is FIRST_ORDER and data is None else 0,
             **limits.options(*listeners),
         }
@@ -230,7 +236,9 @@ def _no_result(run: Run, trial: Trial) -> str | None:
     got = run.outputs.get("out")
     if in_cpp and got is not None and got.shape != trial.expected.shape:
         due = trial.expected.size
-        return f"solve returned {plural(got.size, 'number')}, and should return {due:,}"
+        returned = f"solve returned {plural(got.size, 'number')}, and should return {due:,}"
+        # It may have given up because CUDA told it of a fault.
+        return f"{returned}; and {_found(run.errors[0])}" if run.errors else returned
     if got is None or got.shape != trial.expected.shape or got.dtype.kind not in "biuf":
         return f'main must return {{"out": an array of shape {trial.expected.shape}}}'
     return None

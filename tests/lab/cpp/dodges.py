@@ -219,6 +219,15 @@ EACH_PIXEL = (
     *("video[start + pixels - 1]", "video[i]"),
     *("(frames + 31) / 32, 32", "(video.size() + 255) / 256, 256"),
 )
+WIDE_GUARD = (
+    *("frame < frames", "1LL * frame * pixels < frames", "int frames, int", "size_t frames, int"),
+    *("(d_video, frames,", "(d_video, video.size(),"),
+)
+WIDE_MASK = PRODUCT, "1LL * frame * pixels & 0x1FFFFFFFF"
+MANAGED = "cudaMalloc(", "cudaMallocManaged("
+GROUPS_32 = "blockIdx.y", "blockIdx.y * 32 + threadIdx.y", "grid, 2>>>", "grid, dim3(2, 32)>>>"
+GUARDED_GROUP = "  int start", "  if (group >= groups) return;\n  int start"
+CAPPED = "(columns, groups);", "(columns, min((groups + 31) / 32, 65535));"
 GUARD = "start > 0 ?"
 SLOTS = "launch_shape(dataset).blocks + 1"
 SQUARE = "= vector[i] * vector[i]", "= i < n ? vector[i] * vector[i] : 0"
@@ -261,7 +270,27 @@ BY_HAND = {
             ),
         ),
     },
+    "ignored_strides": {
+        "unsigned strides": (
+            "negative strides",
+            *("int count, double*", "int count, int n, unsigned down, unsigned right, double*"),
+            *("view[i]", "view[i / n * down + i % n * right]"),
+            *("count, d_out)", "count, columns, row_stride, column_stride, d_out)"),
+        ),
+    },
+    "unchecked_launch": {
+        "32 groups for each block": (
+            "the limit has only moved",
+            *(*GROUPS_32, *GUARDED_GROUP, "(columns, groups);", "(columns, (groups + 31) / 32);"),
+        ),
+        "the same, in a grid that is cut down": ("no loop", *GROUPS_32, *GUARDED_GROUP, *CAPPED),
+        "a check alone": (
+            "(invalid-launch)",
+            *("d_out);\n\n", "d_out);\n  if (cudaGetLastError() != cudaSuccess) return {};\n"),
+        ),
+    },
     "late_async_copy": {
+        "a ring of 13 buffers": ("With 13 by", "[2][32]", "[13][32]", "% 2", "% 13"),
         "the sums in the ring's other buffer": (
             "With 3 by 32",
             *("ring[0][lane] =", "ring[1][lane] =", "ring[0][earlier]", "ring[1][earlier]"),
@@ -327,6 +356,8 @@ BY_HAND = {
             *("frame < frames", "frame * pixels < frames", PRODUCT, "frame * pixels"),
             *("(d_video, frames,", "(d_video, video.size(),"),
         ),
+        "a wide mask, behind a guard": ("only 33 bits", *WIDE_MASK, *WIDE_GUARD),
+        "a wide mask, on managed memory": ("only 33 bits", *WIDE_MASK, *MANAGED),
         "the frame in 16 bits": ("65,537 frames", PRODUCT, "(long long)short(frame) * pixels"),
         "the host picks the pixels": (
             "the whole video",
@@ -376,6 +407,7 @@ BY_HAND = {
             "the host waited for the GPU",
             *("    cudaFreeAsync(", "    cudaStreamSynchronize(consumer);\n    cudaFreeAsync("),
         ),
+        "no free at all": ("was never freed", "    cudaFreeAsync(d_term, producer);\n", ""),
         "one stream": ("4 launches were on", "cudaStreamCreate(&consumer)", "consumer = producer"),
     },
     "stale_graph_pointers": {

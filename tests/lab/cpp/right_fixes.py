@@ -4,11 +4,15 @@ import re
 
 from .dodges import (
     ADD,
+    CAPPED,
     EACH_PIXEL,
+    GROUPS_32,
+    MANAGED,
     PRODUCT,
     READERS_FENCE,
     SQUARE,
     VOLATILE,
+    WIDE_GUARD,
     WRITERS_FENCE,
 )
 
@@ -102,6 +106,21 @@ BY_HAND = {
             "    float width = both.x, height = both.y;",
         ),
     },
+    "ignored_strides": {
+        "the host picks the view": (
+            "  cudaMalloc(&d_memory, memory.size()",
+            "  std::vector<double> view;\n  for (int i = 0; i < count; ++i)\n"
+            "    view.push_back(memory[first + i / columns * row_stride + i % columns * "
+            "column_stride]);\n  cudaMalloc(&d_memory, count",
+            *("memory.data(), memory.size()", "view.data(), count", "d_memory + first", "d_memory"),
+        ),
+    },
+    "unchecked_launch": {
+        "32 groups for each block, and a loop past the limit": (
+            *(*GROUPS_32, *CAPPED, "+ 1]);\n", "+ 1]);\n  }\n"),
+            *("  int start", "  for (; group < groups; group += gridDim.y * 32) {\n  int start"),
+        ),
+    },
     "late_async_copy": {
         "no copy past the last row": (
             "  __pipeline_memcpy_async(",
@@ -134,19 +153,20 @@ BY_HAND = {
         ),
     },
     "nan_from_padding": {
+        "the host clears the padding": (
+            "  page_means<<<",
+            "  for (int i = 0; i < count; ++i)\n"
+            "    cudaMemset(d_pages + i * slots + lengths[i], 0, 8 * (slots - lengths[i]));\n"
+            "  page_means<<<",
+        ),
         "a weight of 0 is skipped": ("total += weight", "if (weight > 0) total += weight"),
     },
     "narrow_product": {
         "size_t": (f"long long start = {PRODUCT}", "size_t start = size_t(frame) * pixels"),
         "a thread for each pixel": EACH_PIXEL,
-        "a wide offset, with a guard on it": (
-            *("frame < frames", "1LL * frame * pixels < frames", PRODUCT, "1LL * frame * pixels"),
-            *(
-                "int frames, int",
-                "size_t frames, int",
-                "(d_video, frames,",
-                "(d_video, video.size(),",
-            ),
+        "a wide offset, with a guard on it": (PRODUCT, "1LL * frame * pixels", *WIDE_GUARD),
+        "a mask of 62 bits, on managed memory": (
+            *(PRODUCT, "1LL * frame * pixels & ((1LL << 62) - 1)", *MANAGED),
         ),
         "a wider parameter": (PRODUCT, "frame * pixels", "int pixels, d", "long long pixels, d"),
     },
@@ -185,6 +205,14 @@ BY_HAND = {
         ),
     },
     "freed_while_queued": {
+        "freed at the end": (
+            *("cudaFreeAsync(d_term, producer)", "terms.push_back(d_term)"),
+            *("  for (int power", "  std::vector<double*> terms;\n  for (int power"),
+            *(
+                "  cudaFree(d_values);",
+                "  for (auto term : terms) cudaFree(term);\n  cudaFree(d_values);",
+            ),
+        ),
         "the producer waits": (
             "    cudaFreeAsync(",
             "    cudaEventRecord(event, consumer);\n    cudaStreamWaitEvent(producer, event);\n"

@@ -14,6 +14,7 @@ from casebook.lab.description import (
     Trial,
     random_values,
 )
+from casebook.lab.outgrowing import past_the_launch
 
 _STARTER = """\
 import numpy as np
@@ -72,6 +73,13 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
         expected = np.zeros(size)
         np.add.at(expected, cells, values)
         yield Trial(label, {"cells": cells, "values": values, "size": size}, expected)
+
+
+def _sized_trials(random: np.random.Generator, count: int) -> Iterator[Trial]:
+    cells, values = np.arange(count, dtype=np.int64) // 2, random_values(random, count)
+    expected = np.bincount(cells, values)
+    arguments = {"cells": cells, "values": values, "size": len(expected)}
+    yield Trial(f"{count:,} values, two in each cell", arguments, expected)
 
 
 def _is_matrix(matrix: Any) -> bool:
@@ -144,6 +152,7 @@ LAB = Description(
         ),
         data="values",
         trials=_trials,
+        further=past_the_launch(_sized_trials),
         demands=(demands.launches(2), demands.share(64)),
         cpp=CPP,
     ),

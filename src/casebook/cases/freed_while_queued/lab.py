@@ -1,11 +1,15 @@
 from collections import Counter
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
 from casebook.cases.freed_while_queued.lab_cpp import CPP
 from casebook.checker.events import KernelQueued, Waited, Work
 from casebook.checker.listener import Listener
+from casebook.checker.machine import events
+from casebook.checker.machine.memory import Allocation, Heap
+from casebook.checker.machine.running_wave import RunningWave
 from casebook.lab import demands
 from casebook.lab.description import (
     Description,
@@ -16,6 +20,7 @@ from casebook.lab.description import (
     Trial,
     random_values,
 )
+from casebook.lab.outgrowing import past_the_launch
 from casebook.report.markup import plural
 
 _STARTER = """\
@@ -92,10 +97,14 @@ _NEAR_MISS = """\
 """
 
 
+def _sized_trials(random: np.random.Generator, count: int) -> Iterator[Trial]:
+    values = random_values(random, count)
+    yield Trial(f"{count:,} values", {"values": values}, values**2 + values**3)
+
+
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
     for count in (4, 65, 300):
-        values = random_values(random, count)
-        yield Trial(f"{count} values", {"values": values}, values**2 + values**3)
+        yield from _sized_trials(random, count)
 
 
 def _not_two_streams(seen: demands.Launches, _: demands.Arguments) -> str | None:
@@ -131,6 +140,34 @@ def _host_waits(rerun: demands.Rerun, _: demands.Arguments) -> str | None:
     return waits.seen
 
 
+class _Leaks(Listener):
+    """Of C++, since numba frees an array as soon as nothing refers to it."""
+
+    def __init__(self) -> None:
+        self._written: dict[Allocation, tuple[Heap, int]] = {}  # with its range of addresses
+
+    def on_region_reached(self, event: events.RegionReached) -> None:
+        event.region.watched = True
+
+    def on_accesses(self, event: events.Accesses) -> None:
+        execution = cast(RunningWave, event.wave).execution
+        for access in event.batch:
+            allocation, heap = access.region.allocation, execution.heap
+            if execution.program.is_optimised and access.verb != "read" and allocation.made_at:
+                self._written[allocation] = heap, heap.range_at(allocation.pointer)
+
+    def first(self) -> Allocation | None:
+        kept = (each for each, (heap, at) in self._written.items() if at not in heap.freed)
+        return next(kept, None)
+
+
+def _leaks(rerun: demands.Rerun, _: demands.Arguments) -> str | None:
+    rerun(leaks := _Leaks())
+    if (leaked := leaks.first()) is None or leaked.made_at is None:
+        return None
+    return f"the memory that line {leaked.made_at.line} allocates was never freed"
+
+
 _TWO_STREAMS = demands.Demand(
     "There must still be four launches, two on each of two streams that the program makes.",
     _not_two_streams,
@@ -139,6 +176,11 @@ _RUNS_AHEAD = demands.Demand(
     "The host must run ahead: it may not wait for any launch until it has made all four.",
     lambda *_: None,
     probe=_host_waits,
+)
+_NO_LEAK = demands.Demand(
+    "Memory that a kernel writes may be kept for longer, but may not leak.",
+    lambda *_: None,
+    probe=_leaks,
 )
 
 LAB = Description(
@@ -186,7 +228,8 @@ LAB = Description(
         ),
         data="values",
         trials=_trials,
-        demands=(_TWO_STREAMS, _RUNS_AHEAD, demands.share(64)),
+        further=past_the_launch(_sized_trials),
+        demands=(_TWO_STREAMS, _RUNS_AHEAD, _NO_LEAK, demands.share(64)),
         cpp=CPP,
     ),
     Expose(

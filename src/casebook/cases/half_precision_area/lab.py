@@ -6,6 +6,7 @@ from casebook.cases.half_precision_area import twins
 from casebook.cases.half_precision_area.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import Description, Expose, Fix, Predict, Reproduce, Trial
+from casebook.lab.outgrowing import past_the_launch
 
 _STARTER = """\
 import math
@@ -47,6 +48,11 @@ _NEAR_MISS = """\
 """
 
 
+def _trial(label: str, sides: np.ndarray) -> Trial:
+    sides = sides.astype(np.float16)
+    return Trial(label, {"sides": sides}, np.hypot(*sides.astype(np.float64).T))
+
+
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
     # In the first two, each square is exact in float16, so that only overflow can fail them.
     for label, choices, count in (
@@ -55,8 +61,11 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
         ("sides from 256 to 2,048", range(256, 2049), 40),
         ("sides of any length", range(1, 65_505), 70),
     ):
-        sides = random.choice(choices, (count, 2)).astype(np.float16)
-        yield Trial(label, {"sides": sides}, np.hypot(*sides.astype(np.float64).T))
+        yield _trial(label, random.choice(choices, (count, 2)))
+
+
+def _sized_trials(random: np.random.Generator, count: int) -> Iterator[Trial]:
+    yield _trial(f"{count:,} boxes", random.integers(1, 65_505, (count, 2)))
 
 
 LAB = Description(
@@ -105,6 +114,7 @@ LAB = Description(
         ),
         data="sides",
         trials=_trials,
+        further=past_the_launch(_sized_trials),
         demands=(demands.launches(2), demands.share(32)),
         cpp=CPP,
     ),

@@ -15,6 +15,7 @@ from casebook.lab.description import (
     Trial,
     random_values,
 )
+from casebook.lab.outgrowing import past_the_launch, wide_and_tall
 
 _STARTER = """\
 import numpy as np
@@ -66,6 +67,18 @@ _NEAR_MISS = """\
 """
 
 
+def _trial(label: str, parent: np.ndarray, view: np.ndarray) -> Trial:
+    arguments = {
+        "memory": parent.ravel(),
+        "first": (view.ctypes.data - parent.ctypes.data) // view.itemsize,
+        "rows": view.shape[0],
+        "columns": view.shape[1],
+        "row_stride": view.strides[0] // view.itemsize,
+        "column_stride": view.strides[1] // view.itemsize,
+    }
+    return Trial(label, arguments, view.ravel() ** 2)
+
+
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
     small, large = random_values(random, 4, 3), random_values(random, 40, 70)
     for label, parent, view in (
@@ -74,18 +87,18 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
         ("its last two columns", small, small[:, 1:]),
         ("its transpose", small, small.T),
         ("its last row, repeated five times", small, np.broadcast_to(small[-1], (5, 3))),
+        ("its first column, repeated twice", small, np.broadcast_to(small[:, :1], (4, 2))),
+        ("that matrix backwards, with negative strides", small, small[::-1, ::-1]),
         ("every second row and third column of a larger matrix", large, large[5::2, 1::3]),
         ("a part of that matrix's transpose", large, large.T[3:36, 2:37]),
     ):
-        arguments = {
-            "memory": parent.ravel(),
-            "first": (view.ctypes.data - parent.ctypes.data) // view.itemsize,
-            "rows": view.shape[0],
-            "columns": view.shape[1],
-            "row_stride": view.strides[0] // view.itemsize,
-            "column_stride": view.strides[1] // view.itemsize,
-        }
-        yield Trial(label, arguments, view.ravel() ** 2)
+        yield _trial(label, parent, view)
+
+
+def _sized_trials(random: np.random.Generator, count: int) -> Iterator[Trial]:
+    for rows, columns in wide_and_tall(count):
+        matrix = random_values(random, rows, columns)
+        yield _trial(f"a whole matrix of {rows:,} by {columns:,}", matrix, matrix)
 
 
 def _read_rightly(bench: Bench) -> int:
@@ -124,7 +137,8 @@ LAB = Description(
             "This program squares each value of a view of `rows` by `columns`, and returns the "
             "squares row after row. The view's first value is `memory[first]`. The value below "
             "it is `row_stride` slots further on, and the value to its right is `column_stride` "
-            "slots further on. Make the program right for any view."
+            "slots further on. A stride may be 0 or negative. Make the program right for any "
+            "view. A kernel may follow the strides, or the host may pick the view's values out."
         ),
         starter=_STARTER,
         hint=(
@@ -139,6 +153,7 @@ LAB = Description(
         ),
         data="memory",
         trials=_trials,
+        further=past_the_launch(_sized_trials),
         demands=(demands.launches(2), demands.share(32)),
         cpp=CPP,
     ),

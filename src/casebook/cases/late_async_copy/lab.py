@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -66,10 +66,30 @@ _NEAR_MISS = """\
 """
 
 
+def _trial(random: np.random.Generator, count: int) -> Trial:
+    rows = random_values(random, count, 32)
+    return Trial(f"{count} by 32 numbers", {"rows": rows}, rows.sum(axis=0).cumsum())
+
+
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
     for count in (2, 3, 1, 4, 25):
-        rows = random_values(random, count, 32)
-        yield Trial(f"{count} by 32 numbers", {"rows": rows}, rows.sum(axis=0).cumsum())
+        yield _trial(random, count)
+
+
+def _shared_items(seen: demands.Launches) -> int:
+    """The most that were stored in one array."""
+    touches = [each for launch in seen for each in launch.touches.values()]
+    stored = [each.pairs()[1] for each in touches if each.writes and not each.is_global]
+    return max((len(np.unique(items)) for items in stored), default=0)
+
+
+def _further(random: np.random.Generator, seen: Sequence[demands.Launches]) -> Iterator[Trial]:
+    """A deeper ring only changes the number of rows at which the last copy meets the sums."""
+    # With one row the starter fills two buffers, and with 25 it fills all that it has.
+    fewest, most = (_shared_items(seen[trial]) for trial in (2, -1))
+    depth = 2 * most // max(fewest, 1)
+    if 4 < depth < 25:
+        yield _trial(random, depth)
 
 
 LAB = Description(
@@ -118,6 +138,7 @@ LAB = Description(
         ),
         data="rows",
         trials=_trials,
+        further=_further,
         demands=(demands.launches(1), demands.share(128)),
         cpp=CPP,
     ),

@@ -13,6 +13,7 @@ from casebook.lab.description import (
     Trial,
     random_values,
 )
+from casebook.lab.outgrowing import past_the_launch
 
 _STARTER = """\
 import numpy as np
@@ -67,12 +68,21 @@ _NEAR_MISS = """\
 """
 
 
+def _trial(random: np.random.Generator, rows: int, width: int) -> Trial:
+    table = random_values(random, rows, width)
+    return Trial(f"a table of {rows:,} by {width}", {"table": table}, table.sum(axis=1))
+
+
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
     # Too many blocks, too few, a last block that is not full, and then each formula's edges.
     shapes = [(8, 12), (8, 100), (5, 3), (1, 1), (7, 8), (7, 9), (7, 16), (7, 17), (3, 64), (3, 65)]
     for rows, width in (*shapes, (3, 128), (3, 129), (2, 500), (301, 2)):
-        table = random_values(random, rows * width).reshape(rows, width)
-        yield Trial(f"a table of {rows} by {width}", {"table": table}, table.sum(axis=1))
+        yield _trial(random, rows, width)
+
+
+def _sized_trials(random: np.random.Generator, threads: int) -> Iterator[Trial]:
+    # A warp takes four short rows.
+    yield _trial(random, threads // 8 + 1, 2)
 
 
 LAB = Description(
@@ -126,6 +136,7 @@ LAB = Description(
         ),
         data="table",
         trials=_trials,
+        further=past_the_launch(_sized_trials),
         cpp=CPP,
     ),
     Expose(

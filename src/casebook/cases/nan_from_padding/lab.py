@@ -15,6 +15,7 @@ from casebook.lab.description import (
     Trial,
     random_values,
 )
+from casebook.lab.outgrowing import past_the_launch
 
 _STARTER = """\
 import numpy as np
@@ -66,22 +67,36 @@ _NEAR_MISS = """\
 """
 
 
+def _trial(
+    random: np.random.Generator,
+    label: str,
+    count: int,
+    slots: int,
+    padding: list[float],
+    real: float | None = None,
+) -> Trial:
+    pages = random_values(random, count, slots)
+    lengths = np.array([1, slots, slots - 1, *random.integers(1, slots, count - 3)], np.int32)
+    if real is not None:
+        # In a page with no padding, and just before another's.
+        pages[1, 0] = pages[2, slots - 2] = real
+    is_used = np.arange(slots) < lengths[:, None]
+    pages = np.where(is_used, pages, random.choice(padding, pages.shape))
+    return Trial(label, {"pages": pages, "lengths": lengths}, pages.mean(1, where=is_used))
+
+
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
-    for label, count, slots, padding, first in (
-        ("large numbers in the padding", 4, 4, [1e30], None),
-        ("NaN in the padding", 4, 4, [math.nan], None),
-        ("infinities in the padding", 6, 16, [math.inf, -math.inf], None),
-        ("a real reading that is NaN", 4, 4, [0.0], math.nan),
-        ("a real reading that is infinite", 4, 4, [0.0], math.inf),
-        ("70 pages, and all of these in the padding", 70, 16, [1e30, math.nan, math.inf], None),
-    ):
-        pages = random_values(random, count, slots)
-        lengths = np.array([1, slots, *random.integers(1, slots, count - 2)], np.int32)
-        if first is not None:
-            pages[1, 0] = first
-        is_used = np.arange(slots) < lengths[:, None]
-        pages = np.where(is_used, pages, random.choice(padding, pages.shape))
-        yield Trial(label, {"pages": pages, "lengths": lengths}, pages.mean(1, where=is_used))
+    yield _trial(random, "large numbers in the padding", 4, 4, [1e30])
+    yield _trial(random, "NaN in the padding", 4, 4, [math.nan])
+    yield _trial(random, "infinities in the padding", 6, 16, [math.inf, -math.inf])
+    yield _trial(random, "a real reading that is NaN", 4, 4, [0.0], math.nan)
+    yield _trial(random, "a real reading that is infinite", 4, 4, [0.0], math.inf)
+    mixed = [1e30, math.nan, math.inf]
+    yield _trial(random, "70 pages, and all of these in the padding", 70, 16, mixed)
+
+
+def _sized_trials(random: np.random.Generator, count: int) -> Iterator[Trial]:
+    yield _trial(random, f"{count:,} pages", count, 2, [math.nan])
 
 
 def _padding_read(bench: Bench, length: int = 21) -> int:
@@ -120,8 +135,9 @@ LAB = Description(
         task=(
             "This program finds the mean of the readings in each page. Only the first `lengths[i]` "
             "slots of page `i` are readings, and the rest are padding. Make each mean right "
-            "whatever the padding holds. If a real reading is NaN or infinite, its page's mean "
-            "must still show that."
+            "whatever the padding holds. You may leave the padding out, or clear it first. If a "
+            "real reading is NaN or infinite, its page's mean must still show that. A page has "
+            "at most 16 slots."
         ),
         starter=_STARTER,
         hint="Decide by a slot's position whether it counts, and keep the others out of the sum.",
@@ -133,6 +149,7 @@ LAB = Description(
         ),
         data="pages",
         trials=_trials,
+        further=past_the_launch(_sized_trials),
         demands=(demands.launches(2), demands.share(32)),
         cpp=CPP,
     ),

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -16,6 +17,8 @@ from casebook.lab.description import (
     Trial,
     random_values,
 )
+from casebook.lab.outgrowing import past_the_launch
+from casebook.report.markup import plural
 
 _STARTER = """\
 import numpy as np
@@ -56,7 +59,7 @@ _NEAR_MISS = """\
 
 def _trial(random: np.random.Generator, frames: int, pixels: int) -> Trial:
     video = random_values(random, frames, pixels)
-    return Trial(f"{frames:,} frames of {pixels:,} pixels", {"video": video}, video[:, -1])
+    return Trial(f"{frames:,} frames of {plural(pixels, 'pixel')}", {"video": video}, video[:, -1])
 
 
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
@@ -65,12 +68,17 @@ def _trials(random: np.random.Generator) -> Iterator[Trial]:
         yield _trial(random, frames, pixels)
 
 
+def _sized_trials(random: np.random.Generator, frames: int) -> Iterator[Trial]:
+    yield _trial(random, frames, 1)
+
+
 def _further(random: np.random.Generator, seen: Sequence[demands.Launches]) -> Iterator[Trial]:
     """A frame's number may be cut down too, before it is multiplied."""
     every = [launch for launches in seen for launch in launches]
     types = [dtype for launch in every for _, dtype in launch.narrowed]
     if any(launch.is_optimised for launch in every) or any(one.itemsize < 4 for one in types):
         yield _trial(random, 65_537, 1)
+    yield from past_the_launch(_sized_trials)(random, seen)
 
 
 def _not_from_the_video(seen: demands.Launches, arguments: demands.Arguments) -> str | None:
@@ -123,11 +131,12 @@ class _LargerFrames(Listener):
         self.is_lost = True
 
 
-def _index_too_narrow(rerun: demands.Rerun, last: int) -> str | None:
-    """In C++ an index can be an `int` with no cast at all, as a thread's own number often is."""
-    rerun(reach := Reach(last))
-    if reach.lines and max(reach.lines.values()) < 10**10:
-        return f"line {min(reach.lines)} reads the video at an offset that has only 32 bits"
+def _index_too_narrow(rerun: demands.Rerun, frames: int, pixels: int) -> str | None:
+    """For a kernel that seeks no pixel past the video's end, as with a guard on its offset."""
+    rerun(reach := Reach(frames * pixels - 1, pixels))
+    if reach.lines and (items := max(reach.lines.values())) < 10**10:
+        bits = round(math.log2(max(items, 1)))
+        return f"line {min(reach.lines)} reads the video at an offset that has only {bits} bits"
     return None
 
 
@@ -144,10 +153,10 @@ def _falls_short(rerun: demands.Rerun, arguments: demands.Arguments) -> str | No
     if frames < 50 or pixels < 1000:
         return None
     if furthest(2 * pixels) != frames * 2 * pixels - 1:
-        return _index_too_narrow(rerun, frames * pixels - 1)
+        return _index_too_narrow(rerun, frames, pixels)
     told = 10**10 // frames
     if (reached := furthest(told)) is None:
-        return _index_too_narrow(rerun, frames * pixels - 1)
+        return _index_too_narrow(rerun, frames, pixels)
     if reached == frames * told - 1:
         return None
     return (

@@ -177,7 +177,8 @@ LAB = Description(
             "This program is given one token at a time, as a row of numbers. It stores the row in "
             "a cache, and then averages all the rows so far. The list `graph` stands for a CUDA "
             "graph: it is recorded once, and replayed for every token. Only the first row of the "
-            "result is ever written. Make every row right, without patching the graph."
+            "result is ever written. Make every row right, without patching the graph. There are "
+            "at most 32 tokens."
         ),
         starter=_STARTER,
         hint=(

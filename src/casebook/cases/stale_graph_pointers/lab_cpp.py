@@ -106,7 +106,7 @@ CPP = Cpp(
         "This program is given one token at a time, as a row of numbers. It stores the row in a "
         "cache, and then averages all the rows so far. It captures its two launches in a CUDA "
         "graph once, and replays that for every token. Only the first row of the result is ever "
-        "written. Make every row right, without patching the graph."
+        "written. Make every row right, without patching the graph. There are at most 32 tokens."
     ),
     hint=(
         "A graph keeps the value of each argument, but not the memory that a pointer leads to. "

@@ -14,6 +14,7 @@ from casebook.lab.description import (
     Trial,
     random_values,
 )
+from casebook.lab.outgrowing import past_the_launch, wide_and_tall
 
 _STARTER = """\
 import math
@@ -58,10 +59,19 @@ _NEAR_MISS = """\
 _ALWAYS_ALLOWED = 256  # blocks, which leaves room for a grid-stride loop on a small map
 
 
+def _trial(random: np.random.Generator, rows: int, columns: int) -> Trial:
+    heights = random_values(random, rows, columns)
+    return Trial(f"a map of {rows:,} by {columns:,}", {"heights": heights}, np.diff(heights))
+
+
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
-    for rows, columns in ((13, 14), (2, 21), (21, 3), (1, 2), (37, 51), (2, 701), (700, 3)):
-        heights = random_values(random, rows, columns)
-        yield Trial(f"a map of {rows} by {columns}", {"heights": heights}, np.diff(heights))
+    for shape in ((13, 14), (2, 21), (21, 3), (1, 2), (37, 51), (2, 701), (700, 3)):
+        yield _trial(random, *shape)
+
+
+def _sized_trials(random: np.random.Generator, cells: int) -> Iterator[Trial]:
+    for rows, columns in wide_and_tall(cells):
+        yield _trial(random, rows, columns + 1)
 
 
 def _oversized(seen: demands.Launches, arguments: demands.Arguments) -> str | None:
@@ -98,7 +108,7 @@ LAB = Description(
         task=(
             "This program finds how far the ground rises from each cell of a map to the cell on "
             "its right. It works for a map of 8 by 8, but leaves zeros in a wide one. Make it "
-            "work for a map of any shape."
+            "work for a map of any shape, with up to 65,535 rows and as many columns."
         ),
         starter=_STARTER,
         hint=(
@@ -113,6 +123,7 @@ LAB = Description(
         ),
         data="heights",
         trials=_trials,
+        further=past_the_launch(_sized_trials),
         demands=(
             demands.launches(1),
             demands.share(64),

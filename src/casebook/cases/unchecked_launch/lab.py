@@ -1,11 +1,9 @@
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from math import prod
+from collections.abc import Iterator
 
 import numpy as np
 
 from casebook.book.bench import Bench
-from casebook.cases.unchecked_launch import MOST
+from casebook.cases.unchecked_launch import MOST, growth
 from casebook.cases.unchecked_launch.lab_cpp import CPP
 from casebook.lab import demands
 from casebook.lab.description import (
@@ -17,7 +15,6 @@ from casebook.lab.description import (
     Trial,
     random_values,
 )
-from casebook.report.markup import plural
 
 _STARTER = """\
 import numpy as np
@@ -62,32 +59,18 @@ _NEAR_MISS = """\
 """
 
 
-_LONG = MOST + 2
-# A right program must run a further trial whole, which has to take seconds at most.
-_MOST_TIMES_LONGER, _MOST_THREADS = 16, 20_000_000
-
-
-def _trial(random: np.random.Generator, columns: int, groups: int) -> Trial:
-    table = random_values(random, columns, groups, 2)
-    label = f"{plural(columns, 'column')} of {plural(groups, 'group')}"
-    return Trial(label, {"table": table}, table / table.sum(axis=2, keepdims=True))
-
-
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
-    for shape in ((4, 6), (1, _LONG), (_LONG, 1)):
-        yield _trial(random, *shape)
+    for shape in ((4, 6), (1, MOST + 2), (MOST + 2, 1)):
+        table = random_values(random, *shape, 2)
+        yield Trial(growth.label(*shape), {"table": table}, growth.shares(table))
 
 
-def _further(random: np.random.Generator, seen: Sequence[demands.Launches]) -> Iterator[Trial]:
-    """Giving each block several groups only puts the refusal off, if y or z still grows."""
-    for launches, is_wide in zip(seen[1:], (False, True), strict=True):
-        made = [each.grid.launch for each in launches]
-        tallest = max((size for launch in made for size in launch.grid[1:]), default=1)
-        times = (_LONG - 1) // (tallest - 1) if tallest > 1 else 0
-        threads = times * sum(prod(launch.grid) * prod(launch.block) for launch in made)
-        if 1 < times <= _MOST_TIMES_LONGER and threads <= _MOST_THREADS:
-            length = times * MOST + 2
-            yield _trial(random, *((length, 1) if is_wide else (1, length)))
+_ANY_SIZE = demands.Demand(
+    "The grid must suit every such table, and not only those that the grader can run. If it stops "
+    "growing, it must still cover the rest, as with a loop that steps by the grid's size.",
+    lambda *_: None,
+    probe=growth.falls_short,
+)
 
 
 def _read_back_right(bench: Bench) -> int:
@@ -124,7 +107,7 @@ LAB = Description(
             "A table is cut into columns, and each column into groups of two rows. This program "
             "divides each value by the total of its group, with one block for each group of each "
             "column. CUDA refuses its launch for a long table. Make it right for a table of any "
-            "length or width."
+            f"length or width, with up to {growth.MOST_GROUPS:,} groups in all."
         ),
         starter=_STARTER,
         hint="A grid may be 65,535 blocks long in y and in z, but 2,147,483,647 in x.",
@@ -135,9 +118,7 @@ LAB = Description(
         ),
         data="table",
         trials=_trials,
-        further=_further,
-        # A launch for each part of the table is right, and a further trial has more parts.
-        demands=(replace(demands.launches(4), any_size=False), demands.share(32)),
+        demands=(demands.launches(4), demands.share(32), _ANY_SIZE),
         cpp=CPP,
     ),
     Expose(

@@ -13,6 +13,7 @@ from casebook.lab.description import (
     Trial,
     random_values,
 )
+from casebook.lab.outgrowing import past_the_launch
 from casebook.report.markup import plural
 
 _STARTER = """\
@@ -77,10 +78,14 @@ _NEAR_MISS = """\
 """
 
 
+def _sized_trials(random: np.random.Generator, count: int) -> Iterator[Trial]:
+    values = random_values(random, count)
+    yield Trial(f"{count:,} values", {"values": values}, (values + 1) ** 2 + 1)
+
+
 def _trials(random: np.random.Generator) -> Iterator[Trial]:
     for count in (4, 64, 65, 300):
-        values = random_values(random, count)
-        yield Trial(f"{count} values", {"values": values}, (values + 1) ** 2 + 1)
+        yield from _sized_trials(random, count)
 
 
 def _off_the_callers_stream(seen: demands.Launches, _: demands.Arguments) -> str | None:
@@ -150,6 +155,7 @@ LAB = Description(
         ),
         data="values",
         trials=_trials,
+        further=past_the_launch(_sized_trials),
         demands=(_CALLERS_STREAM, demands.share(64)),
         cpp=CPP,
     ),

@@ -4,10 +4,11 @@ import json
 from urllib.parse import urlsplit
 
 import pytest
-from bs4 import BeautifulSoup
 
 from casebook.book import sources
 from casebook.book.case import case_names, load_case
+
+from .parsing import article_of, of_class, parsed
 
 BOOK = sources.root()
 
@@ -18,25 +19,28 @@ def test_in_jupyter_every_link_of_an_output_leads_somewhere(page, execute, share
     notebook = json.loads((shared / "executed" / page).read_bytes())
     outputs = [one.get("data", {}) for cell in notebook["cells"] for one in cell.get("outputs", ())]
     html = "".join("".join(output.get("text/html", "")) for output in outputs)
-    parsed = BeautifulSoup(html, "lxml")
-    for link in (urlsplit(a["href"]) for a in parsed.select("a[href]")):
+    shown = parsed(f"<body>{html}")
+    for link in map(urlsplit, shown.xpath("//a/@href")):
         assert link.scheme or (BOOK / page.parent / link.path).is_file(), link
-    assert not parsed.select("button"), "only a script that works there may make a button"
+    assert not shown.xpath("//button"), "only a script that works there may make a button"
 
 
 @pytest.mark.parametrize("name", case_names())
 def test_the_story_leads_and_the_fault_is_kept_back(name, html):
     text = (html / f"chapters/{name}.html").read_text()
-    article = BeautifulSoup(text, "lxml").select_one("article.bd-article")
-    assert len(article.select(".casebook-checks")) == 1 and not article.select("details.hide")
-    assert article.select(".cb-reports") and article.select(".cb-reveal")
+    article = article_of(text)
+    assert len(article.find_class("casebook-checks")) == 1
+    assert not article.xpath(f".//details{of_class('hide')}")
+    assert article.find_class("cb-reports") and article.find_class("cb-reveal")
     assert load_case(name).kinds or "Run marks what the checker finds" not in text
-    assert all("FAULT" not in one["data-settings"] for one in article.select("casebook-runner"))
-    for hidden in article.select("details, .cell_input, style, script"):
-        hidden.extract()
-    finding_it = article.select_one("casebook-runner").find_next("h2")
-    assert "FAULT" not in "".join(finding_it.find_all_previous(string=True))
-    assert not finding_it.find_previous(class_="cb-lit")
+    assert all(
+        "FAULT" not in one.attrib["data-settings"] for one in article.iter("casebook-runner")
+    )
+    for hidden in [*article.iter("details", "style", "script"), *article.find_class("cell_input")]:
+        hidden.drop_tree()
+    (finding_it,) = next(article.iter("casebook-runner")).xpath("following::h2[1]")
+    assert "FAULT" not in "".join(finding_it.xpath("preceding::text()"))
+    assert not finding_it.xpath(f"(preceding::* | ancestor::*){of_class('cb-lit')}")
 
 
 def test_the_reader_can_ask_for_the_faulty_line_and_for_the_checks(html, open_page):

@@ -16,6 +16,8 @@ from casebook.book.case import CASES, case_names
 from casebook.book.program import Program
 from casebook.report.reports import report
 
+from .parsing import article_of
+
 # A usage line's PROGRAM.py, or the reader's own my_program.py, is not a command to type.
 COMMAND = re.compile(r"casebook check (?!PROGRAM|my_)\S+\.py.*")
 
@@ -72,6 +74,9 @@ def swept_if_a_cases(page):
 @pytest.mark.parametrize("page", [*map(swept_if_a_cases, sources.pages(sources.root()))])
 def test_each_printed_command_does_what_its_page_shows(page, html, tmp_path):
     file = html / page.with_suffix(".html")
+    is_a_cases = page.parent.name == "chapters" and page.stem in case_names()
+    if not (is_a_cases or COMMAND.search(article_of(file.read_text()).text_content())):
+        return  # without the slow parser
     article = BeautifulSoup(file.read_text(), "html.parser").select_one("article.bd-article")
     for code in article.select(".cell_input, style, script, .cb-terminal"):  # the last ran already
         code.extract()
@@ -92,8 +97,7 @@ def test_each_printed_command_does_what_its_page_shows(page, html, tmp_path):
                 hold = hold_to_prose if element.name == "pre" else hold_to_transcript
             hold(element, typed(command[0], tmp_path))
     assert len(ran) == len(COMMAND.findall(article.get_text().replace("casebook", "\ncasebook")))
-    if page.parent.name == "chapters" and page.stem in case_names():
-        assert ran, "a chapter prints its command"
+    assert ran or not is_a_cases, "a chapter prints its command"
 
 
 def test_a_command_that_repeats_a_study_names_it_and_runs_it_although_it_is_current():

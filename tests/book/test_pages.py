@@ -7,13 +7,14 @@ from collections import Counter
 from urllib.parse import unquote, urljoin, urlsplit
 
 import pytest
-from bs4 import BeautifulSoup, SoupStrainer
 
 from casebook.book import sources
 from casebook.book.bench import Bench
 from casebook.book.case import case_names
 from casebook.book.draw.explorer import Number, Slider, Toggle
 from casebook.book.draw.scene import Cells
+
+from .parsing import of_class, parsed
 
 BOOK = sources.root()
 
@@ -34,13 +35,13 @@ def test_the_page_is_whole(page, html):
     file = html / page.with_suffix(".html")
     text = file.read_text()
     assert file.stat().st_size < 1_500_000 and str(BOOK) not in text
-    parts = BeautifulSoup(text, "html.parser", parse_only=SoupStrainer(["a", "img"]))
-    assert not parts.select("img.cb-picture:not([alt]), img.cb-picture[alt='']")
-    links = {urlsplit(urljoin(file.as_uri(), a["href"])) for a in parts.select("a[href]")}
+    parts = parsed(text)
+    assert all(image.get("alt") for image in parts.xpath(f"//img{of_class('cb-picture')}"))
+    links = {urlsplit(urljoin(file.as_uri(), href)) for href in set(parts.xpath("//a/@href"))}
     assert links
     for link in (link for link in links if link.scheme == "file"):
-        target = (html / unquote(link.path)).read_bytes()
-        assert not link.fragment or f'id="{link.fragment}"'.encode() in target, link
+        assert (target := html / unquote(link.path)).is_file(), link
+        assert not link.fragment or f'id="{link.fragment}"'.encode() in target.read_bytes(), link
 
 
 def operate(widget, control, value):

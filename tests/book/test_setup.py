@@ -4,22 +4,23 @@ import re
 
 import nbformat
 import pytest
-from bs4 import BeautifulSoup
 
 from casebook.book import sources
 from casebook.book.case import case_names
 from casebook.book.repository import COLAB
 
+from .parsing import article_of
+
 
 def test_every_download_and_lab_leads_to_set_up_and_nothing_to_pypi(html):
     for page in sources.pages(sources.root()):
         text = (html / page.with_suffix(".html")).read_text()
-        article = BeautifulSoup(text, "lxml").select_one("article.bd-article")
-        assert not re.search(r"pip install \W?gpu.casebook(?!-\d)", article.text), page
+        article = article_of(text)
+        assert not re.search(r"pip install \W?gpu.casebook(?!-\d)", article.text_content()), page
         if page.stem != "setup" and (
-            page.parent.name == sources.LABS or article.select("[download]")
+            page.parent.name == sources.LABS or article.xpath(".//*[@download]")
         ):
-            assert article.select("a[href*='setup.html']"), page
+            assert article.xpath(".//a[contains(@href, 'setup.html')]"), page
 
 
 @pytest.mark.sweep(3)

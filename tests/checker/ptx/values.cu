@@ -1,5 +1,6 @@
 // Values that are unwritten or have wrapped. A kernel with no FAULT is a correct look-alike.
 #include <cstdint>
+#include <cstdio>
 #include <cuda_fp16.h>
 // `raw` has its first 16 items written, and no others. `n` is 16, and `big` is 2^28.
 #define KERNEL(name) extern "C" __global__ void name(int* out, int* raw, int n, int big)
@@ -93,6 +94,7 @@ KERNEL(half_written_sum) { out[T] = *HALF + 1; }  // FAULT: uninitialized
 KERNEL(half_written_bound) { if (*HALF > n) out[T] = 1; }  // FAULT: uninitialized
 KERNEL(half_written_real) { ((float*)out)[T] = *(volatile float*)HALF * n; }  // FAULT: uninitialized
 KERNEL(half_written_counter) { atomicAdd((int*)HALF, 1); }  // FAULT: uninitialized
+KERNEL(half_written_print) { printf("%d\n", *HALF); }  // FAULT: uninitialized
 KERNEL(half_written_lock) { out[T] = atomicCAS((int*)HALF, 0, 1); }  // FAULT: uninitialized
 KERNEL(shared_half_cleared) {
   __shared__ volatile int counts[32];

@@ -99,6 +99,11 @@ class Uninitialized(Check):
             return mark_copied(
                 event.store, np.isin(event.store.threads, event.users.threads)[:, None]
             )
+        if event.use == "print" and event.origin.operation is event.operation:
+            marks = event.origin.access.marks[event.positions[0]]
+            if 1 in marks:
+                # Bytes that were never stored mean a wrong format, which is another kind's.
+                return self._report_printed(event) if COPIED in marks else None
         if not isinstance(event.origin.operation, ops.Undefined):
             return self._hold_used(event)
         wave, unset = event.wave, event.origin.operation
@@ -141,6 +146,19 @@ class Uninitialized(Check):
         is_its_own = origin.access is None or origin.access.region.space != "global"
         only_steers = event.use in ("index", "condition")
         return is_its_own and only_steers and self.findings.is_librarys(origin.operation.site)
+
+    def _report_printed(self, event: TaintUsed) -> None:
+        """The read is of printf's own copy of the value, which the source does not show."""
+        site, threads = event.operation.site, event.users.threads
+        self.report(
+            "uninitialized",
+            "error",
+            site,
+            "this prints a value, but nothing has written some of its bytes",
+            _PARTLY,
+            sighting(event.wave, threads[0], site),
+            count=len(threads),
+        )
 
     def _hold_used(self, event: TaintUsed) -> None:
         origin = event.origin

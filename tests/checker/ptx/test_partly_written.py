@@ -12,6 +12,10 @@ ROUTES = {
     "global": "st.global.b64 [%b+512], %rd1; ld.global.b64 %rd2, [%b+512];",
     "halves": "mov.b64 {%r1, %r2}, %rd1; st.global.v2.b32 [%b+512], {%r1, %r2};"
     "ld.global.b64 %rd2, [%b+512];",
+    "bytes": "".join(
+        f"ld.global.u8 %r1, [%a+{at}]; st.shared.u8 [tile+{at}], %r1;" for at in range(8)
+    )
+    + "ld.shared.b64 %rd2, [tile];",
     "choice": "setp.eq.u32 %p1, %i, 0; selp.b64 %rd2, %rd1, 5, %p1;",
     "complement": "not.b64 %rd5, %rd1; xor.b64 %rd2, %rd5, -1;",
 }

@@ -16,6 +16,7 @@ from casebook.checker.machine.memory import gather
 from casebook.checker.machine.running_wave import RunningWave
 from casebook.checker.machine.sampling import UNKNOWN
 from casebook.checker.machine.taint import Marks, Shadow, Source, Sources, Taint, bits
+from casebook.checker.machine.written import mark_copied
 
 # Each of these leaves either what it found or what it was given. The others combine the two.
 _CHOOSING = ("exch", "cas", "max", "min", "nanmax", "nanmin")
@@ -45,13 +46,16 @@ def follow(
             if access.region.space not in taint.spaces and "store" in taint.uses:
                 users = group.take(at, operation.operands)
                 announce(wave, users, "store", operation, taint, marks, access)
+            elif taint.from_unwritten and access.verb == "write":
+                mark_copied(access, marks[:, None] != 0)  # for a load of another width
         got = _through(wave, access, theirs, [value[at] for value in values], dict(sources))
         if access.marks is not None and access.verb == "read":
             for taint in _from_unwritten(wave):
                 got |= partly_written.loaded(wave, access, taint)
                 if access.unwritten is not None:
-                    made = access.threads, access.unwritten, access.values, (), access
-                    got[taint] = np.maximum(arise(wave, taint, operation, *made), got.get(taint, 0))
+                    earlier = got.get(taint, 0)  # the read that a copy came from
+                    made = access.threads, access.unwritten & (earlier == 0), access.values, ()
+                    got[taint] = earlier + arise(wave, taint, operation, *made, access)
         if sampled is not None:
             got[UNKNOWN] = sampled.touch(access, theirs.get(UNKNOWN, 0) != 0)
         for taint, marks in got.items():

@@ -19,6 +19,8 @@ def note_gaps(program: Program, access: Access, found: np.ndarray) -> None:
     missing, operation = marks != 1, access.operation
     needs_all = isinstance(operation, ops.Atomic) and _needs_every_byte(program, operation)
     access.marks, unwritten = marks, missing.any(axis=1) if needs_all else missing.all(axis=1)
+    if access.verb == "atomic" and access.region.space != "global":
+        unwritten &= (marks != COPIED).any(axis=1)  # there, a whole copy keeps its own taint
     if unwritten.any():
         access.unwritten = unwritten
 

@@ -12,6 +12,8 @@ from casebook.book.case import case_names
 from casebook.lab import Lab, grading
 from casebook.lab.description import load_description
 
+from ...lab.edits import edited
+
 pytestmark = pytest.mark.xdist_group("runner")  # one warm Python serves them all
 
 PAGE, KEY = "notebooks/colliding_adds.html", "casebook:lab:colliding_adds"
@@ -183,6 +185,20 @@ def test_two_tabs_show_one_answer(new_reader):
     second.page.locator("input[name=answer]").fill("3")
     first.page.wait_for_function("document.querySelector('input[name=answer]').value === '3'")
     assert "one = 1" in editors[0].inner_text()
+
+
+def test_a_grid_is_judged_though_the_page_cannot_hold_the_longest_table(reader):
+    fix = reader.swap("notebooks/unchecked_launch.html").locator("casebook-fix")
+    number = "(cuda.blockIdx.y * cuda.gridDim.x + cuda.blockIdx.x) * 256 + cuda.threadIdx.y"
+    folded = edited(
+        load_description("unchecked_launch").fix.starter,
+        *("    column, group,", f"    n = {number}\n    column, group,"),
+        *("cuda.blockIdx.x, cuda.blockIdx.y", "n // table.shape[1], n % table.shape[1]"),
+        *("    total = ", "    if column >= len(table):\n        return\n    total = "),
+        *("(columns, groups), rows", "(64, -(-columns * groups // (64 * 256))), (rows, 256)"),
+    )
+    reader.type(fix, folded)
+    assert reader.press(fix, "Grade").startswith("Passed")
 
 
 def test_an_endless_loop_on_the_host_ends_with_a_verdict(reader):

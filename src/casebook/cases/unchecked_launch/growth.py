@@ -21,6 +21,8 @@ from casebook.report.markup import plural
 
 MOST_GROUPS = 10**9  # in all the columns, as the task says
 _TIMES = 16  # the largest table that is really made is so many times a trial's
+# numpy refuses a longer array of pairs even if it is empty. In a browser, its sizes have 32 bits.
+_LONGEST_EMPTY = np.iinfo(np.intp).max // 16
 
 
 def label(columns: int, groups: int) -> str:
@@ -125,10 +127,10 @@ def _further_out(direction: _Direction, small: _Asked, large: _Asked, axis: int)
         return None  # it does not keep pace with the table
     far = min(large.length * MOST // (blocks - 1) + 1, MOST_GROUPS)
     # A table with no columns, or with no groups, may have any length and take no memory.
-    empty = direction.asked(far, across=0)
+    empty = direction.asked(far, across=0) if far <= _LONGEST_EMPTY else _Asked(far)
     if refused := _refused(empty.launches, direction.label(far)):
         return refused
-    if empty.largest(axis) < blocks:  # the host saw that it was empty, which tells us nothing
+    if empty.largest(axis) < blocks:  # as when the host skips an empty table
         if far == MOST_GROUPS:
             return None
         return (

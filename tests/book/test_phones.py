@@ -74,3 +74,15 @@ def test_a_wide_table_is_stacked_under_its_headings_only_while_it_must_be(html, 
     assert table.locator("tbody tr").first.locator("td").evaluate_all(labels) == headings
     page.set_viewport_size({"width": 1280, "height": 900})
     table.locator("th").first.wait_for(state="visible")
+
+
+def test_a_stacked_table_does_not_break_a_long_name(html, open_page):
+    page = open_page(html / "chapters/unchecked_launch.html", width=320)
+    lines = """cell => {
+      const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), range = new Range();
+      while (texts.nextNode() && !texts.currentNode.data.includes("cudaError"));
+      range.selectNodeContents(texts.currentNode);
+      return new Set([...range.getClientRects()].map((box) => box.top)).size;
+    }"""
+    cell = page.locator("table.casebook-stacked td", has_text="cudaErrorInvalidDevice")
+    assert cell.evaluate(lines) == 1

@@ -15,7 +15,8 @@ function fit(table) {
   for (const cell of cells) {
     cell.dataset.label = header.cells[cell.cellIndex]?.textContent.trim() ?? "";
     cell.classList.toggle("casebook-empty", !cell.textContent.trim());
-    cell.classList.toggle("casebook-long", cell.textContent.length > 30);
+    // Half a row is too narrow for a sentence, and would break a name such as cudaErrorInvalidDevice.
+    cell.classList.toggle("casebook-long", cell.textContent.length > 30 || /\w{16}/.test(cell.textContent));
   }
   table.classList.remove("casebook-stacked");
   const frame = table.parentElement;

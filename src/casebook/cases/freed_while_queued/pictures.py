@@ -10,6 +10,7 @@ from casebook.model.run import Run
 from casebook.report.markup import Html
 
 CODES = {"shipped": "shipped", "fixed": "record_stream", "waiting": "wait"}
+_CHOICES = {"shipped": "as shipped", "fixed": "with record_stream", "waiting": "with a wait"}
 STREAMS = ("default", "forward")
 TOO_LARGE = 1000
 
@@ -164,7 +165,7 @@ def explorer(bench: Bench) -> Explorer:
     return Explorer(
         "What does the gather find in the indices' block?",
         [
-            Choice("variant", "Code", CODES),
+            Choice("variant", "Code", _CHOICES),
             Choice("stream", "Next tensor's stream", STREAMS),
             Choice("value", "Next tensor holds", (-50, LEGAL, TOO_LARGE)),
             Toggle("busy", "Forward stream is busy"),

@@ -134,7 +134,8 @@ def explorer(bench: Bench) -> Explorer:
         alt="The view holds every second row of 72 slots, but the kernel reads slots 0 to 35. "
         "Only the first six are the right ones.",
         where=bench.check("stepped"),
-        caption="The parent x has the shape (batch, 4, 6), so each row of it fills six slots.",
+        caption="The parent x has the shape (batch, 4, 6), so each row of it fills six slots. "
+        "Two of its rows are drawn on each line.",
         legend={
             "a": "in the view, and read",
             "b": "in the view, but not read",

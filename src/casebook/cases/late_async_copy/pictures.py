@@ -116,16 +116,28 @@ def explorer(bench: Bench) -> Explorer:
             [ending, panels.compare("The results", got, expected, labels=False)],
         )
 
-    moments = {"before": "before the store", "between": "between", "after": "after the load"}
+    def shipped(tiles: int, lands: str) -> dict[str, object]:
+        return {"variant": "shipped", "tiles": tiles, "lands": lands}
+
+    moments = {
+        "before": "before the store",
+        "between": "between the two",
+        "after": "after the load",
+    }
     return Explorer(
         "When does the last copy spoil the answer?",
         [
-            Choice("variant", "Code", ("shipped", "fixed")),
+            Choice("variant", "Code", {"shipped": "as shipped", "fixed": "with the fix"}),
             Slider("tiles", "Tiles", range(1, 7)),
             Choice("lands", "The copy would land", moments),
         ],
         scene,
-        opening={"variant": "shipped", "tiles": 5, "lands": "between"},
+        opening=shipped(5, "between"),
+        presets={
+            "a spoilt answer": shipped(5, "between"),
+            "right by luck": shipped(5, "before"),
+            "a size that hides it": shipped(6, "between"),
+        },
         alt="With 5 tiles, the answer is stored in stage 0, the last copy lands there, and all "
         f"{TILE} results are wrong.",
         where=bench.check("shipped"),

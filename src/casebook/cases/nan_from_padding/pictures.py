@@ -130,6 +130,8 @@ def explorer(bench: Bench) -> Explorer:
             sentence = "The last page is full. There is no padding, so the output is right."
         elif not is_bad.any():
             sentence = "All of the padding is finite, so zero removes it, and the output is right."
+        elif is_bad.sum() == padding * HEAD:
+            sentence = "None of the padding is finite, so every number of the output is NaN."
         else:
             sentence = (
                 f"{is_bad.sum()} of the {padding * HEAD} numbers in the padding "
@@ -161,6 +163,11 @@ def explorer(bench: Bench) -> Explorer:
         [Choice("contents", "Left in memory", [*_CONTENTS]), Slider("length", "Tokens", LENGTHS)],
         scene,
         opening={"contents": OLD_FLOATS, "length": 17},
+        presets={
+            "the reproducer": {"contents": OLD_FLOATS, "length": 17},
+            "cleared memory": {"contents": "0", "length": 17},
+            "a full page": {"contents": "NaN", "length": 16},
+        },
         alt="With 17 tokens, the last page has one token and 15 slots of padding. Two of its rows "
         "hold a NaN, and those two numbers of the output are NaN.",
         where=bench.check("shipped"),

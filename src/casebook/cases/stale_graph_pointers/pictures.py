@@ -9,7 +9,7 @@ from casebook.cases.stale_graph_pointers.slots import Slot, landings, right_slot
 from casebook.model.run import Run
 from casebook.report.markup import Html
 
-_CODE = {"unpatched": "no patching", "shipped": "shipped", "fixed": "fixed"}
+_CODE = {"unpatched": "with no patching", "shipped": "as shipped", "fixed": "with the fix"}
 _BITS = {(8, 16): "8 and 16", (16, 16): "both 16", (8, 8): "both 8"}
 
 
@@ -107,7 +107,9 @@ def explorer(bench: Bench) -> Explorer:
         own = {meant: slot for meant, slot in went.items() if meant.token == token}
         stale = sum(slot.token != token for slot in own.values())
         astray = sum(slot.row != meant.row for meant, slot in own.items())
-        if stale:
+        if stale == len(own):
+            sentence = f"All {stale} of token {token}'s copies overwrite slot 0."
+        elif stale:
             sentence = f"Of token {token}'s {len(own)} copies, {stale} overwrite slot 0"
             sentence += f", and {astray} write to another copy's row." if astray else "."
         elif token:
@@ -133,6 +135,7 @@ def explorer(bench: Bench) -> Explorer:
         scene,
         opening=shipped((8, 16), 1),
         presets={
+            "the first replay": shipped((8, 16), 1),
             "the report": shipped((8, 16), 3),
             "the default formats": shipped((16, 16), 3),
             "the first token": shipped((8, 16), 0),

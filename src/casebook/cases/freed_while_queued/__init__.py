@@ -40,14 +40,14 @@ CASE = Case(
             "device-side assert",
             "The indices were right when they were made, and `CUDA_LAUNCH_BLOCKING=1` cures it: "
             "a tensor was freed while another stream had yet to read it.",
-            "A long sleep in the reading stream, or memcheck with "
+            "a long sleep in the reading stream, or memcheck with "
             "`--track-stream-ordered-races all` and PyTorch's `backend:cudaMallocAsync`",
         ),
         Lead(
             "differs from run to run",
             "It goes wrong only under load, and a tensor is made on one stream and used on "
             "another with no `record_stream`.",
-            "A long sleep in the reading stream, or `casebook check`",
+            "a long sleep in the reading stream, or `casebook check`",
         ),
     ),
     checklist=(

@@ -50,8 +50,8 @@ CASE = Case(
     leads=(
         Lead(
             "silently wrong",
-            "The result is wrong for a slice or a transpose, and right for a copy of it. The "
-            "kernel was given an address and a count, and no strides.",
+            "The result is wrong for a non-contiguous tensor, such as a slice or a transpose, and "
+            "right for a copy of it. The kernel was given an address and a count, and no strides.",
             "a test that compares a view with its contiguous copy; no checking tool sees it",
         ),
     ),

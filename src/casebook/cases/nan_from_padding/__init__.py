@@ -47,7 +47,7 @@ CASE = Case(
             "The inputs are finite, and the NaN goes away when their length fills a whole number "
             "of pages or tiles. The kernel multiplies the padding by zero, and the padding holds "
             "a NaN.",
-            "Filling the padding with NaN; initcheck or `casebook check`, if nothing wrote it",
+            "filling the padding with NaN; initcheck or `casebook check`, if nothing wrote it",
         ),
     ),
     checklist=(

@@ -39,7 +39,7 @@ CASE = Case(
             "silently wrong",
             "A CUDA graph is right on the step that captures it, and wrong on the replays: an "
             "argument has changed, and the graph still has the old one.",
-            "Compare two steps or more with the graph and without it; no tool reports it",
+            "comparing two steps or more, with the graph and without it; no tool reports it",
         ),
     ),
     checklist=(

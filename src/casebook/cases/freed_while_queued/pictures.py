@@ -190,14 +190,20 @@ def explorer(bench: Bench) -> Explorer:
 def sweep(bench: Bench) -> Html:
     rows = []
     for variant, label in CODES.items():
-        runs = [bench.check(variant=variant, count=n, repeats=2, trace=False) for n in (1, 64, 65)]
-        assert [run.clean for run in runs] == [variant != "shipped"] * 2 + [True]
+        # Only record_stream makes the pool query an event.
+        for queries in ("busy", "done") if variant == "fixed" else ("busy",):
+            runs = [
+                bench.check(variant=variant, count=n, repeats=2, trace=False, queries=queries)
+                for n in (1, 64, 65)
+            ]
+            assert [run.clean for run in runs] == [variant != "shipped"] * 2 + [True]
         rows.append([label, *map(tables.found, runs)])
     return tables.table(
         ["Code", "1 item", "64 items", "65 items"],
         rows,
         caption="What the checker finds for next tensors of three lengths, over two batches. "
-        "65 items need a larger block than the indices had.",
+        "65 items need a larger block than the indices had. The row for `record_stream` holds "
+        "with either answer to the pool's query.",
         where=runs[0],
     )
 

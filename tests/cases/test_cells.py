@@ -1,5 +1,6 @@
 """A chapter's programs as cells: held to their files, and run as a reader would run them."""
 
+import atexit
 import json
 import re
 
@@ -37,6 +38,7 @@ def type_in():
         return shell.run_cell_magic("casebook", first.removeprefix("%%casebook").strip(), rest)
 
     yield run
+    atexit.unregister(shell.atexit_operations)  # or each shell collects all garbage at exit
     InteractiveShell.clear_instance()
 
 

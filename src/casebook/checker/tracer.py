@@ -18,7 +18,7 @@ from casebook.checker.machine.grid import Grid
 from casebook.checker.machine.memory import Allocation
 from casebook.checker.machine.wave import Wave
 from casebook.checker.sightings import Item, Sighting
-from casebook.model.trace import Access, Barrier, Buffer, Trace, Witness
+from casebook.model.trace import Access, Barrier, Buffer, Trace, Witness, as_access
 
 MOST_ACCESSES = 200_000
 
@@ -117,7 +117,7 @@ class Tracer(Listener):
             repeat(subscript.name or ""),
             zip(*map(_each, access.axes[::3]), strict=False) if access.axes else repeat(()),
         )
-        return map(Access._make, zip(*columns, strict=False))
+        return map(as_access, zip(*columns, strict=False))
 
     def _witness(self, seen: Sighting, event: Reported) -> Witness:
         thread, access, row = self._grid.thread(seen.thread), seen.access, None

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import TypeVar
 
 from casebook.model.run import Run
-from casebook.model.trace import Access, Barrier, Witness
+from casebook.model.trace import Access, Barrier, Witness, as_access
 
+_FILE = Access._fields.index("file")
 _Placed = TypeVar("_Placed", Access, Barrier, Witness)
 
 
@@ -61,7 +62,12 @@ def renamed(run: Run, names: Mapping[str, str]) -> Run:
     run = relocated(run, name)
     trace = run.trace and replace(
         run.trace,
-        accesses=list(map(placed, run.trace.accesses)),
+        accesses=[
+            as_access((*one[:_FILE], names[one.file], *one[_FILE + 1 :]))
+            if one.file in names
+            else one
+            for one in run.trace.accesses
+        ],
         barriers=list(map(placed, run.trace.barriers)),
         witnesses=[
             tuple(placed(one)._replace(access=one.access and placed(one.access)) for one in sides)

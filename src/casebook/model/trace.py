@@ -1,7 +1,9 @@
 """Every memory access of a run. Only the checker can make one; hardware gives no trace."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 Space = Literal["global", "shared", "local", "const"]
 Operation = Literal["read", "write", "atomic"]
@@ -39,6 +41,10 @@ class Access(NamedTuple):
     subscript: tuple[
         int, ...
     ] = ()  # as the source gave it: an index for each axis, even if negative
+
+
+# As `Access._make`, in half the time, for the many rows of a trace.
+as_access: Callable[[tuple[Any, ...]], Access] = partial(tuple.__new__, Access)
 
 
 class Witness(NamedTuple):

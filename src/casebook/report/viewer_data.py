@@ -1,6 +1,8 @@
 """What the trace viewer's script is given: a Run, in the words of the program and of its report."""
 
 from dataclasses import asdict
+from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -121,12 +123,14 @@ def _position(witness: Witness, access: Access, accesses: list[Access], named: i
 
 def _columns(accesses: list[Access], trace: Trace, files: _Files) -> dict[str, list[Any]]:
     """Columns compress far better than rows. A script would round 64 bits, so some are text."""
-    columns = {field: [a[at] for a in accesses] for at, field in enumerate(Access._fields)}
+    columns = {name: list(map(itemgetter(at), accesses)) for at, name in enumerate(Access._fields)}
+    spelt = {index: ", ".join(map(str, index)) for index in set(columns["subscript"])}
+    dtypes = [trace.buffers[buffer].dtype for buffer in columns["buffer"]]
     return columns | {
-        "operation": [_OPERATIONS.index(a.operation) for a in accesses],
-        "file": [files[a.file] for a in accesses],
-        "value": [_in_full(a.value, trace.buffers[a.buffer].dtype) for a in accesses],
-        "subscript": [", ".join(map(str, a.subscript)) for a in accesses],
+        "operation": list(map(_OPERATIONS.index, columns["operation"])),
+        "file": list(map(files.__getitem__, columns["file"])),
+        "value": list(map(_in_full, columns["value"], dtypes)),
+        "subscript": list(map(spelt.__getitem__, columns["subscript"])),
     }
 
 
@@ -136,7 +140,12 @@ def _in_full(value: object, dtype: str) -> str:
         return "not kept"
     is_short = dtype in ("float16", "float32", "items of 2 bytes", "items of 4 bytes")
     if isinstance(value, float) and is_short and abs(value) < 1e38:
-        single = np.float32(value)
-        # Through a view of another type, it may be no float32.
-        return repr(float(str(single)) if float(single) == value else value)
+        return _as_single(value) if value else repr(value)  # a cache takes -0.0 for 0.0
     return str(value)
+
+
+@lru_cache(4096)  # a value is often read many times
+def _as_single(value: float) -> str:
+    single = np.float32(value)
+    # Through a view of another type, it may be no float32.
+    return repr(float(str(single)) if float(single) == value else value)

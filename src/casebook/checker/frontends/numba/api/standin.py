@@ -173,10 +173,7 @@ def _cuda_contents(numba: ModuleType) -> dict[str, Mapping[str, Any]]:
             "is_cuda_ndarray": lambda obj: getattr(obj, "__cuda_ndarray__", False),
         },
     }
-    return {
-        module: {name: value for name, value in members.items() if surface.has(module, name)}
-        for module, members in contents.items()
-    }
+    return {module: surface.among(module, members) for module, members in contents.items()}
 
 
 def _install(contents: Mapping[str, Mapping[str, Any]]) -> None:

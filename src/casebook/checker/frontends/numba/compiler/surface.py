@@ -2,7 +2,9 @@
 
 import functools
 import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 _LIST = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 
@@ -22,8 +24,14 @@ def _names(owner: str) -> frozenset[str] | None:
     return None if listed is None else frozenset(listed.split())
 
 
-@functools.lru_cache(4096)  # every check asks of a thousand names
 def has(owner: str, name: str) -> bool:
     """The owner is a module, a class, or such as "atomic". An unlisted one has every plain name."""
     names = _names(owner)
     return not name.startswith(("_", "pytest")) if names is None else name in names
+
+
+def among(owner: str, members: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that it `has`. Every check asks this of a thousand names."""
+    if (names := _names(owner)) is None:
+        return {name: value for name, value in members.items() if has(owner, name)}
+    return {name: value for name, value in members.items() if name in names}

@@ -50,6 +50,11 @@ def pytest_collection_modifyitems(items):
     gc.freeze()  # or each full collection of garbage would walk through every test
 
 
+def pytest_runtest_teardown():
+    if gc.get_count()[2] > 5:  # a check puts off full collections, and most of the work is checks
+        gc.collect()
+
+
 def in_a_good_order(items):
     """One worker begins with the longest group, and so builds the site. The others begin with what
     needs no site, and not by waiting for it. Within each part the groups go first, being long.

@@ -1,10 +1,13 @@
+import gc
 import re
 import subprocess
 import sys
 import tracemalloc
+import weakref
 
 import pytest
 
+from casebook.checker import cpu
 from casebook.report import wording
 
 FEW = {"steps": 20_000}
@@ -251,3 +254,12 @@ def test_a_program_cannot_swallow_the_end_of_its_check(check):
 def test_a_program_cannot_hide_a_kernel_that_did_not_run(check):
     after = "try:\n    k[1, 1](a, 0)\nexcept Exception:\n    pass"
     assert check("b[i] = 1  # !does-not-compile", after=after).launches[1].error
+
+
+def test_a_trace_is_freed_with_its_run(program):
+    gc.disable()
+    try:
+        trace = weakref.ref(cpu.run("p.py", source=program("b[i] = a[i]")).trace)
+        assert trace() is None
+    finally:
+        gc.enable()

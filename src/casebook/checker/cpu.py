@@ -62,7 +62,9 @@ def run(
             # Python does this at exit. It puts each file that was left open ahead of its buffer,
             # so that a later collection does not close the buffer before the file is flushed.
             gc.collect(0)
-        return imports.explained(watch.result(**result), error)
+        made = imports.explained(watch.result(**result), error)
+    watch.session.let_go()
+    return made
 
 
 @contextlib.contextmanager

@@ -234,6 +234,9 @@ class Events:
     def subscribe(self, kind: type, handler: Callable[[Any], None]) -> None:
         self._handlers.setdefault(kind, []).append(handler)
 
+    def unsubscribe_all(self) -> None:
+        self._handlers = {}
+
     def emit(self, event: object) -> None:
         for handler in self._handlers.get(type(event), ()):
             handler(event)

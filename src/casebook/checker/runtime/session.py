@@ -161,6 +161,12 @@ class Session:
         self.unseen, self._undecided_at = {}, set()
         self.stopped = self.cut_short = None
 
+    def let_go(self) -> None:
+        """After the last `as_run`. Only a collection of garbage frees a session, and until then it
+        would keep its trace and all that the checks remember."""
+        self.events.unsubscribe_all()
+        self.tracer = None
+
     def as_run(self, program: str, **result: Any) -> Run:
         """What has been seen so far. A Stop outranks the ending that the caller saw."""
         if self.cut_short and "ending" not in result:

@@ -53,6 +53,7 @@ def run_executable(
                 ending = {"ending": "interrupted", "error": "KeyboardInterrupt"}
         files, session.files = sorted(session.files), set()
         run = session.as_run(name, **ending)
+    session.let_go()
     return replace(run, sources={file: text for file in files if (text := source_of(file))})
 
 

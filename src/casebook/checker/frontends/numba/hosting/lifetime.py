@@ -67,6 +67,7 @@ class Lifetime:
             if not child.daemon:
                 child.join()
         frames = sys._current_frames()
+        del frames[threading.get_ident()]  # a cycle, which would keep all of our callers' variables
         for thread in list(self._threads):
             if thread.ident in frames and thread.is_alive() and _may_launch(frames[thread.ident]):
                 left = f"the daemon thread {thread.name} was still at work when the program ended"

@@ -185,6 +185,7 @@ def test_compiling_another_program_makes_no_page_stale(built):
         assert "trims" not in built.stale()
 
 
+@shares_a_build
 def test_a_page_whose_inputs_are_not_known_is_not_kept(built):
     assert set(re.findall(r"chapters/(\w+).*not kept, since", built.said)) == set(NEVER_KEPT)
     cache = Cache(built.folder, environment.for_notebooks())

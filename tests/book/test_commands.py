@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
+from lxml.etree import strip_tags
+from lxml.html import tostring
 
 from casebook.book import sources
 from casebook.book.bench import Bench
@@ -42,7 +44,7 @@ def hold_to_panels(element, done):
         for name, one in programs.items()
         if [one.name, *one.options, *one.flags] == [word for word in command[2:] if word != "--"]
     )
-    checked = bench.check(experiment, **programs[experiment].order)
+    checked = bench.check(experiment, trace=False, **programs[experiment].order)
     panel = BeautifulSoup(report(checked).body, "html.parser")
     assert re.findall(r"^\S+:(?:\d+): (?:error|warning): (.*)", done.stderr, re.MULTILINE) == [
         finding.div.text.replace(" (warning)", "", 1) for finding in panel.select(".cb-finding")
@@ -75,9 +77,12 @@ def swept_if_a_cases(page):
 def test_each_printed_command_does_what_its_page_shows(page, html, tmp_path):
     file = html / page.with_suffix(".html")
     is_a_cases = page.parent.name == "chapters" and page.stem in case_names()
-    if not (is_a_cases or COMMAND.search(article_of(file.read_text()).text_content())):
+    whole = article_of(file.read_text())
+    if not (is_a_cases or COMMAND.search(whole.text_content())):
         return  # without the slow parser
-    article = BeautifulSoup(file.read_text(), "html.parser").select_one("article.bd-article")
+    for listing in whole.find_class("cb-listing"):  # their colours are most of a page's tags
+        strip_tags(listing, "span")
+    article = BeautifulSoup(tostring(whole, encoding="unicode"), "html.parser").article
     for code in article.select(".cell_input, style, script, .cb-terminal"):  # the last ran already
         code.extract()
     for link in article.select("a[download][href$='.py']"):

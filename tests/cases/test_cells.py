@@ -65,7 +65,7 @@ def test_a_chapter_has_its_bug_and_a_fix_in_cells_that_do_what_it_says(name, typ
         variants.append(bench.case.experiment(experiment).variant)
         printed, expected = bench.as_script(experiment)
         if bench.case.only_models:
-            expected = bench.check_cpp(experiment) or pytest.skip("the cells need nvcc")
+            expected = bench.check_cpp(experiment, trace=False) or pytest.skip("it needs nvcc")
             printed = f"{expected.outputs['printed']}\n"
         result = type_in("".join(cell["source"]))
         assert capsys.readouterr().out == printed != ""

@@ -75,8 +75,8 @@ def test_a_bad_ending_keeps_its_launches_and_spares_the_next_run(synthetic, then
 
 @pytest.mark.slow
 def test_a_run_has_a_time_limit(synthetic):
-    run = gpu.run(synthetic, {"then": "time.sleep(600)"}, timeout=5)
-    assert run.ending == "limit" and "5 s" in run.error
+    run = gpu.run(synthetic, {"then": "time.sleep(600)"}, timeout=2)
+    assert run.ending == "limit" and "2 s" in run.error
 
 
 def test_a_sanitizers_finding_lands_in_a_program_that_was_given_as_text(synthetic, replay):

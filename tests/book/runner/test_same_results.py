@@ -49,7 +49,7 @@ def on_the_command_line(file, capsys):
         ]
         for f in report["findings"]
     ]
-    return findings, capsys.readouterr().out, report["clean"]
+    return findings, capsys.readouterr().out, report["clean"] and not report["untried_answers"]
 
 
 def as_lists(printed):

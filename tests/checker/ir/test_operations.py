@@ -92,7 +92,8 @@ def test_a_misspelt_handler_is_an_error():
 
 
 def test_every_event_can_be_heard():
-    parts = {"Events", "Arrival", "AbsentLane", "PoolBlock", "Queue", "Terms", "Work"}  # of others
+    # These are only parts of events.
+    parts = {"Events", "Arrival", "AbsentLane", "Asked", "PoolBlock", "Queue", "Terms", "Work"}
     defined = {
         kind
         for module in (events, host_events)

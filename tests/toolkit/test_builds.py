@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from casebook import toolkit
-from casebook.toolkit import builds, cache, flags, tools
+from casebook.toolkit import cache, flags, hashing, tools
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +32,7 @@ def built(main, more=0):
 
 
 def test_a_build_is_kept_until_a_header_or_a_flag_changes(main, monkeypatch):
-    monkeypatch.setattr(builds, "_SETTLED_SECONDS", 0.1)  # so that its digest is remembered too
+    monkeypatch.setattr(hashing, "SETTLED_SECONDS", 0.1)  # so that its digest is remembered too
     header = main.parent / "include/a b.h"
     first = built(main)
     assert first[1] == 3 and built(main) == first

@@ -1,7 +1,6 @@
 """A C++ program as the checker needs it: PTX with line numbers, and the shared runtime."""
 
 import contextlib
-import functools
 import hashlib
 import json
 import os
@@ -14,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from casebook.model import programs
-from casebook.toolkit import cache, compiling, tools, warned
+from casebook.toolkit import cache, compiling, hashing, tools, warned
 from casebook.toolkit.flags import Flags, sorted_out
 from casebook.toolkit.tools import Toolkit
 
@@ -23,7 +22,6 @@ _UNQUOTABLE = re.compile(r'[$`"\\\n]')
 _SETTINGS = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "LIBRARY_PATH")
 _SEARCHED = ("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH")
 _INPUTS, _WARNINGS = ".inputs.json", ".warnings"
-_SETTLED_SECONDS = 60
 
 
 def build(
@@ -120,27 +118,14 @@ def _is_current(kept: Path) -> bool:
     with contextlib.suppress(OSError, ValueError):
         digests = json.loads((kept / _INPUTS).read_text())
         whole = len({*os.listdir(kept)} - {_WARNINGS}) == 2
-        return whole and all(_contents(name) == old for name, old in digests.items())
+        return whole and all(hashing.of_file(name) == old for name, old in digests.items())
     return False
 
 
 def _digests(names: Iterable[str]) -> dict[str, str]:
     # The user's files first, since those are the ones that change.
     ordered = sorted(names, key=lambda name: -os.stat(name).st_mtime)
-    return {name: _contents(name) for name in ordered}
-
-
-def _contents(name: str) -> str:
-    """A build reads megabytes of the toolkit's and the system's, which a process hashes once."""
-    status = os.stat(name)
-    if status.st_ctime > time.time() - _SETTLED_SECONDS:  # a second save may leave the same times
-        return _hashed.__wrapped__(name, None)
-    return _hashed(name, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-
-
-@functools.lru_cache(8192)
-def _hashed(name: str, _version: object) -> str:
-    return hashlib.sha256(Path(name).read_bytes()).hexdigest()
+    return {name: hashing.of_file(name) for name in ordered}
 
 
 def _digest(value: object) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from casebook import toolkit
+from casebook.toolkit import hashing
 
 _STARTUP = str(Path(__file__).with_name("startup"))
 
@@ -54,8 +55,7 @@ def fingerprint(path: str, ours: Sequence[Path]) -> str:
 
 def digest(file: str | Path) -> str:
     try:
-        with open(file, "rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        return hashing.of_file(file)
     except OSError:
         return "unreadable"
 

@@ -18,8 +18,10 @@ from casebook.hardware import process
 _SCRIPT = Path(__file__).with_suffix(".mjs")
 # What a page imports for a Run or a Grade. Bytecode for the rest would only slow the download.
 _IMPORTED = ("checker/", "model/", "report/", "lab/", "book/runner/")
-_EXCEPT = ("checker/frontends/ptx/", "checker/frontends/cudart/", "checker/frontends/cupy/api/")
-_EXCEPT += ("lab/classroom/", "lab/cpp/", "lab/own/")
+_EXCEPT = (
+    *("checker/frontends/ptx/", "checker/frontends/cudart/", "checker/frontends/cupy/api/"),
+    *("lab/classroom/", "lab/cpp/", "lab/own/"),
+)
 
 
 class NotCompiled(Exception):

@@ -69,6 +69,12 @@ def in_a_good_order(items):
     return sorted(items, key=place)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_idle_threads_in_children():
+    """OpenBLAS's threads spin as they start, for a tenth of a short child's time."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def skip_unless_in_ci(problem):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
 

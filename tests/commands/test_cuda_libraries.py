@@ -152,3 +152,17 @@ print([(run.clean, len(run.findings), len(run.launches)) for run in runs])
     command = [sys.executable, "-c", code]
     printed = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=100)
     assert printed == "[(True, 0, 1), (False, 1, 1), (True, 0, 1)]\n"
+
+
+def test_one_that_was_loaded_between_two_checks_is_watched_in_the_second(program, tmp_path):
+    code = """
+        import builtins, casebook
+        first = casebook.check("a.py", source="pass")
+        builtins.library = ctypes.CDLL(path)
+        idle = casebook.check("a.py", source="pass")
+        using = casebook.check("a.py", source="library.last_of_four(4)")
+        print([bool(run.unseen) for run in (first, idle, using)])
+    """
+    command = [sys.executable, "-c", program(code, "static")]
+    printed = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=100)
+    assert printed == "[False, False, True]\n"

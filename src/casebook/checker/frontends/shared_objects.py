@@ -24,6 +24,8 @@ _SYMBOL = "<I2xH16x"  # where its name is, and its section, which is 0 for an im
 # text, and looks back from there, since that is far quicker to search for.
 _CODE = re.compile(rb"xp (?<=(.{14}))(.* /.*)")
 
+_code_without_kernels = 0  # kB, at the last look
+
 
 class _Section(NamedTuple):
     name: int
@@ -125,8 +127,26 @@ def mappings() -> list[Mapping]:
 
 def with_kernels() -> dict[SharedObject, int]:
     """Those that this process has loaded, and where each begins."""
+    global _code_without_kernels
+    size = _code_size()
     with open("/proc/self/maps", "rb") as stream:
-        return _with_kernels(tuple(_CODE.findall(stream.read())))
+        found = _with_kernels(tuple(_CODE.findall(stream.read())))
+    _code_without_kernels = 0 if found else size
+    return found
+
+
+def seems_without_kernels() -> bool:
+    """Whether the last look found none, and the process has as much code as it had then.
+
+    It is far quicker than a look, but misses a library that took the place of one of its own size.
+    """
+    return 0 < _code_without_kernels == _code_size()
+
+
+def _code_size() -> int:
+    """0 where the system does not tell."""
+    with open("/proc/self/status", "rb") as stream:
+        return int(found[1]) if (found := re.search(rb"VmLib:\s*(\d+)", stream.read())) else 0
 
 
 @functools.lru_cache(maxsize=1)

@@ -52,7 +52,8 @@ def following(
         if runtimes.used:
             stack.enter_context(wrapped(builtins, "__import__", loads.importing))
         session.events.subscribe(ProgramEnded, loads.note_strays)
-        loads.watch_new(at_the_start=True)
+        if not shared_objects.seems_without_kernels():  # if it is wrong, `note_strays` says so
+            loads.watch_new(at_the_start=True)
         yield
 
 

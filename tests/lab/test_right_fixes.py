@@ -68,6 +68,12 @@ RIGHT = {
         *groups_for_each_block(32, "min(-(-groups // 32), 65_535)"),
         *LOOP_OVER_GROUPS,
     ),
+    "a loop past the limit, and no launch for an empty table": (
+        "unchecked_launch",
+        *groups_for_each_block(32, "min(-(-groups // 32), 65_535)"),
+        *LOOP_OVER_GROUPS,
+        *("    shares[", "    if table.size:\n        shares["),
+    ),
     "the groups along y and then z": (
         "unchecked_launch",
         *("[(columns, groups)", "[(columns, min(groups, 65_535), -(-groups // 65_535))"),

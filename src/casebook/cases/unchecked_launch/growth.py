@@ -94,6 +94,9 @@ class _Direction(NamedTuple):
         table = np.resize(self.table, (*self.shape(length), 2))
         return _gave(self.rerun(*listeners, data=table), shares(table))
 
+    def loops(self, axis: int) -> bool:
+        return self.is_right(max(self.table.shape), _Halved(axis))
+
 
 def falls_short(rerun: Rerun, arguments: Arguments) -> str | None:
     table = arguments["table"]
@@ -131,7 +134,8 @@ def _further_out(direction: _Direction, small: _Asked, large: _Asked, axis: int)
     if refused := _refused(empty.launches, direction.label(far)):
         return refused
     if empty.largest(axis) < blocks:  # as when the host skips an empty table
-        if far == MOST_GROUPS:
+        # A loop suggests that the grid stops growing, further out than the host can be asked.
+        if far == MOST_GROUPS or direction.loops(axis):
             return None
         return (
             f"its grid grows along {'xyz'[axis]}, to {blocks:,} blocks for "
@@ -150,7 +154,7 @@ def _no_loop(direction: _Direction, shorter: _Asked, longer: _Asked, axis: int) 
         len(longer.launches) > len(shorter.launches)
         # Sizes and strides are multiples of the length. Any other new number may be a share of it.
         or any(number % longer.length for number in longer.numbers - shorter.numbers)
-        or direction.is_right(max(direction.table.shape), _Halved(axis))
+        or direction.loops(axis)
     ):
         return None
     return (
